@@ -1,0 +1,267 @@
+"""Every setting, with its default and what it allows."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from .. import limits
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+def _as_text(value: Any) -> Any:
+    """Columns and classes may be called 2024 or true."""
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | int) else [] if value is None else value
+
+
+_NUMBER = BeforeValidator(_not_boolean)
+Name = Annotated[str, BeforeValidator(_as_text)]
+Names = Annotated[list[Name], BeforeValidator(_as_list)]
+Count = Annotated[int, Field(ge=1, le=10**9), _NUMBER]
+Seed = Annotated[int, Field(ge=0, lt=2**63), _NUMBER]
+Positive = Annotated[float, Field(gt=0, le=1e30), _NUMBER]
+Amount = Annotated[float, Field(ge=0, le=1e30), _NUMBER]
+Share = Annotated[float, Field(ge=0, lt=1), _NUMBER]
+KeepProb = Annotated[float, Field(gt=0, le=1), _NUMBER]
+Side = Annotated[int, Field(ge=1, le=limits.IMAGE_SIDE), _NUMBER]
+Activation = Literal["relu", "sigmoid", "tanh", "leaky_relu", "elu", "gelu", "linear"]
+Initializer = Literal["auto", "he", "xavier", "lecun", "bengio", "glorot", "truncated_normal", "normal", "zeros"]
+
+
+class ConflictError(ValueError):
+    """Settings that are valid alone and not together. `key` is the one to change."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Data(Section):
+    path: str = Field(min_length=1, description="A table, .npz, IDX file, image folder, or builtin:NAME.")
+    target: Name | None = Field(None, description="The column to predict.")
+    task: Literal["auto", "classification", "regression"] = Field("auto", description="auto decides from the target.")
+    dev_path: str | None = Field(None, description="A separate dev set. With auto ratios, no test part is then cut.")
+    test_path: str | None = Field(None, description="A separate test set.")
+    drop: Names = Field([], description="Columns that are not inputs.")
+    categorical: Names = Field([], description="Columns to read as categories, though they look like numbers.")
+    encoding: str = Field("utf-8", description="The text encoding of a table.")
+    decimal: Literal["auto", "point", "comma"] = Field("auto", description="Settles numbers such as 1,234.")
+    date_order: Literal["auto", "dmy", "mdy"] = Field("auto", description="Settles dates such as 01/02/2024.")
+    max_levels: int = Field(
+        100, ge=1, le=limits.CATEGORY_LEVELS, description="Levels kept in a category column. The rest are pooled."
+    )
+    image_size: tuple[Side, Side] | None = Field(None, description="[height, width] to resize images to.")
+    color: Literal["auto", "grey", "rgb"] = Field("auto", description="auto is grey if all training images are.")
+    normalize: Literal["standard", "robust", "none"] = Field("standard", description="Fitted on training rows alone.")
+    bins: int = Field(0, ge=0, le=limits.BINS, description="Piecewise-linear inputs added per numeric column.")
+
+
+class Split(Section):
+    ratios: Literal["auto"] | list[Amount] = Field(
+        "auto", description="Train, dev and test: [0.6, 0.2, 0.2], [98, 1, 1] or 3:1:1. Two parts mean no test set."
+    )
+    seed: Seed = Field(0, description="Alone decides the split.")
+    group: Name | None = Field(None, description="A column whose rows stay together. It is not an input.")
+    time: Name | None = Field(None, description="A column to split by, oldest first.")
+    train_dev: Literal["auto"] | Share = Field(
+        "auto", description="Share of train held out to tell variance from mismatch. 0 is none."
+    )
+
+    @field_validator(
+        "ratios",
+        mode="before",
+        json_schema_input_type=Literal["auto"] | list[float] | Annotated[str, Field(pattern=r"^[\d. ]+(:[\d. ]+)+$")],
+    )
+    @classmethod
+    def _from_colons(cls, value: Any) -> Any:
+        if isinstance(value, str) and ":" in value:
+            parts = [float(part) for part in value.split(":")]
+            return [part / sum(parts) for part in parts] if sum(parts) > 0 else parts
+        return value
+
+    @field_validator("ratios")
+    @classmethod
+    def _as_shares(cls, value: Any) -> Any:
+        if value == "auto":
+            return value
+        if len(value) not in (2, 3) or value[0] == 0:
+            raise ValueError("must be two or three parts (train, dev, test), with train above 0")
+        if abs(sum(value) - 100) < 1e-4:
+            return [part / 100 for part in value]
+        if abs(sum(value) - 1) > 1e-6:
+            raise ValueError(f"must add up to 1 or 100 rather than {sum(value):g}, or be written like 3:1:1")
+        return value
+
+
+class Model(Section):
+    layers: Annotated[list[Count], Field(max_length=limits.LAYERS), BeforeValidator(_as_list)] = Field(
+        [64, 64], description="Hidden layer sizes. [] is logistic or linear regression."
+    )
+    activation: Activation | list[Activation] = Field("relu", description="One for all hidden layers, or one each.")
+    initializer: Initializer = Field("auto", description="auto follows the activation.")
+    init_gain: Positive = Field(1.0, description="Multiplies the initializer's standard deviation.")
+    zero_output: bool = Field(False, description="Start the last layer at zero.")
+    weights: str | None = Field(None, description="Start from a run, or an .npz of W1, b1, W2, ...")
+    loss: Literal["auto", "cross_entropy", "squared_error"] = Field("auto", description="auto follows the task.")
+    ensemble: Count = Field(1, le=limits.ENSEMBLE, description="Networks whose predictions are averaged.")
+
+
+class Augment(Section):
+    flip: Literal["horizontal", "vertical", "both"] | None = Field(None, description="Mirror half of the images.")
+    rotate: Amount = Field(0.0, le=180, description="Largest angle, in degrees.")
+    shear: Amount = Field(0.0, le=80, description="Largest angle, in degrees.")
+    shift: Share = Field(0.0, description="Largest share of the side.")
+    crop: Share = Field(0.0, description="Largest share of the side to cut away.")
+    zoom: Share = Field(0.0, description="Largest change of size, in or out.")
+    distort: Share = Field(0.0, description="Largest elastic displacement, as a share of the side.")
+    rgb_shift: Amount = Field(0.0, description="Standard deviation of a shift per channel, in normalised units.")
+    pca_color: Amount = Field(0.0, description="Standard deviation of a shift along the main axes of colour.")
+    noise: Amount = Field(0.0, description="Standard deviation of noise on each input. Tables can use it too.")
+
+    @property
+    def active(self) -> list[str]:
+        return [name for name, value in self if value]
+
+
+class Regularizer(Section):
+    l1: Amount = Field(0.0, description="Adds l1/m·Σ|W| to the cost, for m training rows. Gives exact zeros.")
+    l2: Amount = Field(0.0, description="Adds l2/(2m)·ΣW² to the cost.")
+    keep_prob: KeepProb | list[KeepProb] = Field(1.0, description="Dropout: one for all hidden layers, or one each.")
+    weight_decay: Amount = Field(0.0, description="Decoupled: each step shrinks W by learning_rate × this.")
+    label_smoothing: Share = Field(0.0, description="Share of each label spread over all classes.")
+    augment: Augment = Field(default_factory=Augment, description="Random changes to the training rows.")
+
+
+class Training(Section):
+    optimizer: Literal["adam", "sgd", "momentum"] = Field("adam", description="The update rule.")
+    learning_rate: Positive = Field(0.001, description="The rate at the schedule's peak.")
+    betas: tuple[Share, Share] = Field((0.9, 0.999), description="Adam's decay rates. The first is also momentum's.")
+    schedule: Literal["constant", "cosine", "step"] = Field("constant", description="How the rate falls.")
+    step_every: Count = Field(10, description="Epochs between the drops of the step schedule.")
+    step_factor: KeepProb = Field(0.5, description="What each drop multiplies the rate by.")
+    warmup: Share = Field(0.0, description="Share of the steps over which the rate rises from 0.")
+    epochs: Count = Field(100, description="Most passes over the training rows.")
+    batch_size: Count | Literal["full"] = Field(128, description="Rows per step, or full.")
+    class_weight: Literal["balanced"] | dict[Name, Positive] | None = Field(
+        None, description="balanced, or a map from class to weight."
+    )
+    clip_norm: Positive | None = Field(None, description="Largest norm of a step's whole gradient.")
+    eval_every: Count = Field(1, description="Epochs between measurements.")
+    dtype: Literal["float32", "float64"] = Field("float32", description="Precision of the weights.")
+    device: Literal["cpu", "cuda"] = Field("cpu", description="cuda needs the gpu extra.")
+
+
+class EarlyStopping(Section):
+    patience: Count | None = Field(10, description="Measurements without improvement. null never stops early.")
+    min_delta: Amount = Field(0.0, description="The least change that counts as improvement.")
+    monitor: Literal["loss", "error"] = Field("loss", description="The dev figure to watch.")
+    restore_best: bool = Field(True, description="Keep the best epoch's weights, rather than the last.")
+
+
+class Diagnosis(Section):
+    bayes_error: Amount | None = Field(None, description="Best achievable or human-level error, if known.")
+
+
+class Config(Section):
+    """A dlx experiment."""
+
+    name: Name | None = Field(None, description="Names the run directory. The default is the file's stem.")
+    seed: Seed = Field(0, description="Decides weights, order, dropout and augmentation, never the split.")
+    data: Data
+    split: Split = Field(default_factory=Split)
+    model: Model = Field(default_factory=Model)
+    regularizer: Regularizer = Field(default_factory=Regularizer)
+    training: Training = Field(default_factory=Training)
+    early_stopping: EarlyStopping = Field(default_factory=EarlyStopping)
+    diagnosis: Diagnosis = Field(default_factory=Diagnosis)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        depth = len(self.model.layers)
+        for key in ("model.activation", "regularizer.keep_prob"):
+            if isinstance(values := self.get(key), list) and len(values) != depth:
+                raise ConflictError(key, f"has {len(values)} values for {depth} hidden layers. Give one, or one each")
+        return self
+
+    @property
+    def activations(self) -> tuple[str, ...]:
+        return self._per_layer(self.model.activation)
+
+    @property
+    def keep_probs(self) -> tuple[float, ...]:
+        return self._per_layer(self.regularizer.keep_prob)
+
+    def _per_layer(self, value: Any) -> tuple[Any, ...]:
+        return tuple(value) if isinstance(value, list) else (value,) * len(self.model.layers)
+
+    def get(self, key: str) -> Any:
+        """The plain value of a dotted key."""
+        value: Any = self
+        for part in key.split("."):
+            value = value[part] if isinstance(value, dict) else getattr(value, part)
+        return value.model_dump() if isinstance(value, BaseModel) else list(value) if type(value) is tuple else value
+
+    def flat(self) -> dict[str, Any]:
+        """Every setting, under its dotted key."""
+        return {key: self.get(key) for key in setting_keys()}
+
+    def changed(self, changes: Mapping[str, Any]) -> "Config":
+        """A copy with these dotted keys set."""
+        settings = self.model_dump()
+        for key, value in changes.items():
+            set_dotted(settings, key, value)
+        return Config.model_validate(settings)
+
+    def differences(self, other: "Config") -> dict[str, Any]:
+        """The changes that turn this config into the other."""
+        own = self.flat()
+        return {key: value for key, value in other.flat().items() if value != own[key]}
+
+
+PATH_KEYS = ("data.path", "data.dev_path", "data.test_path", "model.weights")
+BUILTIN = "builtin:"
+
+
+def set_dotted(settings: dict[str, Any], key: str, value: Any) -> None:
+    *sections, name = key.split(".")
+    for section in sections:
+        inner = settings.get(section)
+        settings[section] = dict(inner) if isinstance(inner, Mapping) else {}
+        settings = settings[section]
+    settings[name] = value
+
+
+def setting_keys(section: type[BaseModel] = Config) -> list[str]:
+    keys = []
+    for name, field in section.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
+            keys += [f"{name}.{key}" for key in setting_keys(field.annotation)]
+        else:
+            keys.append(name)
+    return keys
+
+
+def setting_is_whole(key: str) -> bool:
+    """Whether a dotted key takes whole numbers."""
+    section: Any = Config
+    for name in key.split("."):
+        field = getattr(section, "model_fields", {}).get(name)
+        section = field.annotation if field else None
+    return _mentions_int(section)
+
+
+def _mentions_int(annotation: Any) -> bool:
+    return annotation is int or any(map(_mentions_int, get_args(annotation)))
