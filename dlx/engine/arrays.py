@@ -1,0 +1,26 @@
+"""The array type, and allocation that suits vector instructions."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any  # a NumPy or CuPy array
+Namespace: TypeAlias = Any  # the numpy or cupy module
+
+_CACHE_LINE = 64
+
+
+def zeros(xp: Namespace, shape: tuple[int, ...], dtype: Any) -> Array:
+    """Zeros that start on a cache line. NumPy's own start anywhere, and then each wide load touches two lines."""
+    if xp is not np:
+        return xp.zeros(shape, dtype)
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -raw.__array_interface__["data"][0] % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def padded(size: int) -> int:
+    """The next count of float32 values that fills whole cache lines."""
+    return size + -size % (_CACHE_LINE // 4)

@@ -1,0 +1,122 @@
+"""What the networks of a cohort share, and what each has for itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import numpy as np
+
+from .arrays import Array
+from .layout import Layout
+from .losses import Objective
+from .schedules import Schedule
+from .stopping import Record, Stopping
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Members with equal plans can train as one cohort."""
+
+    layout: Layout
+    objective: Objective
+    rows: int  # m
+    batch_size: int
+    epochs: int
+    optimizer: str = "adam"
+    betas: tuple[float, float] = (0.9, 0.999)
+    schedule: Schedule = field(default_factory=Schedule)
+    eval_every: int = 1
+    dtype: str = "float32"
+    device: str = "cpu"
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return -(-self.rows // self.batch_size)
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The hyperparameters that may differ within a cohort."""
+
+    learning_rate: float = 0.001
+    l1: float = 0.0
+    l2: float = 0.0
+    weight_decay: float = 0.0
+    keep_probs: tuple[float, ...] = ()  # one per hidden layer; empty for no dropout
+    label_smoothing: float = 0.0
+    clip_norm: float | None = None
+    stopping: Stopping = field(default_factory=Stopping)
+
+    @property
+    def drops_units(self) -> bool:
+        return any(keep_prob < 1 for keep_prob in self.keep_probs)
+
+
+class Source(Protocol):
+    """Turns row numbers into a network's inputs."""
+
+    y: np.ndarray  # each row's class number, or standardised target
+    augments: bool
+
+    def fill(self, rows: np.ndarray, out: Array, rng: np.random.Generator | None = None) -> None:
+        """Write inputs (rows, features) into `out`. They are augmented only if `rng` is given."""
+
+
+@dataclass
+class State:
+    """All that changes as a network trains. Training goes on from a restored State as if it had never stopped."""
+
+    theta: np.ndarray
+    streams: dict[str, np.random.Generator]
+    moments: np.ndarray | None = None  # the optimizer's (count, P)
+    order: np.ndarray | None = None  # this epoch's shuffle of the training rows
+    epoch: int = 0  # finished ones
+    position: int = 0  # rows done in this epoch
+    record: Record = field(default_factory=Record)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Arrays and JSON values only."""
+        own = {name: getattr(self, name) for name in ("theta", "moments", "order", "epoch", "position")}
+        return own | vars(self.record) | {"streams": {name: _state_of(rng) for name, rng in self.streams.items()}}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "State":
+        record = Record(**{name: saved[name] for name in vars(Record())})
+        streams = {name: _stream_at(state) for name, state in saved["streams"].items()}
+        return cls(saved["theta"], streams, saved["moments"], saved["order"], saved["epoch"], saved["position"], record)
+
+
+@dataclass
+class Member:
+    plan: Plan
+    settings: Settings
+    state: State
+    source: Source
+    train_rows: np.ndarray
+    dev_rows: np.ndarray
+    dev_half: np.ndarray  # a boolean per dev row, which cuts dev in two
+    sample_rows: np.ndarray  # the training rows measured each epoch
+    class_weights: np.ndarray | None = None  # by class; they average 1 over the training rows
+
+
+def random_streams(seed: int, index: int = 0) -> dict[str, np.random.Generator]:
+    """A stream per purpose, so that turning dropout on, say, leaves the weights and the order as they were."""
+    purposes = enumerate(("weights", "order", "dropout", "augment"))
+    seeds = {name: np.random.SeedSequence(seed, spawn_key=(index, number)) for number, name in purposes}
+    return {name: np.random.Generator(np.random.SFC64(sequence)) for name, sequence in seeds.items()}
+
+
+def column(xp: Any, values: Sequence[float], dtype: str) -> Array:
+    """One value per member, as (K, 1)."""
+    return xp.asarray(np.array(values, dtype)[:, None])
+
+
+def _state_of(rng: np.random.Generator) -> dict[str, Any]:
+    state: Any = rng.bit_generator.state
+    return state | {"state": {"state": state["state"]["state"].tolist()}}
+
+
+def _stream_at(state: Any) -> np.random.Generator:
+    bits = np.random.SFC64()
+    bits.state = state | {"state": {"state": np.array(state["state"]["state"], np.uint64)}}
+    return np.random.Generator(bits)
