@@ -1,0 +1,1 @@
+"""From files to network inputs: readers, splits, encoding, augmentation and the built-in sets."""

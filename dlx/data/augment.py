@@ -1,0 +1,117 @@
+"""Random changes to a batch of training images. All the geometric ones become one resampling."""
+
+from functools import cache
+
+import numpy as np
+
+from ..config.schema import Augment
+
+GEOMETRIC = frozenset({"flip", "rotate", "shear", "shift", "crop", "zoom", "distort"})
+_KNOTS = 4  # per side, of the grid that an elastic distortion is drawn on
+_BLOCK_PIXELS = 2**14  # resampled at a time, so that the dozen temporaries stay in cache
+
+
+class Augmenter:
+    def __init__(self, settings: Augment, color_axes: np.ndarray | None = None) -> None:
+        """`color_axes` (channels, channels) are the main axes of the normalised colours, scaled by their spread."""
+        self.settings, self.color_axes = settings, color_axes
+        self.moves = bool(GEOMETRIC & set(settings.active))
+
+    def move(self, pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Images (n, height, width, channels), each moved in its own way."""
+        if not self.moves:
+            return pixels
+        count, height, width, _ = pixels.shape
+        knots = None
+        if self.settings.distort:
+            knots = rng.uniform(-1, 1, (count, 2, _KNOTS**2)) * self.settings.distort * np.array([[width], [height]])
+        return resample(pixels, self.draw_affines(count, height, width, rng), knots)
+
+    def recolor(self, inputs: np.ndarray, channels: int, rng: np.random.Generator) -> None:
+        """Shift the colours of normalised inputs (n, features), and add noise, in place."""
+        settings = self.settings
+        if settings.rgb_shift or settings.pca_color:
+            shift = settings.rgb_shift * rng.standard_normal((len(inputs), channels))
+            if self.color_axes is not None:
+                shift += settings.pca_color * rng.standard_normal(shift.shape) @ self.color_axes
+            inputs += np.tile(shift.astype(inputs.dtype), inputs.shape[1] // channels)
+        if settings.noise:
+            noise = rng.standard_normal(inputs.shape, np.float32)
+            noise *= settings.noise
+            inputs += noise
+
+    def draw_affines(self, count: int, height: int, width: int, rng: np.random.Generator) -> np.ndarray:
+        """(n, 2, 3) maps from an output pixel (x, y, 1) to where it is read from, both measured from the centre."""
+        settings, size = self.settings, np.array([width, height])
+        draws = rng.uniform(-1, 1, (count, 10))
+        angle, slant = np.radians(settings.rotate * draws[:, 0]), np.tan(np.radians(settings.shear * draws[:, 1]))
+        cut = settings.crop * np.abs(draws[:, 2:3])
+        scale = (1 - cut) / (1 + settings.zoom * draws[:, 3:4])
+        may_flip = np.array([settings.flip in ("horizontal", "both"), settings.flip in ("vertical", "both")])
+        mirror = np.where(may_flip & (draws[:, 4:6] < 0), -scale, scale)
+        cos, sin = np.cos(angle), np.sin(angle)
+        affines = np.empty((count, 2, 3))
+        affines[:, 0, 0], affines[:, 0, 1] = cos, cos * slant - sin  # rotation · shear
+        affines[:, 1, 0], affines[:, 1, 1] = sin, sin * slant + cos
+        affines[:, :, :2] *= mirror[:, None]
+        affines[:, :, 2] = size * (settings.shift * draws[:, 6:8] + cut / 2 * draws[:, 8:10])
+        return affines
+
+
+def resample(pixels: np.ndarray, affines: np.ndarray, knots: np.ndarray | None = None) -> np.ndarray:
+    """Bilinear, as float32. Past the edge, the nearest pixel repeats. `knots` (n, 2, 16) add a smooth displacement."""
+    count, height, width, channels = pixels.shape
+    basis = _basis(height, width)
+    weights = np.concatenate([affines] if knots is None else [affines, knots], axis=2).astype(np.float32)
+    weights[:, :, 2] += (width - 1) / 2, (height - 1) / 2
+    out = np.empty((count, height * width, channels), np.float32)
+    step = max(1, _BLOCK_PIXELS // (height * width))
+    starts = np.arange(step, dtype=np.float32)[:, None] * (height * width)
+    for first in range(0, count, step):
+        at = slice(first, first + step)
+        x, y = (weights[at, axis] @ basis[: weights.shape[2]] for axis in (0, 1))
+        left, top = np.floor(x.clip(0, width - 1, out=x)), np.floor(y.clip(0, height - 1, out=y))
+        x -= left
+        y -= top
+        top *= width
+        top += left
+        top += starts[: len(top)]
+        corner = top.astype(np.intp)
+        for channel in range(channels):
+            _blend(pixels[at, ..., channel], corner, x, y, out[at, :, channel])
+    return out.reshape(pixels.shape)
+
+
+def color_axes(inputs: np.ndarray, channels: int) -> np.ndarray:
+    variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(inputs.reshape(-1, channels).T, bias=True)))
+    return (axes * np.sqrt(np.maximum(0, variances))).T
+
+
+def _blend(plane: np.ndarray, corner: np.ndarray, right: np.ndarray, down: np.ndarray, out: np.ndarray) -> None:
+    """Mix each corner pixel with its neighbours. At an edge the neighbour is arbitrary, and its weight is zero."""
+    width = plane.shape[2]
+    flat = np.empty(plane.size + width + 1, np.float32)
+    flat[: plane.size].reshape(plane.shape)[...] = plane
+    flat[plane.size :] = 0
+    upper, upper_right, lower, lower_right = (
+        flat[skip:].take(corner, mode="wrap") for skip in (0, 1, width, width + 1)
+    )
+    for start, end in ((upper, upper_right), (lower, lower_right)):
+        end -= start
+        end *= right
+        start += end
+    lower -= upper
+    lower *= down
+    np.add(upper, lower, out=out)
+
+
+@cache
+def _basis(height: int, width: int) -> np.ndarray:
+    """Rows over the pixels: x and y from the centre, ones, then each knot's share of a smooth displacement."""
+    y, x = np.mgrid[:height, :width]
+    bumps = [
+        np.exp(-2 * np.subtract.outer(np.arange(_KNOTS), np.linspace(0, _KNOTS - 1, n)) ** 2) for n in (height, width)
+    ]
+    shares = np.einsum("ah,bw->abhw", *(bump / bump.sum(axis=0) for bump in bumps)).reshape(-1, height, width)
+    rows = np.concatenate([[x - (width - 1) / 2, y - (height - 1) / 2, np.ones_like(x)], shares])
+    return rows.reshape(len(rows), -1).astype(np.float32)

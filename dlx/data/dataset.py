@@ -1,0 +1,64 @@
+"""All rows in one compact matrix. Splits are row numbers into it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .columns import Inputs
+from .target import Target
+
+
+@dataclass(eq=False)
+class Dataset:
+    inputs: Inputs
+    target: Target
+    values: np.ndarray  # column values (rows, columns) less `offsets`, or pixels (rows, height, width, channels)
+    y: np.ndarray
+    own_rows: int  # those of data.path. Any others are a separate dev set's
+    offsets: np.ndarray | None = None
+    groups: np.ndarray | None = None  # of the own rows
+    times: np.ndarray | None = None
+    files: list[str] = field(default_factory=list)  # of images
+    warnings: list[str] = field(default_factory=list)
+
+    def read(self, rows: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
+        """The rows' pixels, or their values as float64."""
+        values = np.asarray(self.values)  # a worker gets a memory map, whose every operation is slower
+        block = values.take(rows, axis=0) if columns is None else values[rows[:, None], columns]
+        if self.offsets is None:
+            return block
+        block = block.astype(np.float64, copy=False)
+        if self.offsets.any():
+            block += self.offsets if columns is None else self.offsets[columns]
+        return block
+
+    def reader(self, inputs: Inputs) -> Callable[[np.ndarray], np.ndarray]:
+        """`read`, with categories numbered as in `inputs`, which may know fewer levels."""
+        pairs = enumerate(zip(self.inputs.columns, inputs.columns, strict=True))
+        # The last entry is for code −1, a level that the data set itself does not know.
+        recodes = [(i, np.append(new.codes_of(own.levels), -1)) for i, (own, new) in pairs if own.levels != new.levels]
+
+        def read(rows: np.ndarray) -> np.ndarray:
+            block = self.read(rows)
+            for index, recode in recodes:
+                block[:, index] = recode[block[:, index].astype(np.intp)]
+            return block
+
+        return read
+
+    def in_blocks(self, rows: np.ndarray, width: int = 0) -> list[np.ndarray]:
+        """The rows in pieces whose values, or `width` inputs, stay in cache."""
+        size = max(16, 2**16 // max(width, self.values[0].size))
+        return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+    def row_name(self, row: int) -> str:
+        """How a user finds a row: an image's file, or its number among its file's data rows, from 1."""
+        if self.files:
+            return self.files[row]
+        return str(row + 1) if row < self.own_rows else f"dev {row - self.own_rows + 1}"
+
+
+def sample(rows: np.ndarray, most: int) -> np.ndarray:
+    """At most this many of the rows, always the same ones."""
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(0).choice(rows, most, replace=False))

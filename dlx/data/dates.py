@@ -1,0 +1,105 @@
+"""Dates as people write them, as seconds since 1970. Day and month are never guessed."""
+
+import contextlib
+import math
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+
+from .cells import MISSING_NUMBER, Text
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name[:size]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for size in (3, 4, 9)}
+_TIME = (
+    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
+    r" ?(?:z|utc|gmt|(?P<sign>[-+])(?P<zone_hours>\d\d):?(?P<zone_minutes>\d\d)?)?)?"
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_DAY, _YEAR = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<year>\d{4}|\d\d)"
+_FORMS = [
+    re.compile(form + _TIME)
+    for form in (
+        r"(?P<year>\d{4})(?P<mark>[-/.])(?P<month>\d\d?|[a-z]{3})(?P=mark)(?P<day>\d\d?)",
+        r"(?P<year>[12]\d{3})[-/](?P<month>0\d|1[0-2])",
+        r"(?P<first>\d\d?)(?P<mark>[-/])(?P<other>\d\d?)(?P=mark)" + _YEAR,
+        r"(?=\d\d\.\d\d|.*\.\d{4})(?P<first>\d\d?)\.(?P<other>\d\d?)\." + _YEAR,  # but not a version such as 1.2.10
+        _WEEKDAY + _DAY + r"[- /]?(?P<month>[a-z]{3,9})\.?,?[- /]?" + _YEAR,
+        _WEEKDAY + r"(?P<month>[a-z]{3,9})\.?[- ]" + _DAY + r",?[- ]" + _YEAR,
+    )
+]
+_ISO = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?)?)?\n)*+")
+_EPOCH = datetime(1970, 1, 1)
+
+
+class Dates(NamedTuple):
+    """A reading of some distinct values."""
+
+    values: np.ndarray  # NaN where missing or bad
+    bad: np.ndarray
+    order: str = ""  # dmy | mdy | "" if it made no difference
+    ambiguous: np.ndarray | None = None
+
+
+def read_dates(values: Sequence[str], usual: str = "") -> Dates:
+    """`usual` (dmy or mdy) settles values such as 01/02/2024 if the others do not."""
+    if _ISO.fullmatch("\n".join(values) + "\n"):
+        with contextlib.suppress(ValueError):  # an impossible day, which the general way will point out
+            elapsed = np.array(values, "datetime64[us]") - np.datetime64(_EPOCH)
+            return Dates(elapsed / np.timedelta64(1, "s"), np.zeros(len(values), bool))
+
+    fields = [_fields(value) for value in values]
+    dmy, mdy = (_read(fields, order) for order in ("dmy", "mdy"))
+    if np.array_equal(dmy.values, mdy.values, equal_nan=True):
+        return dmy._replace(order="")
+    if dmy.bad.sum() != mdy.bad.sum():
+        return min(dmy, mdy, key=lambda dates: dates.bad.sum())
+    if usual:
+        return dmy if usual == "dmy" else mdy
+    return dmy._replace(ambiguous=np.isfinite(dmy.values) & (dmy.values != mdy.values))
+
+
+def date_cells(text: Text, dates: Dates, fix: str) -> np.ndarray:
+    """Each cell's time, or else an error at the first cell that has none."""
+    if dates.bad.any():
+        raise text.fault(dates.bad, f"is not a date like the others. {fix}")
+    if dates.ambiguous is not None:
+        raise text.fault(
+            dates.ambiguous, "is ambiguous: day or month could come first. Set data.date_order to dmy or mdy."
+        )
+    return dates.values[text.codes]
+
+
+def _fields(value: str) -> dict[str, str] | None:
+    """The parts of a date; none for a missing one; None for other text."""
+    text = value.strip().casefold()
+    if text in MISSING_NUMBER:
+        return {}
+    match = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
+    return {name: part for name, part in match.groupdict().items() if part} if match else None
+
+
+def _read(fields: Sequence[dict[str, str] | None], order: str) -> Dates:
+    seconds = [None if parts is None else _seconds(parts, order) if parts else math.nan for parts in fields]
+    return Dates(np.array(seconds, float), np.array([value is None for value in seconds], bool), order)
+
+
+def _seconds(parts: dict[str, str], order: str) -> float | None:
+    if "first" in parts:
+        day, month = (parts["first"], parts["other"]) if order == "dmy" else (parts["other"], parts["first"])
+    else:
+        day, month = parts.get("day", "1"), parts["month"]
+    year, hour = int(parts["year"]), int(parts.get("hour", 0))
+    if len(parts["year"]) == 2:
+        year += 1900 if year >= 69 else 2000  # as POSIX reads them
+    if "half" in parts:
+        hour = hour % 12 + (12 if parts["half"] == "pm" else 0)
+    try:
+        moment = datetime(year, _MONTHS.get(month) or int(month), int(day), hour, int(parts.get("minute", 0)))
+    except ValueError:
+        return None
+    zone = 3600 * int(parts.get("zone_hours", 0)) + 60 * int(parts.get("zone_minutes", 0))
+    zone *= -1 if parts.get("sign") == "-" else 1
+    return (moment - _EPOCH).total_seconds() + float(parts.get("second", 0)) - zone

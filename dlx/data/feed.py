@@ -1,0 +1,80 @@
+"""The engine's batch source: from row numbers to normalised, binned and augmented inputs."""
+
+import copy
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..config.schema import Augment
+from ..engine.arrays import Array
+from ..engine.devices import CPU, Cuda, Device
+from .augment import Augmenter, color_axes
+from .dataset import Dataset, sample
+from .encoding import Encoder
+from .target import Target
+
+KEPT_BYTES = 2**26
+
+
+class Feed:
+    """Encodes rows of the shared data set as they are asked for, or all at once if the result is small."""
+
+    def __init__(self, dataset: Dataset, encoder: Encoder, target: Target, dtype: str, device: Device = CPU) -> None:
+        self.dataset, self.encoder, self.target, self.device = dataset, encoder, target, device
+        self.read = dataset.reader(encoder.inputs)
+        self.y = np.array(target.standardise(dataset.y), np.intp if target.classes else dtype)
+        self.augmenter: Augmenter | None = None
+        self.augments = False
+        self.kept: Array = None
+        size = len(dataset.y) * encoder.width * np.dtype(dtype).itemsize
+        if size <= (device.free_memory() // 4 if isinstance(device, Cuda) else KEPT_BYTES):
+            encoded = np.empty((len(dataset.y), encoder.width), dtype)
+            self._encode(np.arange(len(dataset.y)), encoded)
+            self.kept = device.xp.asarray(encoded)
+
+    def augmented(self, settings: Augment, train_rows: np.ndarray) -> "Feed":
+        """A feed that shares this one's memory, and augments the training batches."""
+        if not settings.active:
+            return self
+        feed, axes = copy.copy(self), None
+        if settings.pca_color:
+            axes = color_axes(self.inputs(sample(train_rows, 200)), self._channels)
+        feed.augmenter, feed.augments = Augmenter(settings, axes), True
+        return feed
+
+    def fill(self, rows: np.ndarray, out: Array, rng: np.random.Generator | None = None) -> None:
+        augmenter = self.augmenter if rng else None
+        on_host = isinstance(out, np.ndarray)
+        if (
+            self.kept is not None
+            and type(out) is type(self.kept)
+            and not (augmenter and (augmenter.moves or not on_host))
+        ):
+            self.device.take(self.kept, rows, out)
+        elif not on_host:
+            out[...] = self.device.xp.asarray(self.inputs(rows, rng, out.dtype))
+            return
+        elif augmenter and rng and augmenter.moves:
+            self.encoder.encode(augmenter.move(self.read(rows), rng), out)
+        else:
+            self._encode(rows, out)
+        if augmenter and rng:
+            augmenter.recolor(out, self._channels, rng)
+
+    def inputs(
+        self, rows: np.ndarray, rng: np.random.Generator | None = None, dtype: DTypeLike = np.float32
+    ) -> np.ndarray:
+        """The same, as a new array on the host."""
+        out = np.empty((len(rows), self.encoder.width), dtype)
+        self.fill(rows, out, rng)
+        return out
+
+    @property
+    def _channels(self) -> int:
+        return (self.encoder.inputs.image or (1,))[-1]
+
+    def _encode(self, rows: np.ndarray, out: np.ndarray) -> None:
+        start = 0
+        for block in self.dataset.in_blocks(rows, self.encoder.width):
+            self.encoder.encode(self.read(block), out[start : start + len(block)])
+            start += len(block)

@@ -1,0 +1,49 @@
+"""Deciding what a column of text holds: numbers, dates or categories."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from .cells import Text, merge_spellings
+from .columns import Column
+from .dates import Dates, date_cells, read_dates
+from .numerals import Numbers, number_cells, read_numbers, require_usable
+
+_SAMPLE = 200
+_ZERO_PADDED = re.compile(r"\s*0\d+\s*")
+_DECIMAL = re.compile(r"\d[.,]\d")
+
+
+def infer_column(name: str, text: Text, decimal: str, date_order: str) -> tuple[Column, np.ndarray]:
+    """The column and its values. A few bad cells are an error: they never turn numbers into categories."""
+    fix = f"Correct it, or list {name!r} in data.categorical or data.drop."
+    if not _zero_padded(text.values):
+        numbers = _reading(text, lambda values: read_numbers(values, decimal))
+        if isinstance(numbers, Numbers):
+            return Column(name, "number", style=numbers.mark), require_usable(number_cells(text, numbers, fix))
+    dates = _reading(text, lambda values: read_dates(values, date_order))
+    if isinstance(dates, Dates):
+        return Column(name, "date", style=dates.order), date_cells(text, dates, fix)
+    return category_column(name, text)
+
+
+def category_column(name: str, text: Text) -> tuple[Column, np.ndarray]:
+    levels, codes = merge_spellings(text)
+    return Column(name, "category", tuple(levels)), codes
+
+
+def _reading(text: Text, read: Callable[[Sequence[str]], Numbers | Dates]) -> Numbers | Dates | None:
+    """The reading, if the cells that it fails on look like slips rather than the rule."""
+    if len(text.values) > _SAMPLE and read(text.values[:: len(text.values) // _SAMPLE]).bad.mean() > 0.5:
+        return None
+    reading, counts = read(text.values), text.counts()
+    good = ~np.isnan(reading.values)
+    good_cells, bad_cells = counts[good].sum(), counts[reading.bad].sum()
+    slips = bad_cells <= max(2, good_cells / 9) and bad_cells < good_cells
+    markers = reading.bad.sum() <= 3 and good.sum() > 20  # such as "no data", however often
+    return reading if bad_cells == 0 or slips or markers else None
+
+
+def _zero_padded(values: Sequence[str]) -> bool:
+    return any(map(_ZERO_PADDED.fullmatch, values)) and not any(map(_DECIMAL.search, values))

@@ -1,0 +1,185 @@
+"""Cutting rows into train, dev and test: stratified, by group or by time. Also folds and nested subsets."""
+
+import hashlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..config import schema
+from ..errors import InputError, listing
+from .dataset import Dataset
+from .labels import labelled
+from .repeats import identical_units
+
+_NONE = np.zeros(0, np.intp)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Sorted row numbers. `units` numbers each row of the data set: rows that share a number stay together."""
+
+    train: np.ndarray
+    train_dev: np.ndarray
+    dev: np.ndarray
+    test: np.ndarray
+    units: np.ndarray
+
+    @cached_property
+    def digest(self) -> str:
+        """Equal between splits that train and judge on the same rows."""
+        return hashlib.sha256(b"|".join(rows.astype(np.int64).tobytes() for rows in (self.train, self.dev))).hexdigest()
+
+    def halves(self) -> np.ndarray:
+        """A boolean per dev row that cuts dev in two, with units whole."""
+        return _ranks_of(self.units[self.dev]) % 2 == 1
+
+
+def resolve_shares(settings: schema.Split, rows: int, supplied: Sequence[str]) -> tuple[list[float], float]:
+    """The ratios and the train-dev share, with `auto` worked out for this many rows and these supplied parts."""
+    if settings.ratios == "auto":
+        dev, test = _auto_shares(rows)
+        dev, test = 0.0 if "dev" in supplied else dev, 0.0 if {"dev", "test"} & {*supplied} else test
+        ratios = [round(1 - dev - test, 4), dev, test]
+    else:
+        ratios = list(settings.ratios)
+    if settings.train_dev != "auto":
+        return ratios, settings.train_dev
+    dev_may_differ = "dev" in supplied or settings.time is not None
+    return ratios, min(0.1, _auto_shares(rows)[0]) if dev_may_differ and rows >= 20 else 0.0
+
+
+def split_rows(dataset: Dataset, settings: schema.Split, supplied: Sequence[str]) -> Split:
+    has_label = labelled(dataset.y)
+    own = np.flatnonzero(has_label[: dataset.own_rows])
+    if len(own) < 2:
+        raise InputError("data.path has fewer than two rows with a label.")
+    ratios, train_dev_share = resolve_shares(settings, len(own), supplied)
+    if ratios[1] == 0 and "dev" not in supplied:
+        raise InputError("split.ratios needs a dev share above 0, unless data.dev_path is set.")
+    shares = [
+        0.0 if part in supplied else share for part, share in zip(("", "dev", "test"), [*ratios, 0], strict=False)
+    ]
+    units = _units(dataset, own)
+    rng = np.random.default_rng(settings.seed)
+
+    if dataset.times is None:
+        train, dev, test = cut(dataset, own, shares, units, rng)
+    else:
+        train, dev, test = _cut_ordered(own, _time_ranks(dataset, own), shares)
+    train_dev = _NONE
+    if train_dev_share:
+        train, train_dev = cut(dataset, train, [1 - train_dev_share, train_dev_share], units, rng)
+    if "dev" in supplied:
+        dev = dataset.own_rows + np.flatnonzero(has_label[dataset.own_rows :])
+    if not len(dev):
+        what = "groups" if settings.group else "distinct times" if settings.time else "distinct rows in each class"
+        raise InputError(f"The dev set would be empty: there are too few {what}. Add data, or set data.dev_path.")
+    return Split(train, train_dev, dev, test, units)
+
+
+def cut(
+    dataset: Dataset, rows: np.ndarray, shares: Sequence[float], units: np.ndarray, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Random parts with the classes in proportion and units whole. A class's first unit goes to the first part."""
+    ranks, firsts = _spread_ranks(dataset, rows, units, rng)
+    return _cut_ordered(rows, ranks, shares, least=firsts)
+
+
+def subset(dataset: Dataset, split: Split, size: int, seed: int) -> Split:
+    """The split with fewer training rows. For one seed, smaller subsets lie within larger ones."""
+    ranks, _ = _spread_ranks(dataset, split.train, split.units, np.random.default_rng(seed))
+    return replace(split, train=np.sort(split.train[np.argsort(ranks, kind="stable")[:size]]))
+
+
+def disjoint_subsets(dataset: Dataset, split: Split, count: int, seed: int) -> list[Split]:
+    ranks, _ = _spread_ranks(dataset, split.train, split.units, np.random.default_rng(seed))
+    return [replace(split, train=part) for part in _cut_ordered(split.train, ranks, [1] * count)]
+
+
+def folds(dataset: Dataset, split: Split, count: int, seed: int) -> list[Split]:
+    """Cross-validation over train and dev. With a time split, each fold is judged on rows later than it trained on."""
+    pool = np.sort(np.concatenate([split.train, split.train_dev, split.dev]))
+    if dataset.times is not None:
+        first, *later = _cut_ordered(pool, _time_ranks(dataset, pool), [count, *[1] * count])
+        pairs = [(np.sort(np.concatenate([first, *later[:index]])), dev) for index, dev in enumerate(later)]
+    else:
+        ranks, _ = _spread_ranks(dataset, pool, split.units, np.random.default_rng(seed))
+        pairs = [(np.setdiff1d(pool, dev), dev) for dev in _cut_ordered(pool, ranks, [1] * count)]
+    return [Split(train, _NONE, dev, _NONE, split.units) for train, dev in pairs if len(dev) and len(train)]
+
+
+def class_warnings(dataset: Dataset, split: Split) -> list[str]:
+    if not (classes := dataset.target.classes):
+        return []
+    y = dataset.y[: dataset.own_rows]
+    total, trained = (np.bincount(labels, minlength=len(classes)) for labels in (y[y >= 0], dataset.y[split.train]))
+    cases = {
+        "Classes with only one row train on it, and cannot be checked": (total == 1) & (trained == 1),
+        "Classes with no training rows cannot be learnt": (total > 0) & (trained == 0),
+    }
+    return [f"{text}: {listing(classes[i] for i in np.flatnonzero(hit))}." for text, hit in cases.items() if hit.any()]
+
+
+def _auto_shares(rows: int) -> tuple[float, float]:
+    """Dev and test: 20% each up to 20,000 rows, 1% at a million, and 0.4% and 0.1% at ten million."""
+    sizes = np.log([2e4, 1e6, 1e7])
+    dev, test = (math.exp(np.interp(math.log(rows), sizes, np.log([0.2, 0.01, last]))) for last in (0.004, 0.001))
+    return round(dev, 3), round(test, 3)
+
+
+def _units(dataset: Dataset, own: np.ndarray) -> np.ndarray:
+    units = np.arange(len(dataset.y))
+    together = dataset.groups[own] if dataset.groups is not None else identical_units(dataset, own)
+    if together is not None:
+        _, first, inverse = np.unique(together, return_index=True, return_inverse=True)
+        units[own] = own[first][inverse]  # named by their first row, so the split depends on positions alone
+    return units
+
+
+def _ranks_of(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _spread_ranks(
+    dataset: Dataset, rows: np.ndarray, units: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, int]:
+    """A random rank for each row's unit, with every class spread evenly along the ranks; and how many classes lead."""
+    _, first, inverse, sizes = np.unique(units[rows], return_index=True, return_inverse=True, return_counts=True)
+    # Numbers are not stratified: the split would then depend on the dev and test targets.
+    strata = _ranks_of(dataset.y[rows][first]) if dataset.target.classes else np.zeros(len(first), np.intp)
+    order = np.argsort(strata + rng.random(len(rows))[first])
+    strata, sizes = strata[order], sizes[order]
+    totals = np.bincount(strata, sizes)
+    before = np.cumsum(sizes) - sizes - (np.cumsum(totals) - totals)[strata]
+    position = np.where(before == 0, -1, (before + sizes * rng.random(len(totals))[strata]) / totals[strata])
+    ranks = np.empty(len(first), np.intp)
+    ranks[order[np.argsort(position, kind="stable")]] = np.arange(len(first))
+    return ranks[inverse], len(totals)
+
+
+def _time_ranks(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
+    """Rows of one moment share a rank. A group takes the time of its latest row."""
+    assert dataset.times is not None
+    times = dataset.times[rows]
+    if dataset.groups is not None:
+        groups = _ranks_of(dataset.groups[rows])
+        latest = np.full(groups.max() + 1, -np.inf)
+        np.maximum.at(latest, groups, times)
+        times = latest[groups]
+    return _ranks_of(times)
+
+
+def _cut_ordered(rows: np.ndarray, ranks: np.ndarray, shares: Sequence[float], least: int = 1) -> list[np.ndarray]:
+    """Cut between ranks, near the shares. The first part gets `least` ranks, and the others one if possible."""
+    sizes = np.bincount(ranks)
+    ideal = np.searchsorted(np.cumsum(sizes) - sizes / 2, np.cumsum(shares) / sum(shares) * len(rows))
+    ends: list[int] = []
+    for index, share in enumerate(shares):
+        start, still_to_fill = ends[-1] if ends else 0, np.count_nonzero(shares[index + 1 :])
+        end = max(min(int(ideal[index]), len(sizes) - int(still_to_fill)), start + (1 if ends else least))
+        ends.append(min(end, len(sizes)) if share else start)
+    part = np.searchsorted(ends, ranks, side="right")
+    return [rows[part == index] for index in range(len(shares))]

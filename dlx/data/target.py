@@ -1,0 +1,38 @@
+"""What is predicted: its classes, or its units."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    classes: tuple[str, ...] = ()  # sorted, as the data spells them; none for regression
+    center: float = 0.0
+    scale: float = 1.0
+
+    @property
+    def task(self) -> str:
+        return "classification" if self.classes else "regression"
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """The classes as integers, floats or booleans if that is exactly what they spell, and otherwise as text."""
+        if set(self.classes) == {"False", "True"}:
+            return np.array([name == "True" for name in self.classes])
+        for number in (int, float):
+            try:
+                if all(str(number(name)) == name for name in self.classes):
+                    return np.array([number(name) for name in self.classes])
+            except ValueError:
+                continue
+        return np.array(self.classes, object)
+
+    def standardise(self, y: np.ndarray) -> np.ndarray:
+        return y if self.classes else (y - self.center) / self.scale
+
+    def restore(self, outputs: np.ndarray) -> np.ndarray:
+        """From a network's decisions to labels, or to the target's units."""
+        return self.labels[outputs] if self.classes else outputs.astype(np.float64) * self.scale + self.center
