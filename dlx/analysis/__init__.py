@@ -1,0 +1,1 @@
+"""Intervals, verdicts, remedies and forecasts: pure functions on numbers."""

@@ -1,0 +1,59 @@
+"""What a diagnosis holds: diagnosis.json."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from .decomposition import Decomposition
+from .measure import Interval
+from .shift import Shift
+from .slices import Slice
+
+Verdict = Literal[
+    "not_learning", "undertrained", "high_bias", "high_variance", "data_mismatch", "good_fit", "plateau", "inconclusive"
+]
+
+
+@dataclass(frozen=True)
+class Rung:
+    name: str  # floor | train | train-dev | dev
+    error: float
+    interval: Interval | None = None
+    gap: str = ""  # what the step up from the rung before is called
+
+
+@dataclass(frozen=True)
+class Remedy:
+    """A change to the config, and what retraining with it gained."""
+
+    name: str
+    family: Verdict  # the verdict if it wins
+    change: dict[str, Any]
+    gain: float
+    interval: Interval
+    simultaneous_interval: Interval
+    corrected_gain: float  # less the luck of being the best of many
+    helps: bool
+    seeds: int
+    diverged: bool = False
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    verdict: Verdict
+    sentence: str
+    task: str
+    ladder: list[Rung]
+    worthwhile: float  # δ
+    also: list[Verdict] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
+    slices: list[Slice] = field(default_factory=list)
+    shifts: list[Shift] = field(default_factory=list)  # between train and dev
+    bayes_error: float | None = None
+    # The rest comes from retraining.
+    tested: bool = False
+    method: str = ""
+    remedies: list[Remedy] = field(default_factory=list)
+    untried: list[str] = field(default_factory=list)
+    next: Remedy | None = None  # what next.yaml changes
+    half_data_loss: float | None = None
+    decomposition: Decomposition | None = None

@@ -1,0 +1,65 @@
+"""Naming what ails a network's layers, and the cure."""
+
+from collections.abc import Sequence
+
+from ..config.schema import Config
+from ..engine.health import LayerHealth
+from ..engine.initializers import LIBRARY_NAMES, suited_initializer
+
+_FACTOR = 100  # by which a signal must shrink or grow across the hidden layers
+
+
+def health_findings(config: Config, start: Sequence[LayerHealth], kept: Sequence[LayerHealth]) -> list[str]:
+    """From the layers at the starting weights and at the kept ones."""
+    if not config.model.layers:
+        return []
+    if config.model.initializer == "zeros" and not config.model.weights:
+        return [f"Weights start at zero, so gradients vanish and the units stay identical. {_cure(config)}"]
+
+    findings = []
+    first, last = start[0], start[-2]
+    # An output layer that starts at zero sends no gradient back yet. The activations shrink or grow alike.
+    growth = first.signal / last.signal if last.signal else last.activation_spread / (first.activation_spread or 1)
+    if len(start) > 2 and not 1 / _FACTOR < growth < _FACTOR:
+        name = "Vanishing" if growth < 1 else "Exploding"
+        findings.append(
+            f"{name} gradients: at the start, the gradient at layer 1 is {growth:.1e} times that at layer {last.layer}. "
+            + _cure(config)
+        )
+    if (deadest := max(kept, key=lambda layer: layer.dead)).dead > 0.5:
+        findings.append(
+            f"{deadest.dead:.0%} of layer {deadest.layer}'s units are dead. "
+            "A lower learning rate, a lighter penalty or leaky_relu keeps them alive."
+        )
+    if (flattest := max(kept, key=lambda layer: layer.saturated)).saturated > 0.6:
+        findings.append(
+            f"{flattest.saturated:.0%} of layer {flattest.layer}'s outputs are saturated. "
+            "Normalised inputs, smaller starting weights or relu would let gradients through."
+        )
+    return findings
+
+
+def divergence_cause(config: Config, start: Sequence[LayerHealth]) -> str:
+    if config.data.normalize == "none" and start[0].activation_spread > 20:
+        return "The likely cause is inputs on a large scale: set data.normalize=standard."
+    if start[-1].activation_spread > 100:
+        return f"The likely cause is exploding gradients from large starting weights. {_cure(config)}"
+    rate = config.training.learning_rate
+    return f"The likely cause is too high a learning rate: try training.learning_rate={min(rate / 10, 0.01):g}."
+
+
+def starts_soundly(config: Config) -> bool:
+    name = LIBRARY_NAMES.get(config.model.initializer, config.model.initializer)
+    suited = name == "auto" or all(name == suited_initializer(activation) for activation in config.activations)
+    return suited and config.model.init_gain == 1
+
+
+def _cure(config: Config) -> str:
+    activation = config.activations[0]
+    if activation == "sigmoid" and config.model.initializer != "zeros" and len(config.activations) > 2:
+        return (
+            "A sigmoid passes back a quarter of the gradient at most: use model.activation=relu model.initializer=he."
+        )
+    if starts_soundly(config):
+        return "The initializer already suits the activation, so use fewer or wider layers."
+    return f"The cure is model.initializer={suited_initializer(activation)} model.init_gain=1."

@@ -1,0 +1,96 @@
+"""Columns that should not be inputs: IDs, free text, constants, and those that give the target away."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data.cells import MISSING, category_key
+from ..data.columns import Column
+
+_ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|key|index|row|no|nr|number)$|^id[^a-z]|^unnamed)|[a-z](Id|ID)$")
+_LEAST_ROWS = 20
+_BINS = 256
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    name: str
+    kind: str
+    distinct: int
+    missing: int
+    dropped: bool = False
+    note: str = ""
+
+
+def profile_column(column: Column, cells: np.ndarray, y: np.ndarray, classes: int) -> ColumnProfile:
+    if column.kind == "category":
+        present = np.unique(cells[cells >= 0]).astype(int)
+        blank = [
+            code for code in present if category_key(column.levels[code]) in MISSING and column.levels[code] != "NA"
+        ]
+        missing = np.isin(cells, blank)
+    else:
+        missing = np.isnan(cells)
+    known = cells[~missing]
+    distinct = np.unique(known)
+    found = column.name, column.kind, len(distinct), int(missing.sum())
+
+    if len(distinct) + missing.any() <= 1:
+        return ColumnProfile(*found, True, "the same in every row")
+    if len(known) >= _LEAST_ROWS and (reason := _identifying(column, known, distinct)):
+        return ColumnProfile(*found, True, reason)
+    if len(cells) >= 2 * _LEAST_ROWS and (left := _error_left(column, cells, y, classes)) < 0.1:
+        # A number that separates the classes may just be a good measurement. A relabelling of the target is not.
+        copy = (
+            not classes
+            or column.kind == "category"
+            or len(distinct) <= classes
+            or _error_left(column, 1.0 * missing, y, classes) < 0.01
+        )
+        note = f"gives the target away: alone it removes {1 - left:.0%} of the error"
+        dropped = bool(copy and left < 0.01)
+        return ColumnProfile(*found, dropped, note if dropped else f"{note}. Drop it unless it is known beforehand")
+    return ColumnProfile(*found)
+
+
+def _identifying(column: Column, known: np.ndarray, distinct: np.ndarray) -> str:
+    unique = len(distinct) / len(known)
+    named = bool(_ID_NAME.search(column.name))
+    if column.kind == "category":
+        words = np.mean([len(column.levels[int(code)].split()) for code in distinct[:200]])
+        if unique > 0.5:
+            return "free text" if words >= 3 else "an ID: nearly every row has its own value"
+        if words >= 5 and len(distinct) > 100:
+            return "free text"
+    elif column.kind == "number" and not (distinct % 1).any():
+        dense, steps = distinct[-1] - distinct[0] < 2 * len(known), np.diff(known)
+        if unique > 0.95 and (named or (unique == 1 and (dense or (steps > 0).all() or (steps < 0).all()))):
+            return "an ID: every row has its own whole number"
+    if named and column.name.lower().endswith("id") and unique > 0.05 and len(distinct) > 50:
+        return "an ID that several rows share. To keep those rows together, name it in split.group"
+    return ""
+
+
+def _error_left(column: Column, cells: np.ndarray, y: np.ndarray, classes: int) -> float:
+    """The share of a constant's error that a lookup table on this one column leaves, on rows it was not made from."""
+    if not classes and column.kind != "category" and not np.isnan(cells).any() and cells.std() and y.std():
+        left = float(np.sqrt(max(0, 1 - np.corrcoef(cells, y)[0, 1] ** 2)))
+        if left < 0.01:
+            return left
+    values, codes, counts = np.unique(cells, return_inverse=True, return_counts=True)
+    bins = min(_BINS, len(cells) // 10)
+    if column.kind != "category" and len(values) > bins:
+        ranges = (np.cumsum(counts) - counts) * bins // len(cells)
+        codes = np.where(np.isnan(values), bins, ranges)[codes]
+    (fit_codes, fit_y), (codes, y), size = (codes[::2], y[::2]), (codes[1::2], y[1::2]), codes.max() + 1
+    if classes:
+        prior = np.bincount(fit_y, minlength=classes) / (len(fit_y) + 1)
+        if size * classes > 10**7:
+            return 1.0
+        table = np.bincount(fit_codes * classes + fit_y, minlength=size * classes).reshape(size, classes) + prior
+        constant, lookup = np.sum(y != prior.argmax()), np.sum(y != table.argmax(axis=1)[codes])
+        return float(lookup / constant) if constant >= 5 else 1.0
+    seen = np.bincount(fit_codes, minlength=size)
+    means = np.where(seen, np.bincount(fit_codes, fit_y, size) / np.maximum(1, seen), fit_y.mean())
+    return float(np.sqrt(np.square(y - means[codes]).mean()) / y.std()) if y.std() else 1.0

@@ -1,0 +1,146 @@
+"""The first reading of a run: what its curves and its ladder of errors show, before any retraining."""
+
+from collections.abc import Sequence
+
+from ..engine.stopping import Figures
+from .diagnosis import Diagnosis, Rung, Verdict
+from .metrics import Metrics
+
+_MISMATCH_Z = 2.33  # most runs with a separate dev set have no mismatch, so ask for more than 90%
+_SETTLE = "Only dlx diagnose can settle it"
+
+
+def first_reading(metrics: Metrics, history: Sequence[Figures], floor: float | None, diverged: bool) -> Diagnosis:
+    """`floor` is the Bayes error, if it is known."""
+    signs = _signs(metrics, history, floor, diverged)
+    verdict, sentence = signs[0] if signs else _unsettled(metrics, floor)
+    return Diagnosis(
+        verdict,
+        sentence,
+        metrics.task,
+        ladder(metrics, floor),
+        metrics.measure.worthwhile(metrics.dev.honest_error),
+        also=[other for other in dict.fromkeys(other for other, _ in signs) if other != verdict],
+        findings=[other for _, other in signs[1:]] + _curve_findings(metrics, history),
+        bayes_error=floor,
+    )
+
+
+def ladder(metrics: Metrics, floor: float | None) -> list[Rung]:
+    gaps = {"train": "" if floor is None else "avoidable bias", "train-dev": "variance"}
+    gaps["dev"] = "mismatch" if metrics.train_dev else "variance"
+    rungs = [Rung(name, score.honest_error, score.interval, gaps[name]) for name, score in metrics.parts().items()]
+    return rungs if floor is None else [Rung("floor", floor), *rungs]
+
+
+def mismatch(metrics: Metrics) -> float:
+    """How much worse dev is than unseen training rows; zero if that could be chance, or is too little to matter."""
+    if metrics.train_dev is None or not metrics.dev.above(metrics.train_dev, _MISMATCH_Z):
+        return 0.0
+    gap = metrics.dev.honest_error - metrics.train_dev.error
+    return gap if gap > metrics.measure.worthwhile(metrics.dev.honest_error) else 0.0
+
+
+def mismatch_sentence(metrics: Metrics) -> str:
+    show = metrics.measure.show
+    assert metrics.train_dev
+    return (
+        f"Dev differs from the training data: {metrics.measure.name} is {show(metrics.train_dev.error)} on unseen "
+        f"training rows but {show(metrics.dev.honest_error)} on dev, so train on data more like dev."
+    )
+
+
+def no_better_than_constant(metrics: Metrics) -> bool:
+    """The loss counts too: with a rare class, a model can learn much and still predict the majority."""
+    dev, constant = metrics.dev, metrics.baselines.constant
+    if mismatch(metrics) and metrics.train_dev and constant.above(metrics.train_dev, 3):
+        return False
+    clearly_better = dev.honest_error < constant.error - 2.5 * dev.standard_error
+    return not clearly_better and dev.loss > 0.97 * constant.loss and constant.error > 0
+
+
+def at_floor(metrics: Metrics, floor: float | None) -> bool:
+    """At the known floor, or so near zero that there is next to nothing left to gain."""
+    error, measure = metrics.dev.honest_error, metrics.measure
+    if floor is not None:
+        return error - floor <= measure.worthwhile(error)
+    return error <= min(0.05 * metrics.baselines.constant.error, error if measure.regression else 0.01)
+
+
+def good_fit_sentence(metrics: Metrics, floor: float | None) -> str:
+    show = metrics.measure.show
+    level = "near zero" if floor is None else f"at the floor of {show(floor)}"
+    return f"A good fit: dev {metrics.measure.name} is {show(metrics.dev.honest_error)}, {level}."
+
+
+def _signs(
+    metrics: Metrics, history: Sequence[Figures], floor: float | None, diverged: bool
+) -> list[tuple[Verdict, str]]:
+    """Each verdict that the run shows, most pressing first."""
+    if diverged:
+        return [("not_learning", f"Training diverged: the loss exploded by epoch {metrics.epochs}.")]
+    if no_better_than_constant(metrics):
+        constant = metrics.measure.show(metrics.baselines.constant.error)
+        return [("not_learning", f"The network is not learning: on dev it is no better than a constant ({constant}).")]
+    if at_floor(metrics, floor):
+        return [("good_fit", good_fit_sentence(metrics, floor))]
+    gaps = sorted(_gaps(metrics, floor), reverse=True)
+    signs: list[tuple[Verdict, str]] = [(verdict, sentence) for _, verdict, sentence in gaps]
+    if _still_falling(metrics, history):
+        mostly_variance = bool(gaps) and gaps[0][1] == "high_variance" and gaps[0][0] > metrics.dev.honest_error / 2
+        signs.insert(mostly_variance, ("undertrained", "Training ended too soon: the dev loss was still falling."))
+    return [("data_mismatch", mismatch_sentence(metrics)), *signs] if mismatch(metrics) else signs
+
+
+def _gaps(metrics: Metrics, floor: float | None) -> list[tuple[float, Verdict, str]]:
+    """The steps of the ladder that are larger than chance and worth closing."""
+    measure, train, unseen = metrics.measure, metrics.train, metrics.train_dev or metrics.dev
+    show, least = measure.show, measure.worthwhile(metrics.dev.honest_error)
+    gaps: list[tuple[float, Verdict, str]] = []
+    # With no known floor, all that is certain is that it lies below any dev error seen.
+    known = metrics.baselines.linear.interval[1] if floor is None else floor
+    if train.error - known > least and train.interval[0] > known:
+        below = (
+            f"a linear model's {show(metrics.baselines.linear.error)} on dev"
+            if floor is None
+            else f"the floor of {show(floor)}"
+        )
+        gaps.append(
+            (
+                train.error - known,
+                "high_bias",
+                f"High bias: train {measure.name} is {show(train.error)}, above {below}.",
+            )
+        )
+    # A network that fits the noise has the floor inside its gap, and no remedy closes that part.
+    variance = unseen.honest_error - max(train.error, floor or 0)
+    large = variance > max(least, unseen.honest_error / 5 if floor is None else unseen.error - unseen.interval[0])
+    if large and unseen.above(train):
+        figures = f"{measure.name} is {show(train.error)} on train but {show(unseen.honest_error)} on unseen rows"
+        doubt = f" Some of that gap may be noise. {_SETTLE}." if floor is None else ""
+        gaps.append((variance, "high_variance", f"High variance: {figures}.{doubt}"))
+    return gaps
+
+
+def _unsettled(metrics: Metrics, floor: float | None) -> tuple[Verdict, str]:
+    show = metrics.measure.show
+    errors = f"Train {metrics.measure.name} is {show(metrics.train.error)} and dev {show(metrics.dev.honest_error)}"
+    if floor is None:
+        return "inconclusive", f"{errors}: that may be high bias, or the best possible. {_SETTLE}."
+    return "inconclusive", f"{errors}: too few rows to tell either from the floor of {show(floor)}. {_SETTLE}."
+
+
+def _still_falling(metrics: Metrics, history: Sequence[Figures]) -> bool:
+    if metrics.stopped_early or metrics.best_epoch < 0.9 * metrics.epochs or len(history) < 2:
+        return False
+    earlier = history[min(len(history) - 2, int(0.75 * len(history)))]
+    return history[-1].dev_loss < 0.97 * earlier.dev_loss
+
+
+def _curve_findings(metrics: Metrics, history: Sequence[Figures]) -> list[str]:
+    best, last = min(history, key=lambda figures: figures.dev_loss), history[-1]
+    if not (last.dev_loss > 1.1 * best.dev_loss and last.train_loss < best.train_loss):
+        return []
+    rise = f"Dev loss rose from {best.dev_loss:.3g} at epoch {best.epoch} to {last.dev_loss:.3g} while train loss fell"
+    kept = "The last weights were kept: early stopping would keep the best." if metrics.best_epoch == last.epoch else ""
+    return [f"{rise}: the network began to memorise. {kept}".strip()]

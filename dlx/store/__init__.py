@@ -1,0 +1,1 @@
+"""The run directory: atomic writes, checkpoints and the format version."""

@@ -1,0 +1,100 @@
+"""Files that are whole or absent, whenever the process is killed, and that hold no pickles."""
+
+import json
+import os
+import secrets
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from ..data.readers.arrays import read_npz
+from ..errors import InputError
+
+T = TypeVar("T")
+TEMPORARY = ".*.tmp"
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def temporary_beside(path: Path) -> Path:
+    return path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.tmp")
+
+
+@contextmanager
+def atomic(path: Path, durable: bool = False) -> Iterator[IO[bytes]]:
+    """Write beside the path, then take its place. A `durable` file also survives a power cut."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = temporary_beside(path)
+    try:
+        with temporary.open("wb") as file:
+            yield file
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        temporary.replace(path)
+    except OSError as error:
+        if error.filename in (None, str(temporary)):
+            error.filename = str(path)
+        raise
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as file:
+        file.write(text.encode(errors="replace"))
+
+
+def refuse_overwrite(path: Path, force: bool) -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file.")
+    if path.exists() and not force:
+        raise InputError(f"{path} already exists. Choose another name, or pass --force to replace it.")
+
+
+def to_plain(record: Any) -> Any:
+    """A record as JSON values. Fields that do not apply are left out."""
+    return _adapter(type(record)).dump_python(record, mode="json", exclude_none=True)
+
+
+def write_record(path: Path, record: Any) -> None:
+    write_text(path, json.dumps(to_plain(record), indent=1) + "\n")
+
+
+def read_record(path: Path, kind: type[T]) -> T:
+    with reading(path):
+        return _adapter(kind).validate_json(path.read_bytes())
+
+
+def write_bundle(path: Path, values: Mapping[str, Any], durable: bool = False) -> None:
+    """An .npz of the arrays among the values. The others go into one JSON entry."""
+    arrays: dict[str, Any] = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+    if others := {name: value for name, value in values.items() if name not in arrays}:
+        arrays["json"] = np.frombuffer(json.dumps(others).encode(), np.uint8)
+    with atomic(path, durable) as file:
+        np.savez(file, **arrays)
+
+
+def read_bundle(path: Path) -> dict[str, Any]:
+    with reading(path):
+        values: dict[str, Any] = read_npz(path)
+        others = json.loads(values.pop("json").tobytes()) if "json" in values else {}
+        return values | others
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turns any failure to make sense of a run's file into a message that names it."""
+    if not path.is_file():
+        raise InputError(f"{path} is missing. Restore it, or train the run again.")
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        detail = " ".join(str(error).split())[:160]
+        raise InputError(f"{path} is damaged ({detail}). Restore it, or train the run again.") from error

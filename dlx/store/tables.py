@@ -1,0 +1,49 @@
+"""Writing tables that are safe to open in a spreadsheet."""
+
+import re
+from collections.abc import Mapping
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from ..data.cells import Text, inert
+from ..data.readers.conversion import number_array, string_array
+
+
+class TableWriter:
+    """Writes blocks of columns as CSV, or as TSV or Parquet if the suffix says so."""
+
+    def __init__(self, file: IO[bytes], suffix: str = ".csv") -> None:
+        self.file, self.suffix = file, suffix.lower()
+        self.escape = str if self.suffix == ".parquet" else inert
+        self.writer: Any = None
+
+    def write(self, columns: Mapping[str, Text | np.ndarray]) -> None:
+        batch = pa.RecordBatch.from_arrays(list(map(self._array, columns.values())), list(map(self.escape, columns)))
+        if self.writer is None:
+            self.writer = self._open(batch.schema)
+        self.writer.write_batch(batch)
+
+    def close(self) -> None:
+        if self.writer:
+            self.writer.close()
+
+    def _array(self, column: Text | np.ndarray) -> pa.Array:
+        if isinstance(column, Text):
+            return string_array(list(map(self.escape, column.values))).take(number_array(column.codes))
+        return number_array(column)
+
+    def _open(self, schema: pa.Schema) -> Any:
+        if self.suffix == ".parquet":
+            from pyarrow import parquet
+
+            return parquet.ParquetWriter(self.file, schema)
+        separator = "\t" if self.suffix == ".tsv" else ","
+        quoted = [
+            '"' + name.replace('"', '""') + '"' if re.search(r'[,\t"\r\n]', name) else name for name in schema.names
+        ]
+        self.file.write((separator.join(quoted) + "\n").encode())  # Arrow would quote every name
+        options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, batch_size=2**14)
+        return pyarrow.csv.CSVWriter(self.file, schema, write_options=options)
