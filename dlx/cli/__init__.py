@@ -1,0 +1,1 @@
+"""The commands and their rendering. The work itself is in dlx.workflows, which is imported only when needed."""

@@ -1,0 +1,59 @@
+"""Progress on standard error: a live bar in a terminal, and plain lines in a pipe."""
+
+import time
+from typing import Any, Self
+
+from ..workflows.progress import Progress
+from .session import printable, tell
+
+
+class Lines(Progress):
+    """A line at each fifth of a stage, or at the first news after half a minute."""
+
+    def start(self, label: str, total: float) -> None:
+        self.label, self.total, self.fifths = label, total, 0
+        self.started = self.last = time.monotonic()
+
+    def update(self, done: float, note: str = "") -> None:
+        now, fifths = time.monotonic(), int(5 * done / self.total + 1e-9)
+        if done and (fifths > self.fifths or now - self.last > 30):
+            left = (now - self.started) * (self.total - done) / done
+            tell(f"{self.label}: {note}" + (f", about {left:.0f} s left" if left >= 1 else ""))
+            self.fifths, self.last = fifths, now
+
+    def say(self, line: str) -> None:
+        tell(line)
+
+
+class Bar(Progress):
+    def __init__(self) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        self.display = progress.Progress(
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(16),
+            progress.TimeRemainingColumn(compact=True),
+            progress.TextColumn("{task.fields[note]}", markup=False),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            refresh_per_second=5,
+        )
+        self.task = self.display.add_task("Reading the data", total=None, note="")
+
+    def __enter__(self) -> Self:
+        self.display.start()
+        return self
+
+    def __exit__(self, *_: Any) -> None:
+        self.display.stop()
+
+    def start(self, label: str, total: float) -> None:
+        self.display.reset(self.task, total=total, description=printable(label), note="")
+
+    def update(self, done: float, note: str = "") -> None:
+        self.display.update(self.task, completed=done, note=note)
+
+    def say(self, line: str) -> None:
+        self.display.console.print(printable(line), markup=False, highlight=False, emoji=False)

@@ -1,0 +1,203 @@
+"""Each result, for a person to read."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from ..analysis.measure import Measure
+from ..config.writing import as_overrides
+from ..config.yaml12 import flow
+from ..errors import listing
+from ..store.run import PLOTS, REPORT
+from .render_runs import show_diagnosed, show_evaluated, show_trained
+from .terminal import line, suggest, table
+
+if TYPE_CHECKING:
+    from ..workflows.compare import Comparison
+    from ..workflows.curve import Curved
+    from ..workflows.export import Exported
+    from ..workflows.gradcheck import GradientChecks
+    from ..workflows.init import Initialised
+    from ..workflows.predict import Predictions
+    from ..workflows.runs import RunTable
+    from ..workflows.sweep import Swept
+    from ..workflows.tune import Tuned
+
+_MOST_ROWS = 40
+
+
+def render(result: Any) -> None:
+    _RENDERERS[type(result).__name__](result)
+
+
+def _initialised(result: Initialised) -> None:
+    shape = (
+        f"images of {'×'.join(map(str, result.image))}"
+        if result.image
+        else f"rows, {len(result.columns)} other columns"
+    )
+    line(f"{result.rows:,} {shape}. The task is {result.task} of {result.target!r}.", "bold")
+    if result.classes:
+        line(
+            f"{len(result.classes)} classes: {listing(f'{name} ({count:,})' for name, count in result.classes.items())}"
+        )
+    if shown := [column for index, column in enumerate(result.columns) if index < _MOST_ROWS or column.note]:
+        rows = [(c.name, c.kind, f"{c.distinct:,}", f"{c.missing:,}", "dropped: " * c.dropped + c.note) for c in shown]
+        table(("column", "kind", "distinct", "missing", ""), rows, "<<>><", ["yellow" if c.note else "" for c in shown])
+        line("Counts are of the training rows.", "dim")
+    line(f"Wrote {result.config}", wrap=False)
+    suggest("dlx train", result.config)
+
+
+def _curved(result: Curved) -> None:
+    measure = Measure(result.task)
+    for curve in result.curves:
+        line(f"{curve.name}: {measure.name} over {result.repeats} repeat{'s' * (result.repeats > 1)}", "bold")
+        notes = [
+            "diverged" if p.diverged else "best" if result.over and p.value == curve.best else "" for p in curve.points
+        ]
+        rows = [
+            (
+                flow(p.value) if result.over else f"{p.rows:,}",
+                measure.show(p.train_error),
+                measure.show(p.dev_error),
+                measure.show_interval(p.interval),
+                note,
+            )
+            for p, note in zip(
+                [*curve.points, *curve.forecast], notes + ["forecast"] * len(curve.forecast), strict=True
+            )
+        ]
+        table((result.over or "rows", "train", "dev", "90% interval", ""), rows, ">>>><")
+        line(curve.sentence, "bold")
+        line()
+    line(result.held_fixed, "dim")
+    line(f"Plot: {result.run / PLOTS / 'curve.png'}", wrap=False)
+
+
+def _swept(result: Swept) -> None:
+    measure, shown = Measure(result.task), result.trials[:15]
+    rows = []
+    for rank, entry in enumerate(shown, 1):
+        figures = [
+            measure.show(entry.dev_error),
+            measure.show_interval(entry.interval),
+            measure.show(entry.train_error),
+        ]
+        status = "" if entry.status == "finished" else entry.status
+        rows.append(
+            [
+                rank,
+                *(flow(entry.change.get(key)) for key in result.keys),
+                *([""] * 3 if status == "diverged" else figures),
+                status,
+            ]
+        )
+    names = [key.rpartition(".")[2] for key in result.keys]
+    table(["", *names, "dev", "90% interval", "train", ""], rows, ">" * (len(names) + 4) + "<")
+    counts = {
+        status: sum(entry.status == status for entry in result.trials) for status in ("finished", "dropped", "diverged")
+    }
+    line(f"On {result.method}: {', '.join(f'{count} {status}' for status, count in counts.items() if count)}.", "dim")
+    line(f"Best: {as_overrides(result.best.change)}", "bold")
+    seen, corrected = measure.show(result.best.dev_error), measure.show(result.corrected_error)
+    line(f"Its dev {measure.name} is {seen}, or {corrected} when corrected for having been picked.")
+    line(f"Report: {result.run / REPORT}", wrap=False)
+    suggest("dlx train", result.best_config)
+
+
+def _tuned(result: Tuned) -> None:
+    measure = Measure(result.task)
+    for number, step in enumerate(result.steps, 1):
+        line(
+            f"Step {number}, for {step.family.replace('_', ' ')}: {step.name}, gaining {measure.show_gain(step.gain)}",
+            "bold",
+        )
+        line(f"  {as_overrides(step.change)}")
+    line(f"{result.stopped} Wrote {result.best_config}", wrap=False)
+    line()
+    show_trained(result.trained, tuned=True)
+
+
+def _compared(result: Comparison) -> None:
+    names = [str(run.run) for run in result.runs]
+    if result.settings:
+        table(
+            ["setting", *names],
+            ([key, *map(flow, values)] for key, values in result.settings.items()),
+            "<" + ">" * len(names),
+        )
+    else:
+        line("The settings are the same.")
+    line()
+    rows = [
+        (name, (m := Measure(run.task)).show(run.train_error), m.show(run.dev_error), m.show_interval(run.dev_interval))
+        for name, run in zip(names, result.runs, strict=True)
+    ]
+    table(("run", "train", "expected dev", "90% interval"), rows, "<>>>")
+    for sentence in result.sentences:
+        line(sentence, "bold")
+    line(f"Plot: {result.plot}", wrap=False)
+
+
+def _run_table(result: RunTable) -> None:
+    rows = []
+    for run in result.runs:
+        errors = (run.train_error, run.dev_error, run.expected_error)
+        figures = ["" if error is None else Measure(run.task or "").show(error) for error in errors]
+        epoch = "" if run.epochs is None else f"{run.best_epoch}/{run.epochs}"
+        rows.append(
+            [run.run, run.status, *figures, epoch, run.test_looks or "", (run.created or "")[:16].replace("T", " ")]
+        )
+    if rows:
+        table(
+            ("run", "status", "train", "dev", "expected", "kept epoch", "test looks", "created (UTC)"), rows, "<<>>>>><"
+        )
+    else:
+        line("There are no runs here yet.")
+
+
+def _gradient_checks(result: GradientChecks) -> None:
+    words = {"ok": "ok", "failed": "FAILED", "too_small": "too small to check"}
+    if len(result.checks) > 1:
+        rows = [(check.name, f"{check.difference:.1e}", "ok" if check.passed else "FAILED") for check in result.checks]
+        table(("check", "difference", ""), rows, "<><", ["" if check.passed else "red" for check in result.checks])
+    for check in result.checks:
+        if len(result.checks) == 1 or not check.passed:
+            line(f"{check.name}: overall difference {check.difference:.1e}", "bold")
+            tensors = [
+                (t.name, f"{t.size:,}", t.checked, t.skipped, f"{t.difference:.1e}", words[t.status])
+                for t in check.tensors
+            ]
+            styles = ["red" if tensor.status == "failed" else "" for tensor in check.tensors]
+            table(("tensor", "size", "checked", "at a kink", "difference", ""), tensors, "<>>>><", styles)
+        if not check.passed:
+            line(f"Backprop is wrong in layer {check.failed_layer}, the first that fails on the way back.", "bold red")
+    if result.passed:
+        line("Passed: backprop agrees with finite differences.", "bold green")
+
+
+def _predicted(result: Predictions) -> None:
+    if result.output:
+        line(f"Wrote {result.rows:,} predictions to {result.output}", wrap=False)
+
+
+def _exported(result: Exported) -> None:
+    line(f"Wrote {result.output}", wrap=False)
+    line(f"Inputs: {listing(result.inputs)}")
+
+
+_RENDERERS: dict[str, Any] = {
+    "Comparison": _compared,
+    "Curved": _curved,
+    "Diagnosed": show_diagnosed,
+    "Evaluated": show_evaluated,
+    "Exported": _exported,
+    "GradientChecks": _gradient_checks,
+    "Initialised": _initialised,
+    "Predictions": _predicted,
+    "RunTable": _run_table,
+    "Swept": _swept,
+    "Trained": show_trained,
+    "Tuned": _tuned,
+}

@@ -1,0 +1,144 @@
+"""The summaries of one model: after training, diagnosis and evaluation."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from ..analysis.diagnosis import Diagnosis, Remedy
+from ..analysis.measure import Measure
+from ..config.writing import as_overrides
+from ..report.advice import next_step
+from ..store.run import REPORT
+from .terminal import line, suggest, table
+
+if TYPE_CHECKING:
+    from ..workflows.diagnose import Diagnosed
+    from ..workflows.evaluate import Evaluated
+    from ..workflows.train import Trained
+
+_BAR = 28
+_MOST_CLASSES = 12
+
+
+def show_trained(result: Trained, tuned: bool = False) -> None:
+    measure = result.measure
+    ending = "early stopping ended it" if result.stopped_early else "it ran to the end"
+    line(f"{result.run}: kept epoch {result.best_epoch} of {result.epochs} ({ending}), {result.seconds:.1f} s", "bold")
+    scores = result.parts() | {
+        "constant baseline": result.baselines.constant,
+        "linear baseline": result.baselines.linear,
+    }
+    expected = f"expect {measure.show(result.dev.honest_error)} on new rows"
+    rows = [
+        (
+            name,
+            f"{score.rows:,}",
+            measure.show(score.error),
+            measure.show_interval(score.interval),
+            expected * (name == "dev"),
+        )
+        for name, score in scores.items()
+    ]
+    table(
+        ("", "rows", measure.name, "90% interval", ""), rows, "<>>><", ["dim" * ("baseline" in name) for name in scores]
+    )
+    if not tuned:
+        line(f"First reading: {result.verdict}. {result.diagnosis.sentence}", "bold")
+    _findings(result.diagnosis)
+    line(f"Report: {result.run / REPORT}", wrap=False)
+    step = next_step(result.run, result.diagnosis)
+    suggest(*(["dlx evaluate", result.run] if tuned else [step.command]))
+
+
+def show_diagnosed(result: Diagnosed) -> None:
+    measure = Measure(result.task)
+    also = f" (also {', '.join(result.also)})" if result.also else ""
+    line(f"{'Verdict' if result.tested else 'First reading'}: {result.verdict}{also}", "bold")
+    line(result.sentence, "bold")
+    line()
+    _ladder(result, measure)
+    if result.remedies:
+        line()
+        _remedies(result, measure)
+    if result.untried:
+        line(f"No time to try: {', '.join(result.untried)}.", "yellow")
+    line()
+    _findings(result)
+    if parts := result.decomposition:
+        terms = f"bias and noise {parts.bias_and_noise:.3g} + variance {parts.variance:.3g}"
+        line(f"• At {parts.rows:,} rows a network, {parts.loss_name} {parts.loss:.3g} = {terms}.")
+    if result.half_data_loss is not None:
+        line(f"• Half the data, at as many updates, costs {measure.show_gain(result.half_data_loss)}.")
+    for piece in result.slices[:3]:
+        line(f"• Worst where {piece.column} {piece.condition}: {measure.show(piece.error)} on {piece.rows:,} dev rows.")
+    for shift in result.shifts[:5]:
+        line(f"• {shift.column} shifted from train to dev: {shift.description}.")
+    if result.mislabelled:
+        line(f"Labels worth a second look: {result.mislabelled}", wrap=False)
+    line(f"Report: {result.run / REPORT}", wrap=False)
+    suggest(next_step(result.run, result).command)
+
+
+def show_evaluated(result: Evaluated) -> None:
+    measure = Measure(result.task)
+    interval = measure.show_interval(result.interval)
+    line(
+        f"{result.data}: {measure.name} {measure.show(result.error)} (90%: {interval}) on {result.rows:,} rows", "bold"
+    )
+    figures = {
+        "balanced accuracy": result.balanced_accuracy,
+        "AUC": result.auc,
+        "log loss": result.log_loss,
+        "MAE": result.mae,
+        "R²": result.r2,
+    }
+    line("  " + "   ".join(f"{name} {value:.4g}" for name, value in figures.items() if value is not None))
+    if result.classes and result.confusion and result.recall:
+        recall = {name: f"{share:.1%}" for name, share in result.recall.items()}
+        if len(result.classes) <= _MOST_CLASSES:
+            rows = [
+                (name, *counts, recall.get(name, ""))
+                for name, counts in zip(result.classes, result.confusion, strict=True)
+            ]
+            table(("true \\ predicted", *result.classes, "recall"), rows, "<" + ">" * (len(result.classes) + 1))
+        else:
+            worst = sorted(result.recall, key=result.recall.__getitem__)[:_MOST_CLASSES]
+            table(("class", "recall"), [(name, recall[name]) for name in worst], "<>")
+            line("These are the worst classes. --json gives every recall, and the confusion matrix.", "dim")
+    for note in result.notes:
+        line(f"• {note}", "yellow")
+
+
+def _findings(diagnosis: Diagnosis) -> None:
+    for finding in diagnosis.findings:
+        line(f"• {finding}")
+
+
+def _ladder(diagnosis: Diagnosis, measure: Measure) -> None:
+    longest = max(rung.error for rung in diagnosis.ladder) or 1
+    rows, below = [], 0.0
+    for rung in diagnosis.ladder:
+        length, shared = (round(_BAR * error / longest) for error in (rung.error, min(below, rung.error)))
+        step = f"{rung.gap} {measure.show_signed(rung.error - below)}" if rung.gap else ""
+        rows.append((rung.name, measure.show(rung.error), "░" * shared + "█" * (length - shared), step))
+        below = rung.error
+    table(("", "", "", ""), rows, "<><<")
+
+
+def _remedies(diagnosis: Diagnosis, measure: Measure) -> None:
+    def row(remedy: Remedy) -> tuple[str, ...]:
+        low, high = map(measure.show_signed, remedy.interval)
+        figures = ("", "diverged") if remedy.diverged else (measure.show_signed(remedy.gain), f"{low} to {high}")
+        change = as_overrides(remedy.change)
+        several = f"({len(remedy.change)} settings)" if len(remedy.change) > 2 and not remedy.helps else change
+        return "✓" * remedy.helps, remedy.name, *figures, several
+
+    styles = ["green" if remedy.helps else "" for remedy in diagnosis.remedies]
+    table(("", "remedy", "gain", "90% interval", "change"), map(row, diagnosis.remedies), "<<>><", styles)
+    unit = "RMSE" if measure.regression else "points of error"
+    least = measure.show_gain(diagnosis.worthwhile)
+    line(f"Gains are in {unit}, on {diagnosis.method}. ✓ is over {least} and beyond luck.", "dim")
+    if best := diagnosis.next:
+        _, _, gain, interval, change = row(best)
+        line(f"next.yaml gains {gain} ({interval}) with {best.name}:", "bold")
+        line(f"  {change}")

@@ -1,0 +1,14 @@
+"""Plots and the HTML page, drawn from a stored run."""
+
+from importlib import import_module
+
+from ..store.run import Run
+
+
+def refresh(run: Run, *subjects: str) -> None:
+    """Redraw the plots of some subjects (training, diagnosis, curves, sweep), and then the page."""
+    from .page import write_page
+
+    for subject in subjects:
+        import_module(f".{subject}_plots", __name__).draw(run)  # Matplotlib is slow to import, and not always needed
+    write_page(run)

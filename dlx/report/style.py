@@ -1,0 +1,127 @@
+"""One look for every plot. The colours are Okabe and Ito's, and lines differ in dash as well."""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import ticker
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from PIL import Image
+
+from ..analysis.measure import Measure
+from ..store import files
+
+BLUE, ORANGE, GREEN, PINK, SKY, YELLOW, GREY, INK = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#CC79A7",
+    "#56B4E9",
+    "#E69F00",
+    "#8a8f98",
+    "#22262b",
+)
+PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, YELLOW, INK)
+MARKERS = "os^DvPX"
+TRAIN: dict[str, Any] = {"color": BLUE, "linestyle": "--", "label": "train"}
+DEV: dict[str, Any] = {"color": ORANGE, "label": "dev"}
+WIDTH = 6.0  # inches: still legible when scaled to a phone
+
+_SETTINGS: Any = {
+    "figure.dpi": 120,
+    "font.size": 10.5,
+    "text.parse_math": False,  # a label such as $x$ is text
+    "text.usetex": False,
+    "text.color": INK,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.titlelocation": "left",
+    "axes.titlesize": 11,
+    "axes.titleweight": "bold",
+    "axes.titley": 1.0,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e8eaed",
+    "legend.frameon": False,
+    "legend.fontsize": 9.5,
+    "lines.linewidth": 1.8,
+    "lines.markersize": 5,
+}
+
+
+@contextmanager
+def figure(path: Path, height: float = 3.6, panels: int = 1, left: float = 0.85, bottom: float = 0.55) -> Iterator[Any]:
+    """Axes, or a list of them one above the other, saved as a PNG at the end. Margins are in inches."""
+    with mpl.rc_context(_SETTINGS), warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("ignore")  # about glyphs that the font lacks, and flat or empty ranges
+        drawing = Figure((WIDTH, height))
+        canvas = FigureCanvasAgg(drawing)
+        # Fixed margins: working out a layout takes as long as drawing.
+        margins = {
+            "left": left / WIDTH,
+            "right": 0.965,
+            "bottom": bottom / height,
+            "top": 1 - 0.35 / height,
+            "hspace": 0.28,
+        }
+        yield drawing.subplots(panels, sharex=True, gridspec_kw=margins)
+        canvas.draw()
+        with files.atomic(path) as file:
+            Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").save(file, "png", compress_level=2)
+
+
+def log_scale(axes: Any, which: str, ticks: Sequence[float] = ()) -> None:
+    """With plain tick labels, since Matplotlib's own are mathtext."""
+    getattr(axes, f"set_{which}scale")("log")
+    axis = getattr(axes, f"{which}axis")
+    low, high = axis.get_data_interval()
+    wide = not 0 < low < high < 100 * low
+    axis.set_major_locator(
+        ticker.FixedLocator(list(ticks))
+        if ticks
+        else ticker.LogLocator(subs=(1,) if wide else (1, 2, 5), numticks=6 if wide else 9)
+    )
+    axis.set_minor_locator(ticker.NullLocator())
+    axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if 1000 <= value < 1e7 else f"{value:.3g}")
+
+
+def error_axis(axis: Any, measure: Measure) -> None:
+    axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(lambda value, _: f"{value:,.6g}" if measure.regression else f"{100 * value:.4g}%")
+
+
+def whole_ticks(axis: Any) -> None:
+    axis.set_major_locator(ticker.MaxNLocator(7, integer=True, min_n_ticks=1))
+
+
+def setting_axis(axes: Any, values: Sequence[Any], names: Sequence[str]) -> list[float]:
+    """Where each value of a setting lies on the x axis: at itself if there are many numbers, or else evenly."""
+    distinct = list(dict.fromkeys(names))
+    if all(type(value) in (int, float) for value in values):
+        if len(distinct) > 8:
+            if min(values) > 0 and math.log10(max(values) / min(values)) > 1.3:
+                log_scale(axes, "x")
+            return list(values)
+        distinct.sort(key=float)
+    crowded = sum(map(len, distinct)) > 45
+    axes.set_xticks(
+        range(len(distinct)), [short(name, 14) for name in distinct], rotation=20 * crowded, fontsize=10.5 - 2 * crowded
+    )
+    return [distinct.index(name) for name in names]
+
+
+def class_colors(count: int) -> list[Any]:
+    return list(PALETTE[:count]) if count <= len(PALETTE) else list(mpl.colormaps["viridis"](np.linspace(0, 1, count)))
+
+
+def short(text: str, most: int = 24) -> str:
+    text = "".join(character if character.isprintable() else " " for character in text)
+    return text if len(text) <= most else text[: most - 1] + "…"

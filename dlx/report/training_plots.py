@@ -1,0 +1,192 @@
+"""Plots of one training: its curves, its layers and its predictions on dev."""
+
+from collections.abc import Sequence
+from itertools import cycle
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+
+from ..analysis.calibration import reliability
+from ..analysis.inspection import Inspection
+from ..analysis.metrics import Metrics, confusion_matrix
+from ..data.dataset import sample
+from ..model import Model
+from ..store import files
+from ..store.run import PICTURES, PLOTS, DevPredictions, Run
+from . import style
+from .style import BLUE, DEV, GREEN, GREY, ORANGE, TRAIN, figure, short
+from .thumbnails import contact_sheet
+
+
+def draw(run: Run) -> None:
+    model, dev, pictures, folder = run.model(), run.dev_predictions(), files.read_bundle(run / PICTURES), run / PLOTS
+    _learning_curves(folder / "learning_curves.png", run)
+    _health(folder / "layer_health.png", run.read(Inspection))
+    if model.target.classes:
+        _confusion(folder / "confusion.png", model, dev)
+        _calibration(folder / "calibration.png", model, dev)
+    else:
+        _residuals(folder / "residuals.png", model, dev)
+    if "grid" in pictures:
+        _boundary(folder / "decision_boundary.png", model, pictures)
+    if "augmented" in pictures:
+        with files.atomic(folder / "augmented_samples.png") as file:
+            contact_sheet(pictures["augmented"]).save(file, "png")
+
+
+def draw_comparison(runs: Sequence[Run], path: Path) -> None:
+    measure = runs[0].read(Metrics).measure
+    with figure(path, 5.6, panels=2) as (losses, errors):
+        shown = []
+        for run, color, marker in zip(runs, cycle(style.PALETTE), cycle(style.MARKERS)):
+            epoch, _, train_loss, dev_loss, train_error, dev_error = _columns(run)
+            kept = [int(np.abs(epoch - run.read(Metrics).best_epoch).argmin())]
+            for axes, train, dev in ((losses, train_loss, dev_loss), (errors, train_error, dev_error)):
+                axes.plot(epoch, train, color=color, linestyle="--", linewidth=1.1)
+                axes.plot(
+                    epoch, dev, color=color, marker=marker, markevery=kept, markersize=7, label=short(run.path.name)
+                )
+            shown.append(dev_error)
+        losses.set_title("Loss: dev solid, train dashed, kept epoch marked")
+        style.log_scale(losses, "y")
+        losses.legend(loc="upper right")
+        _finish_errors(errors, measure, shown)
+
+
+def _columns(run: Run) -> np.ndarray:
+    return np.array([epoch.figures for epoch in run.history()]).T
+
+
+def _learning_curves(path: Path, run: Run) -> None:
+    metrics = run.read(Metrics)
+    epoch, cost, train_loss, dev_loss, train_error, dev_error = _columns(run)
+    with figure(path, 5.6, panels=2) as (losses, errors):
+        if not np.allclose(cost, train_loss):
+            losses.plot(epoch, cost, color=GREEN, linestyle=":", label="cost (train + penalty)")
+        for axes, train, dev in ((losses, train_loss, dev_loss), (errors, train_error, dev_error)):
+            axes.plot(epoch, train, **TRAIN)
+            axes.plot(epoch, dev, **DEV)
+            axes.axvline(metrics.best_epoch, color=GREY, linewidth=1, label=f"kept: epoch {metrics.best_epoch}")
+        losses.set_title("Cost and loss")
+        if train_loss.max() > 10 * train_loss.min() > 0:
+            style.log_scale(losses, "y")
+        losses.legend(loc="upper right")
+        _finish_errors(errors, metrics.measure, [train_error, dev_error])
+
+
+def _finish_errors(axes: Any, measure: Any, curves: list[np.ndarray]) -> None:
+    axes.set(title=measure.name[0].upper() + measure.name[1:], xlabel="epoch")
+    style.error_axis(axes.yaxis, measure)
+    style.whole_ticks(axes.xaxis)
+    # The untrained network's error would squash the part that matters.
+    top = min(max(curve.max() for curve in curves), 3 * max(np.median(curve) for curve in curves))
+    axes.set_ylim(0, 1.05 * top or None)
+
+
+def _health(path: Path, inspection: Inspection) -> None:
+    start, kept = inspection.health_at_start, inspection.health
+    layers = [layer.layer for layer in kept]
+    with figure(path, 5.6, panels=3) as (spread, gradient, units):
+        for axes, name, title in (
+            (spread, "activation_spread", "Activation spread"),
+            (gradient, "gradient_norm", "Gradient norm"),
+        ):
+            before, after = (np.array([getattr(layer, name) or np.nan for layer in moment]) for moment in (start, kept))
+            axes.plot(layers, before, color=GREY, linestyle="--", marker="s", label="at the start")
+            axes.plot(layers, after, color=BLUE, marker="o", label="kept weights")
+            axes.set_title(title)
+            if np.nanmax([0, *before, *after]) > 30 * np.nanmin([np.inf, *before, *after]):
+                style.log_scale(axes, "y")
+            else:
+                axes.set_ylim(bottom=0)
+                axes.locator_params("y", nbins=3)
+        spread.legend(loc="lower right", bbox_to_anchor=(1, 0.93), ncols=2, columnspacing=1)
+        units.plot(layers[:-1], [layer.dead for layer in kept[:-1]], color=ORANGE, marker="v", label="dead")
+        units.plot(
+            layers[:-1],
+            [layer.saturated for layer in kept[:-1]],
+            color=GREEN,
+            marker="^",
+            linestyle="--",
+            label="saturated",
+        )
+        units.set(title="Idle units", xlabel="layer (the last is the output)", ylim=(-0.08, 1.05))
+        units.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"])
+        units.legend(loc="lower right", bbox_to_anchor=(1, 0.93), ncols=2, columnspacing=1)
+        style.whole_ticks(units.xaxis)
+
+
+def _confusion(path: Path, model: Model, dev: DevPredictions) -> None:
+    classes = model.target.classes
+    counts = confusion_matrix(dev.y, model.objective.decide(dev.logits), len(classes))
+    shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
+    ticks = range(0, len(classes), -(-len(classes) // 26))
+    names = [short(classes[index], 14) for index in ticks]
+    room = 0.075 * max(map(len, names))
+    slanted = len(names) * room > 3.5
+    with figure(
+        path, min(5.6, 2.6 + 0.3 * len(classes)) + room * slanted / 2, left=0.6 + room, bottom=0.55 + room * slanted
+    ) as axes:
+        # On a square-root scale, or the mistakes would be too pale to see beside the diagonal.
+        axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
+        axes.set(title="Confusion on dev", xlabel="predicted", ylabel="true")
+        axes.set_xticks(ticks, names, rotation=90 * slanted, fontsize=9)
+        axes.set_yticks(ticks, names, fontsize=9)
+        axes.grid(False)
+        for row, column in zip(*counts.nonzero(), strict=True) if len(classes) <= 12 else ():
+            color = "white" if shares[row, column] > 0.35 else style.INK
+            axes.text(column, row, f"{counts[row, column]:,}", ha="center", va="center", color=color, fontsize=9)
+
+
+def _calibration(path: Path, model: Model, dev: DevPredictions) -> None:
+    stated, observed, rows = np.array(reliability(model.probabilities(dev.logits), dev.y)).T
+    classes = model.target.classes
+    with figure(path) as axes:
+        axes.plot([0, 1], [0, 1], color=GREY, linewidth=1)
+        axes.scatter(stated, observed, s=15 + 200 * rows / rows.max(), color=BLUE, zorder=3, clip_on=False)
+        of = repr(short(classes[1])) if len(classes) == 2 else "the predicted class"
+        axes.set(title="Calibration on dev", xlabel=f"stated probability of {of}", ylabel="how often it was so")
+
+
+def _residuals(path: Path, model: Model, dev: DevPredictions) -> None:
+    rows = sample(np.arange(len(dev.y)), 3000)
+    predicted = model.predictions(dev.logits[rows])
+    with figure(path, left=1.15) as axes:
+        axes.axhline(0, color=GREY, linewidth=1)
+        axes.plot(predicted, dev.y[rows] - predicted, ".", color=BLUE, alpha=0.4, markeredgewidth=0, markersize=7)
+        axes.set(
+            title="Residuals on dev", xlabel=f"predicted {short(model.target.name, 40)}", ylabel="true − predicted"
+        )
+        axes.locator_params(nbins=5)
+
+
+def _boundary(path: Path, model: Model, pictures: dict[str, np.ndarray]) -> None:
+    (x, y), points, labels, classes = (
+        pictures["grid_axes"],
+        pictures["points"],
+        pictures["point_labels"],
+        model.target.classes,
+    )
+    colors = style.class_colors(len(classes))
+    scale: dict[str, Any] = {"cmap": "viridis", "vmin": labels.min(), "vmax": labels.max()}
+    if classes:
+        scale = {"cmap": ListedColormap(colors), "vmin": -0.5, "vmax": len(classes) - 0.5}
+    with figure(path, 4.6) as axes:
+        axes.imshow(
+            pictures["grid"], extent=(x[0], x[-1], y[0], y[-1]), origin="lower", aspect="auto", alpha=0.25, **scale
+        )
+        if 0 < len(classes) <= len(style.MARKERS):
+            marks = [
+                axes.plot(*points[labels == i].T, style.MARKERS[i], color=color, markersize=3.5)[0]
+                for i, color in enumerate(colors)
+            ]
+            axes.legend(
+                marks, [f" {short(name, 14)}" for name in classes], loc="upper right", frameon=True, handletextpad=0
+            )
+        else:
+            axes.scatter(*points.T, c=labels, s=12, **scale)
+        names = [short(column.name, 40) for column in model.encoder.inputs.columns]
+        axes.set(title="Decision boundary" if classes else "Fitted surface", xlabel=names[0], ylabel=names[1])
+        axes.grid(False)

@@ -1,0 +1,1 @@
+"""The verbs of the Python API, and the steps that they share."""

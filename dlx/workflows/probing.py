@@ -1,0 +1,149 @@
+"""Trying remedies within a budget: all once, the contenders again, then other doses, then the winners together."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..analysis.diagnosis import Remedy, Verdict
+from ..analysis.remedies import Probe, Situation, combine, effective, fresh_starts, probes
+from ..analysis.verdict import choose_next
+from ..config.schema import Config
+from .experiment import Experiment
+from .judging import Judge, Scored
+
+_CONTENDERS = 6
+_LIKELIER = 3  # for the family that the first reading points to
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Seconds from a start. `pace` is how much slower than the rough guess this machine has been."""
+
+    start: float
+    seconds: float
+    pace: float = 1.0
+
+    def deadline(self, share: float = 1.0) -> float:
+        return self.start + share * self.seconds
+
+
+@dataclass(frozen=True)
+class Findings:
+    remedies: list[Remedy]  # best first
+    best: Remedy | None  # a remedy, or several together
+    untried: list[str]
+    baseline: Scored | None
+
+
+def situation_of(experiment: Experiment, config: Config, epochs_run: int, stopped_early: bool) -> Situation:
+    inputs = experiment.dataset.inputs
+    has_numbers = any(column.kind != "category" for column in inputs.columns)
+    return Situation(config, len(experiment.split.train), max(1, epochs_run), stopped_early, inputs.image, has_numbers)
+
+
+class Probing:
+    def __init__(self, judge: Judge, situation: Situation, budget: Budget, seeds: int) -> None:
+        self.judge, self.situation, self.budget, self.seeds = judge, situation, budget, seeds
+        self.config = situation.config
+        self.baseline: Scored | None = None
+        self.tried: dict[str, tuple[Probe, Scored]] = {}  # by change
+
+    def run(self, suspected: Verdict | None) -> Findings:
+        def promise(probe: Probe) -> float:
+            likelihood = probe.prior * (_LIKELIER if probe.family == suspected else 1)
+            return likelihood / self._seconds(self.config.changed(probe.change)) ** 0.5
+
+        singles = sorted(probes(self.situation), key=promise, reverse=True)
+        self._try(singles, 1, "Trying each remedy", 0.55)
+        untried = [probe.name for probe in singles if repr(probe.change) not in self.tried]
+        if not self.baseline:
+            return Findings([], None, untried, None)
+
+        ranked = self._ranked(singles)
+        leaders = {remedy.family: probe for probe, remedy in reversed(ranked)}.values()
+        hopeful = [probe for probe, remedy in ranked if remedy.interval[1] > self._least and remedy.gain > 0]
+        contenders = [p for place, p in enumerate(hopeful) if place < _CONTENDERS or p in leaders]
+        self._try(contenders, self.seeds, "Repeating the contenders", 0.72)
+
+        doses = [effective(dose, self.config) for probe in self._promising(singles)[:2] for dose in probe.follow_ups]
+        singles += [dose for dose in doses if dose.change and repr(dose.change) not in self.tried]
+        fresh = fresh_starts(self.situation)
+        self._try([*doses, *fresh], self.seeds, "Trying other doses", 0.84)
+
+        promising = self._promising(singles)
+        combined = [combine(self.config, promising[:count]) for count in (2, 3, 5) if len(promising) > 1]
+        combined += [combine(self.config, [promising[0], other]) for other in promising[2:4]]
+        self._try(combined, self.seeds, "Combining the winners", 0.96)
+
+        remedies = [remedy for _, remedy in self._ranked(singles)]
+        family = remedies[0].family if remedies else "high_bias"
+        fresh = [Probe(probe.name, family, probe.change) for probe in fresh]
+        candidates = [remedy for _, remedy in self._ranked([*singles, *combined, *fresh])]
+        helping = [remedy for remedy in remedies if remedy.helps]
+        return Findings(remedies, choose_next([*helping, *candidates], self._least), untried, self.baseline)
+
+    @property
+    def _least(self) -> float:
+        assert self.baseline
+        return self.judge.measure.worthwhile(self.judge.measure.error(self.baseline.errors))
+
+    def _try(self, probes: Sequence[Probe], seeds: int, label: str, share: float) -> None:
+        """What cannot finish by this share of the budget is not started."""
+        deadline = self.budget.deadline(share)
+        pairs = [(probe, self.config.changed(probe.change)) for probe in probes if probe.change]
+        pairs = [(probe, config) for probe, config in pairs if self._affordable(config, deadline)]
+        if not pairs:
+            return
+        # If time is short, one seed of each is worth more than all the seeds of a few.
+        work = sum(self._seconds(config) for _, config in pairs) * len(self.judge.splits) * self.budget.pace
+        short = seeds * work / self.judge.trials.pool.workers > deadline - time.time()
+        for count in dict.fromkeys((1, seeds) if short else (seeds,)):
+            baseline, *results = self.judge.score(
+                [self.config, *(c for _, c in pairs)], count, label, deadline=deadline
+            )
+            if baseline and len(baseline.errors) > (len(self.baseline.errors) if self.baseline else 0):
+                self.baseline = baseline
+            for (probe, _), scored in zip(pairs, results, strict=True):
+                earlier = self.tried.get(repr(probe.change))
+                if scored and not (earlier and len(earlier[1].errors) > len(scored.errors)):
+                    self.tried[repr(probe.change)] = probe, scored
+
+    def _seconds(self, config: Config) -> float:
+        stops_alike = (config.training.epochs, config.early_stopping) == (
+            self.config.training.epochs,
+            self.config.early_stopping,
+        )
+        return self.judge.trials.seconds(
+            self.judge.trials_for(config, 1)[0], self.situation.epochs_run if stops_alike else None
+        )
+
+    def _affordable(self, config: Config, deadline: float) -> bool:
+        trial = self.judge.trials_for(config, 1)[0]
+        stored = self.judge.trials.has(trial)
+        return stored or (
+            self._seconds(config) * self.budget.pace < deadline - time.time() and self.judge.trials.fits(trial)
+        )
+
+    def _ranked(self, probes: Sequence[Probe]) -> list[tuple[Probe, Remedy]]:
+        assert self.baseline
+        distinct = {repr(probe.change): probe for probe in reversed(probes)}
+        tried = [(probe, self.tried[key][1]) for key, probe in distinct.items() if key in self.tried]
+        gains = self.judge.bootstrap.gains(self.baseline.errors, [scored.errors for _, scored in tried])
+        ranked = []
+        for (probe, scored), gain in zip(tried, gains, strict=True):
+            helps = gain.gain > self._least and gain.simultaneous[0] > 0 and not scored.diverged
+            seeds = min(len(scored.errors), len(self.baseline.errors))
+            figures = gain.gain, gain.interval, gain.simultaneous, gain.corrected
+            ranked.append(
+                (probe, Remedy(probe.name, probe.family, probe.change, *figures, helps, seeds, scored.diverged))
+            )
+        return sorted(ranked, key=lambda pair: (pair[1].diverged, -pair[1].gain, pair[1].name))
+
+    def _promising(self, probes: Sequence[Probe]) -> list[Probe]:
+        """Best first, and only the best dose of each setting."""
+        found: list[Probe] = []
+        for probe, remedy in self._ranked(probes):
+            gains = remedy.gain > self._least / 3 and remedy.interval[0] > -self._least / 3 and not remedy.diverged
+            if gains and all(probe.change.keys() != other.change.keys() for other in found):
+                found.append(probe)
+        return found

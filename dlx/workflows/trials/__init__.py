@@ -1,0 +1,1 @@
+"""The one way from "these configs on these rows" to trained networks."""

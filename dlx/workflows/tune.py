@@ -1,0 +1,121 @@
+"""dlx tune: diagnose, apply what helps, and repeat."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..analysis.diagnosis import Remedy
+from ..analysis.ranking import Tuning
+from ..analysis.verdict import describe_gain
+from ..config.loading import ConfigSource, Overrides
+from ..config.schema import Config
+from ..config.writing import as_overrides, config_text
+from ..report import refresh
+from ..store import files
+from ..store.run import BEST, TRIALS, TUNED, Run
+from .configuring import configured
+from .diagnose import require_budget
+from .experiment import prepare
+from .judging import Judge, automatic_folds
+from .probing import Budget, Probing, situation_of
+from .progress import SILENT, Progress
+from .searching import resumable
+from .train import Destination, InRun, Trained, resume_training, train_experiment, trained
+from .trials.runner import Trials, Workers
+
+DEFAULT_BUDGET = 300.0
+_MOST_STEPS = 12
+_ROUND_SHARE = 0.6  # of the time left
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuned(InRun, Tuning):
+    best_config: Path
+    trained: Trained
+
+
+def tune(
+    config: ConfigSource | None = None,
+    overrides: Overrides = (),
+    *,
+    budget: float = DEFAULT_BUDGET,
+    data: Any = None,
+    out: Destination = None,
+    force: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = SILENT,
+) -> Tuned:
+    """Apply remedies until none helps or the budget ends. Leaves best.yaml, and a run trained from it."""
+    started, place = time.time(), None if out is None else Path(out)
+    require_budget(budget)
+    with configured(config, overrides, data) as settings:
+        experiment = prepare(settings, place, force)
+        with Trials(experiment, Workers(jobs, cluster, progress)) as trials:
+            trials.check(Judge(trials).trials_for(settings, 1)[0])
+            return complete_tune(experiment.create_run("tune", place, request={"budget": budget}), trials, started)
+
+
+def complete_tune(run: Run, trials: Trials, started: float) -> Tuned:
+    experiment = trials.experiment
+    with resumable(run):
+        trials.folder = run / TRIALS
+        if not (run / BEST).exists():
+            best, tuning = _search(
+                Judge(trials, automatic_folds(experiment)), Budget(started, run.record.request["budget"])
+            )
+            run.write(tuning)
+            changed = {key: f"was {experiment.config.get(key)}" for key in experiment.config.differences(best)}
+            heading = "\n".join(f"Step {number}: {step.name}" for number, step in enumerate(tuning.steps, 1))
+            files.write_text(run / BEST, config_text(best, run.path, heading or "No remedy helped.", changed))
+        if (run / TUNED).exists():
+            resume_training(Run(run / TUNED), trials.progress)
+        else:
+            with configured(run / BEST) as best:
+                train_experiment(
+                    replace(experiment, config=best, material=experiment.material_for(best)),
+                    run / TUNED,
+                    trials.progress,
+                )
+        refresh(run)
+    return tuned(run)
+
+
+def tuned(run: Run) -> Tuned:
+    result = vars(run.read(Tuning))
+    return Tuned(
+        **result, run=run.path, warnings=run.record.warnings, best_config=run / BEST, trained=trained(Run(run / TUNED))
+    )
+
+
+def _search(judge: Judge, budget: Budget) -> tuple[Config, Tuning]:
+    experiment = judge.trials.experiment
+    config, steps = experiment.config, list[Remedy]()
+    stopped = f"It took the most steps that it will, {_MOST_STEPS}."
+    while True:
+        (current,) = judge.score([config], 1, "Training the current config", deadline=budget.deadline())
+        outcome = current and current.outcomes[0]
+        epochs = outcome.epochs if outcome and outcome.status != "diverged" else config.training.epochs
+        # Time is kept back for training the result.
+        left = budget.deadline() - time.time() - judge.trials.seconds(judge.trials_for(config, 1)[0], epochs)
+        if not outcome or left <= 0:
+            stopped = "The budget ran out."
+        if not outcome or left <= 0 or len(steps) == _MOST_STEPS:
+            break
+        situation = situation_of(experiment, config, epochs, outcome.status == "stopped")
+        found = Probing(judge, situation, Budget(time.time(), left * _ROUND_SHARE), seeds=2).run(None)
+        if not found.best and found.untried:
+            found = Probing(judge, situation, Budget(time.time(), left * (1 - _ROUND_SHARE)), seeds=2).run(None)
+        if not found.best:
+            stopped = "The budget ran out." if found.untried else "No further remedy helps."
+            break
+        config = config.changed(found.best.change)
+        steps.append(found.best)
+        judge.trials.progress.say(describe_step(len(steps), found.best, judge))
+    return config, Tuning(judge.measure.task, stopped, steps)
+
+
+def describe_step(number: int, step: Remedy, judge: Judge) -> str:
+    reason = step.family.replace("_", " ")
+    return f'Step {number}: {reason}. "{step.name}" {describe_gain(step, judge.measure)}: {as_overrides(step.change)}'
