@@ -67,8 +67,9 @@ class Model:
             "loss": self.loss,
             "calibration": asdict(self.calibration),
         }
+        text = np.frombuffer(json.dumps(description).encode(), np.uint8)
         tensors = self.layout.tensors(self.thetas if len(self.thetas) > 1 else self.thetas[0])
-        return tensors | fitted | {"description": np.frombuffer(json.dumps(description).encode(), np.uint8)}
+        return tensors | {name: np.asarray(values) for name, values in fitted.items()} | {"description": text}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Model":

@@ -14,7 +14,7 @@ def health_findings(config: Config, start: Sequence[LayerHealth], kept: Sequence
     if not config.model.layers:
         return []
     if config.model.initializer == "zeros" and not config.model.weights:
-        return [f"Weights start at zero, so gradients vanish and the units stay identical. {_cure(config)}"]
+        return [f"With zero weights, gradients vanish and the units stay identical. {_cure(config)}"]
 
     findings = []
     first, last = start[0], start[-2]

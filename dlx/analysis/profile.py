@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.cells import MISSING, category_key
+from ..data.cells import missing_levels
 from ..data.columns import Column
 
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|key|index|row|no|nr|number)$|^id[^a-z]|^unnamed)|[a-z](Id|ID)$")
@@ -25,11 +25,7 @@ class ColumnProfile:
 
 def profile_column(column: Column, cells: np.ndarray, y: np.ndarray, classes: int) -> ColumnProfile:
     if column.kind == "category":
-        present = np.unique(cells[cells >= 0]).astype(int)
-        blank = [
-            code for code in present if category_key(column.levels[code]) in MISSING and column.levels[code] != "NA"
-        ]
-        missing = np.isin(cells, blank)
+        missing = missing_levels(column.levels)[cells.astype(int)]
     else:
         missing = np.isnan(cells)
     known = cells[~missing]

@@ -15,6 +15,7 @@ MISSING_NUMBER = frozenset({*MISSING, "none", "-", "--", "–", "—", ".", "mis
 SYNONYMS = (MISSING, ("true", "yes", "y", "t", "1"), ("false", "no", "n", "f", "0"))
 
 _FORMULA = re.compile(r"(?![-+]?[\d.,]*(e[-+]?\d+)?$)\s*[=+\-@\t\r]", re.IGNORECASE)
+_SHORT_CODE = re.compile(r"(?!(YES|NO|TRUE|FALSE|MALE)$)[A-Z]{2,5}")
 _TRAILING_ZEROS = re.compile(r"(-?\d+)[.,]0{1,2}")
 
 
@@ -59,6 +60,15 @@ def category_key(text: str) -> str:
     """What makes `Yes` and `yes ` one category, and `3` and `3.0`. `007` stays apart from `7`."""
     key = fold(text)
     return whole[1] if (whole := _TRAILING_ZEROS.fullmatch(key)) else key
+
+
+def missing_levels(levels: Sequence[str]) -> np.ndarray:
+    """Which levels mean that there is no value. Beside EU and APAC, NA is a region."""
+    missing = np.array([category_key(level) in MISSING for level in levels], bool)
+    others = [level for level, absent in zip(levels, missing, strict=True) if not absent]
+    if "NA" in levels and others and all(map(_SHORT_CODE.fullmatch, others)):
+        missing[list(levels).index("NA")] = False
+    return missing
 
 
 def merge_spellings(text: Text) -> Text:

@@ -1,6 +1,5 @@
 """The target column: which task it poses, and each row's label."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from .. import limits
 from ..errors import InputError
-from .cells import MISSING, Cells, Text, category_key, merge_spellings
+from .cells import MISSING, Cells, Text, category_key, merge_spellings, missing_levels
 from .columns import UNSEEN, CellReader, Column
 from .inference import infer_column
 from .numerals import read_numbers
@@ -16,7 +15,6 @@ from .target import Target
 
 NO_LABEL = -1  # among classes; NaN among numbers
 MOST_INTEGER_CLASSES = 20
-_SHORT_CODE = re.compile(r"(?!YES$|NO$|TRUE$|FALSE$)[A-Z]{2,5}")
 
 
 def infer_target(name: str, cells: Cells, task: str, decimal: str, numbered: bool = False) -> tuple[Target, np.ndarray]:
@@ -77,9 +75,7 @@ def _classes(name: str, text: Text) -> tuple[Target, np.ndarray]:
     fix = "For a number, set data.task to regression."
     limits.require_at_most(len(text.values), 10 * limits.CLASSES, f"Distinct labels in {name!r}", fix)
     values, codes = merge_spellings(text)
-    present = [value for value in values if category_key(value) not in MISSING]
-    if "NA" in values and present and all(map(_SHORT_CODE.fullmatch, present)):
-        present.append("NA")  # beside EU and APAC it is a region
+    present = [value for value, missing in zip(values, missing_levels(values), strict=True) if not missing]
     limits.require_at_most(len(present), limits.CLASSES, f"Classes in {name!r}", fix)
     if len(present) < 2:
         raise InputError(f"data.target: {name!r} needs at least two classes, but has {present or 'no labels'}.")

@@ -8,7 +8,7 @@ from .. import limits
 from ..config.schema import Config, Data
 from ..errors import InputError, listing
 from .builtin import TARGETS
-from .cells import MISSING, Text, category_key, merge_spellings
+from .cells import Text, merge_spellings, missing_levels
 from .columns import Inputs
 from .dataset import Dataset
 from .labels import infer_target, labelled
@@ -98,7 +98,7 @@ def _groups_and_times(scan: TableScan, steering: dict[str, str], settings: Data)
         assert isinstance(text, Text)
         levels, groups = merge_spellings(text)
         # Rows with no group have nothing in common, so each is its own.
-        alone = np.array([category_key(level) in MISSING and level != "NA" for level in levels])[groups]
+        alone = missing_levels(levels)[groups]
         groups = np.where(alone, len(levels) + np.arange(len(groups)), groups)
     if name := steering.get("time"):
         cells = scan.cells(name)

@@ -9,6 +9,7 @@ Array: TypeAlias = Any  # a NumPy or CuPy array
 Namespace: TypeAlias = Any  # the numpy or cupy module
 
 _CACHE_LINE = 64
+_FEW_CLASSES = 64
 
 
 def zeros(xp: Namespace, shape: tuple[int, ...], dtype: Any) -> Array:
@@ -19,6 +20,13 @@ def zeros(xp: Namespace, shape: tuple[int, ...], dtype: Any) -> Array:
     raw = np.zeros(size + _CACHE_LINE, np.uint8)
     start = -raw.__array_interface__["data"][0] % _CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def output_zeros(xp: Namespace, members: int, rows: int, outputs: int, dtype: Any) -> Array:
+    """(K, rows, outputs). A few classes are stored class by class, as NumPy is slow along short rows."""
+    if xp is np and 1 < outputs <= _FEW_CLASSES:
+        return zeros(xp, (members, outputs, rows), dtype).swapaxes(1, 2)
+    return zeros(xp, (members, rows, outputs), dtype)
 
 
 def padded(size: int) -> int:

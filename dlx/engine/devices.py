@@ -13,7 +13,7 @@ class Device:
     """The processor, where work is cut into pieces that stay in cache."""
 
     xp: Namespace = np
-    tile_values = 2**15  # parameters per pass of the optimizer
+    tile_values = 3 * 2**14  # parameters per pass of the optimizer
     block_values = 2**16  # activations of one layer per block of predictions
     chunk_values = 2**17  # inputs, units and targets per member in a chunk of batches
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .activations import logistic
-from .arrays import Array, Namespace
+from .arrays import Array, Namespace, output_zeros
 
 # exp(−40) is lost beside 1 even in float64, and anything smaller would breed slow subnormal numbers.
 _NEGLIGIBLE_LOGIT = -40.0
@@ -23,8 +23,8 @@ class Objective:
     def targets(self, xp: Namespace, y: Array, smoothing: Array, dtype: np.dtype) -> Array:
         """t (K, rows, outputs) for y (K, rows): the number, or the class one-hot and smoothed by (K, 1, 1) or None."""
         if self.classes > 2:
-            t = xp.zeros((*y.shape, self.classes), dtype)
-            t.reshape(-1)[xp.arange(0, t.size, self.classes) + y.reshape(-1)] = 1
+            t = output_zeros(xp, len(y), y.shape[1], self.classes, dtype)
+            t[xp.arange(len(y))[:, None], xp.arange(y.shape[1]), y] = 1
         else:
             t = y[..., None].astype(dtype)
         if self.classes and smoothing is not None:
@@ -70,7 +70,7 @@ class Objective:
             shifted = np.subtract(z.T, z[rows, predicted], order="C")
             own = shifted[y, rows]
             return np.log(np.exp(shifted, out=shifted).sum(axis=0)) - own, (predicted != y).astype(z.dtype)
-        losses = self.losses(z, self.targets(np, y, None, z.dtype))
+        losses = self.losses(z, self.targets(np, y[None], None, z.dtype)[0])
         return losses, (self.decide(z) != y).astype(z.dtype) if self.classes else 2 * losses
 
     def decide(self, z: np.ndarray) -> np.ndarray:

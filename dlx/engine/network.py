@@ -3,7 +3,7 @@
 import numpy as np
 
 from .activations import ACTIVATIONS
-from .arrays import Array, Namespace, zeros
+from .arrays import Array, Namespace, output_zeros, zeros
 from .layout import Layout
 
 
@@ -18,8 +18,9 @@ class Network:
         self.activations = [ACTIVATIONS[name] for name in layout.activations]
         self.W = layout.weights(theta)  # (K, fan_in, fan_out)
         self.b = [b[:, None] for b in layout.biases(theta)]  # (K, 1, fan_out)
-        self.a = [zeros(xp, (len(theta), rows, size), theta.dtype) for size in layout.sizes[1:]]
-        self.slope = [zeros(xp, a.shape, theta.dtype) for a in self.a[:-1]]  # ∂a/∂z, dropout included
+        self.a = [zeros(xp, (len(theta), rows, units), theta.dtype) for units in layout.hidden]
+        self.slope = [zeros(xp, a.shape, theta.dtype) for a in self.a]  # ∂a/∂z, dropout included
+        self.a.append(output_zeros(xp, len(theta), rows, layout.sizes[-1], theta.dtype))
         if gradient is not None:
             self.dW = layout.weights(gradient)
             self.db = [db[:, None] for db in layout.biases(gradient)]

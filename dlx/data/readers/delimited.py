@@ -76,7 +76,9 @@ class DelimitedTable(Table):
                     block_size=self.block_bytes,
                     use_threads=False,
                 ),
-                pyarrow.csv.ParseOptions(self.separator, newlines_in_values=True, invalid_row_handler=self._if_ragged),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.separator, newlines_in_values=True, invalid_row_handler=self._if_ragged
+                ),
                 # All as text: left to itself, Arrow would make 007 a number and the region NA a missing value.
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
             )
