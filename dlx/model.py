@@ -63,7 +63,7 @@ class Model:
         description = {
             "inputs": asdict(fitted.pop("inputs")),
             "target": asdict(self.target),
-            "layout": asdict(self.layout),
+            "layout": {"sizes": self.layout.sizes, "activations": self.layout.activations},
             "loss": self.loss,
             "calibration": asdict(self.calibration),
         }

@@ -9,8 +9,7 @@ from .measure import Z90, Interval, Measure
 
 _DRAWS = 1000
 _BUCKETS = 1000  # more units than this are dealt into buckets, which resample just as well and far faster
-# (t/z)² at 90%, by number of seeds: a spread seen on few seeds may well be larger. Capped, as it is only one term.
-_FEW_SEEDS = {2: 4.0, 3: 3.2, 4: 2.0, 5: 1.7}
+_FEW_SEEDS = {2: 1.6, 3: 1.4, 4: 1.3}  # toward t/z: a spread seen on few seeds may well be larger
 
 
 @dataclass(frozen=True)
@@ -18,56 +17,53 @@ class Gain:
     """How much lower a candidate's error is than the baseline's."""
 
     gain: float
-    standard_error: float
+    interval: Interval
     simultaneous: Interval  # holds for all the candidates at once
     corrected: float  # for the luck of being the best of them
-
-    @property
-    def interval(self) -> Interval:
-        return self.gain - Z90 * self.standard_error, self.gain + Z90 * self.standard_error
+    seed_error: float  # the part of the standard error that more seeds would shrink, and more rows would not
 
 
 class Bootstrap:
-    """Resamples rows, keeping those that share a unit together."""
+    """Resamples rows, keeping those that share a unit together. Row errors are always (seeds, rows)."""
 
     def __init__(self, measure: Measure, units: np.ndarray) -> None:
-        self.measure, self.rng = measure, np.random.default_rng(0)
+        self.measure, rng = measure, np.random.default_rng(0)
         unit = np.unique(units, return_inverse=True)[1]
-        self.bucket = self.rng.permutation(unit.max() + 1)[unit] % _BUCKETS
-        self.sizes = np.bincount(self.bucket)
-        count = len(self.sizes)
-        picks = self.rng.integers(count, size=(_DRAWS, count)) + count * np.arange(_DRAWS)[:, None]
-        self.weights = np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape).astype(np.float64)
+        self.bucket = rng.permutation(unit.max() + 1)[unit] % _BUCKETS
+        sizes = np.bincount(self.bucket)
+        counts = _resample_counts(len(sizes))
+        self.drawn, self.left_out = (w / np.maximum(1, w @ sizes)[:, None] for w in (counts, counts == 0))
 
     def errors(self, row_errors: np.ndarray, left_out: bool = False) -> np.ndarray:
-        """The error (draws,) of row errors (seeds, rows) on each resample, or on the rows that it leaves out."""
-        weights = self.weights == 0 if left_out else self.weights
+        """The error (draws,) on each resample, or on the rows that it leaves out."""
         sums = np.bincount(self.bucket, row_errors.mean(axis=0))
-        return self.measure.from_mean(weights @ sums / np.maximum(1, weights @ self.sizes))
+        return self.measure.from_mean((self.left_out if left_out else self.drawn) @ sums)
 
     def interval(self, row_errors: np.ndarray) -> Interval:
         """For the mean error over seeds, with the uncertainty of rows and of seeds."""
-        error = self.measure.error(row_errors)
-        spread = Z90 * float(np.sqrt(self.errors(row_errors).var() + self._seed_variance(row_errors)))
-        return max(0.0, error - spread), error + spread
+        draws = self.errors(row_errors) + self._seed_noise(self._linearised(row_errors))
+        low, high = _around(self.measure.error(row_errors), draws)
+        return max(0.0, low), high
 
     def gains(self, baseline: np.ndarray, candidates: Sequence[np.ndarray]) -> list[Gain]:
-        """All are row errors (seeds, rows). Each candidate is paired with as many baseline seeds as they share."""
+        """Each candidate is paired with as many of the baseline's seeds as they share."""
         if not candidates:
             return []
         pairs = [(baseline[: len(candidate)], candidate[: len(baseline)]) for candidate in candidates]
-        gains = np.array([self.measure.error(base) - self.measure.error(other) for base, other in pairs])
-        draws = np.array([self.errors(base) - self.errors(other) for base, other in pairs])
-        seed_variance = np.array([self._seed_variance(*pair) for pair in pairs])
-        errors = np.sqrt(draws.var(axis=1) + seed_variance)
+        gains = [self.measure.error(base) - self.measure.error(other) for base, other in pairs]
+        by_seed = np.array([self._seed_noise(self._linearised(a) - self._linearised(b)) for a, b in pairs])
+        draws = np.array([self.errors(base) - self.errors(other) for base, other in pairs]) + by_seed
 
-        noise = draws - draws.mean(axis=1, keepdims=True)
-        noise += np.sqrt(seed_variance)[:, None] * np.random.default_rng(1).standard_normal(draws.shape)
-        critical = max(Z90, float(np.quantile(np.abs(noise / np.maximum(errors, 1e-300)[:, None]).max(axis=0), 0.9)))
-        luck = self.luck([other for _, other in pairs]) if len(pairs) > 1 else 0.0
+        # Percentiles, so far out that in 90% of the draws no candidate is beyond its own. Unlike a multiple of the
+        # standard error, they stay above zero for a remedy that gains much on one seed and still some on the others.
+        jitter = 1e-12 * np.random.default_rng(0).random(_DRAWS)
+        ranks = (draws + jitter).argsort(axis=1).argsort(axis=1)
+        depth = np.quantile(np.minimum(ranks, _DRAWS - 1 - ranks).min(axis=0), 0.1) / _DRAWS
+        bands = np.quantile(draws, [depth, 1 - depth], axis=1).T.tolist()
+        luck = self.luck([other for _, other in pairs])
         return [
-            Gain(gain, error, (gain - critical * error, gain + critical * error), gain - luck)
-            for gain, error in zip(gains.tolist(), errors.tolist(), strict=True)
+            Gain(gain, _around(gain, own), (low, high), gain - luck, float(noise.std()))
+            for gain, own, (low, high), noise in zip(gains, draws, bands, by_seed, strict=True)
         ]
 
     def luck(self, candidates: Sequence[np.ndarray]) -> float:
@@ -77,16 +73,28 @@ class Bootstrap:
         best = int(np.argmin([self.measure.error(candidate) for candidate in candidates]))
         return max(0.0, float(np.mean(unseen[chosen, np.arange(_DRAWS)] - unseen[best])))
 
-    def _seed_variance(self, first: np.ndarray, second: np.ndarray | None = None) -> float:
-        """What seeds add to a mean's variance, beyond the row-by-row noise that resampling rows has caught."""
-        seeds, rows = first.shape
-        if seeds < 2:
-            return 0.0
-        linear = self._linearised(first) - (0 if second is None else self._linearised(second))
-        caught = linear.var(axis=0, ddof=1).mean() / rows
-        return max(0.0, float(linear.mean(axis=1).var(ddof=1) - caught)) / seeds * _FEW_SEEDS.get(seeds, 1.4)
+    def _seed_noise(self, values: np.ndarray) -> np.ndarray:
+        """Draws of what resampling the seeds adds to a mean, beyond the row-by-row noise that the rows have caught."""
+        seeds, rows = values.shape
+        means = values.mean(axis=1)
+        if seeds < 2 or not means.var():
+            return np.zeros(_DRAWS)
+        share = max(0.0, 1 - values.var(axis=0).mean() / rows / means.var())
+        scale = np.sqrt(share * seeds / (seeds - 1)) * _FEW_SEEDS.get(seeds, 1.15)
+        return scale * _resample_counts(seeds) @ (means - means.mean()) / seeds
 
     def _linearised(self, row_errors: np.ndarray) -> np.ndarray:
         """Row errors on the scale of the set's error: RMSE moves by 1/(2·RMSE) per unit of mean square."""
         scale = 2 * self.measure.error(row_errors) if self.measure.regression else 1
         return row_errors.astype(np.float64) / (scale or 1)
+
+
+def _resample_counts(items: int) -> np.ndarray:
+    """How often each item is drawn (draws, items). Always the same, so that candidates are resampled in step."""
+    picks = np.random.default_rng(items).integers(items, size=(_DRAWS, items)) + items * np.arange(_DRAWS)[:, None]
+    return np.bincount(picks.ravel(), minlength=picks.size).reshape(picks.shape)
+
+
+def _around(estimate: float, draws: np.ndarray) -> Interval:
+    spread = Z90 * float(draws.std())
+    return estimate - spread, estimate + spread

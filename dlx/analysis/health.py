@@ -14,7 +14,7 @@ def health_findings(config: Config, start: Sequence[LayerHealth], kept: Sequence
     if not config.model.layers:
         return []
     if config.model.initializer == "zeros" and not config.model.weights:
-        return [f"With zero weights, gradients vanish and the units stay identical. {_cure(config)}"]
+        return [f"Zero weights make gradients vanish, and units stay identical. {_cure(config)}"]
 
     findings = []
     first, last = start[0], start[-2]
@@ -23,8 +23,8 @@ def health_findings(config: Config, start: Sequence[LayerHealth], kept: Sequence
     if len(start) > 2 and not 1 / _FACTOR < growth < _FACTOR:
         name = "Vanishing" if growth < 1 else "Exploding"
         findings.append(
-            f"{name} gradients: at the start, the gradient at layer 1 is {growth:.1e} times that at layer {last.layer}. "
-            + _cure(config)
+            f"{name} gradients: at the start, the gradient at layer 1 is {growth:.1e} times that at "
+            f"layer {last.layer}. {_cure(config)}"
         )
     if (deadest := max(kept, key=lambda layer: layer.dead)).dead > 0.5:
         findings.append(

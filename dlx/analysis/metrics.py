@@ -26,6 +26,7 @@ class Metrics:
     best_epoch: int
     epochs: int
     stopped_early: bool
+    early_stopping: bool  # whether it was on
     baselines: Baselines
     parameters: int
     seconds: float

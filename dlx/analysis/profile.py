@@ -24,10 +24,7 @@ class ColumnProfile:
 
 
 def profile_column(column: Column, cells: np.ndarray, y: np.ndarray, classes: int) -> ColumnProfile:
-    if column.kind == "category":
-        missing = missing_levels(column.levels)[cells.astype(int)]
-    else:
-        missing = np.isnan(cells)
+    missing = missing_levels(column.levels)[cells.astype(int)] if column.kind == "category" else np.isnan(cells)
     known = cells[~missing]
     distinct = np.unique(known)
     found = column.name, column.kind, len(distinct), int(missing.sum())

@@ -5,38 +5,50 @@ from typing import Any
 
 Recipe = dict[str, tuple[Any, str]]
 
+_LEAST_STEPS, _MOST_STEPS = 1500, 30_000
+_WORK = 1.6e11  # rows × weights over a whole training: a few seconds. What one network leaves, an ensemble takes
+_MOST_MEMBERS = 5
 
-def table_recipe(rows: int, numeric_columns: int, classification: bool) -> Recipe:
-    batch_size = int(min(256, max(16, rows // 16)))
-    return {
+
+def table_recipe(rows: int, numbers: int, levels: int, classification: bool) -> Recipe:
+    """For this many training rows, numeric columns, and category levels in all."""
+    batch_size, width = int(min(256, max(16, rows // 16))), 256 if rows >= 5000 else 128
+    epochs, bins = _epochs(rows, batch_size, 60), 16 if numbers <= 100 else 0
+    work = epochs * rows * width * (numbers * (1 + bins) + levels + width) * (1 + 64 / batch_size)
+    recipe: Recipe = {
         "data.normalize": ("robust", "median and IQR, with outliers reined in"),
-        "data.bins": (16 if numeric_columns <= 100 else 0, "lets the network bend each number where it needs to"),
-        **_common(rows, batch_size, 60, classification),
+        "data.bins": (bins, "lets the network bend each number where it needs to"),
+        "model.layers": ([width, width], "hidden sizes"),
+        "model.input_scaling": (10.0, "learns how much each input matters"),
+        "model.ensemble": (int(min(_MOST_MEMBERS, max(1, _WORK // work))), "networks averaged; 1 is quickest"),
     }
+    return _common(batch_size, epochs, classification) | recipe
 
 
 def image_recipe(rows: int, classification: bool) -> Recipe:
     batch_size = int(min(128, max(16, rows // 16)))
-    return _common(rows, batch_size, 30, classification) | {
+    return _common(batch_size, _epochs(rows, batch_size, 30), classification) | {
+        "model.layers": ([256, 256] if rows >= 5000 else [128, 128], "hidden sizes"),
         "training.learning_rate": (0.001, ""),
         "regularizer.augment.shift": (0.03, "dlx diagnose tries flips and larger moves"),
     }
 
 
-def _common(rows: int, batch_size: int, epochs: int, classification: bool) -> Recipe:
-    steps_per_epoch = math.ceil(rows / batch_size)
-    epochs = max(min(epochs, max(5, 30_000 // steps_per_epoch)), min(300, math.ceil(1500 / steps_per_epoch)))
-    return {
-        "model.layers": ([256, 256], "hidden sizes"),
+def _epochs(rows: int, batch_size: int, usual: int) -> int:
+    steps = math.ceil(rows / batch_size)
+    return max(min(usual, max(5, _MOST_STEPS // steps)), min(300, math.ceil(_LEAST_STEPS / steps)))
+
+
+def _common(batch_size: int, epochs: int, classification: bool) -> Recipe:
+    for_classes: Recipe = {
+        "regularizer.label_smoothing": (0.1, "probabilities are calibrated on dev afterwards"),
+        "early_stopping.monitor": ("error", ""),
+    }
+    return (for_classes if classification else {}) | {
         "model.init_gain": (0.5, "small starting weights"),
         "model.zero_output": (True, ""),
         "regularizer.keep_prob": (0.9, "dropout"),
         "regularizer.weight_decay": (0.02, ""),
-        **(
-            {"regularizer.label_smoothing": (0.1, "probabilities are calibrated on dev afterwards")}
-            if classification
-            else {}
-        ),
         "training.learning_rate": (0.002, ""),
         "training.betas": ([0.9, 0.95], ""),
         "training.schedule": ("cosine", ""),

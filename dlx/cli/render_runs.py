@@ -22,8 +22,8 @@ _MOST_CLASSES = 12
 
 def show_trained(result: Trained, tuned: bool = False) -> None:
     measure = result.measure
-    ending = "early stopping ended it" if result.stopped_early else "it ran to the end"
-    line(f"{result.run}: kept epoch {result.best_epoch} of {result.epochs} ({ending}), {result.seconds:.1f} s", "bold")
+    how = f"early stopping is {'on' if result.early_stopping else 'off'}"
+    line(f"{result.run}: kept epoch {result.best_epoch} of {result.epochs} ({how}), {result.seconds:.1f} s", "bold")
     scores = result.parts() | {
         "constant baseline": result.baselines.constant,
         "linear baseline": result.baselines.linear,

@@ -114,6 +114,9 @@ class Model(Section):
     initializer: Initializer = Field("auto", description="auto follows the activation.")
     init_gain: Positive = Field(1.0, description="Multiplies the initializer's standard deviation.")
     zero_output: bool = Field(False, description="Start the last layer at zero.")
+    input_scaling: Amount = Field(
+        0.0, le=100, description="Learn a scale per input, this much faster than the weights."
+    )
     weights: str | None = Field(None, description="Start from a run, or an .npz of W1, b1, W2, ...")
     loss: Literal["auto", "cross_entropy", "squared_error"] = Field("auto", description="auto follows the task.")
     ensemble: Count = Field(1, le=limits.ENSEMBLE, description="Networks whose predictions are averaged.")

@@ -60,11 +60,11 @@ def points(space: Space, samples: int | None, seed: int, whole: Iterable[str] = 
     if grid_size and grid_size <= count:
         return [dict(zip(lists, values, strict=True)) for values in itertools.product(*lists.values())]
 
-    rng = random.Random(seed)
+    rng, whole = random.Random(seed), set(whole) - lists.keys()
     drawn: dict[str, dict[str, Any]] = {}
     for _ in range(20 * count):
         point = {key: v.draw(rng) if isinstance(v, Range) else rng.choice(v) for key, v in space.items()}
-        point |= {key: round(point[key]) for key in whole if key not in lists}
+        point |= {key: round(point[key]) for key in whole}
         drawn.setdefault(repr(point), point)
         if len(drawn) == count:
             break

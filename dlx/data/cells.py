@@ -15,6 +15,7 @@ MISSING_NUMBER = frozenset({*MISSING, "none", "-", "--", "–", "—", ".", "mis
 SYNONYMS = (MISSING, ("true", "yes", "y", "t", "1"), ("false", "no", "n", "f", "0"))
 
 _FORMULA = re.compile(r"(?![-+]?[\d.,]*(e[-+]?\d+)?$)\s*[=+\-@\t\r]", re.IGNORECASE)
+_INVISIBLE = dict.fromkeys([0x00, 0x200B, 0x200E, 0x200F, 0xFEFF])
 _SHORT_CODE = re.compile(r"(?!(YES|NO|TRUE|FALSE|MALE)$)[A-Z]{2,5}")
 _TRAILING_ZEROS = re.compile(r"(-?\d+)[.,]0{1,2}")
 
@@ -52,8 +53,8 @@ class CellError(InputError):
 
 
 def fold(text: str) -> str:
-    """Text without its letter case and stray spaces."""
-    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
+    """Text without its letter case, stray spaces and differences that cannot be seen."""
+    return " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).casefold().split())
 
 
 def category_key(text: str) -> str:

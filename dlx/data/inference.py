@@ -28,6 +28,12 @@ def infer_column(name: str, text: Text, decimal: str, date_order: str) -> tuple[
     return category_column(name, text)
 
 
+def mostly_numbers(column: Column) -> bool:
+    """Whether a category column could be taken for one of numbers, as ticket codes can."""
+    sample = column.levels[:: 1 + len(column.levels) // _SAMPLE]
+    return len(sample) > 20 and 0 < read_numbers(sample).bad.mean() < 0.5
+
+
 def category_column(name: str, text: Text) -> tuple[Column, np.ndarray]:
     levels, codes = merge_spellings(text)
     return Column(name, "category", tuple(levels)), codes
@@ -42,7 +48,8 @@ def _reading(text: Text, read: Callable[[Sequence[str]], Numbers | Dates]) -> Nu
     good_cells, bad_cells = counts[good].sum(), counts[reading.bad].sum()
     slips = bad_cells <= max(2, good_cells / 9) and bad_cells < good_cells
     markers = reading.bad.sum() <= 3 and good.sum() > 20  # such as "no data", however often
-    return reading if bad_cells == 0 or slips or markers else None
+    measured = bad_cells < good_cells and (reading.values > np.floor(reading.values)).any()  # codes have no decimals
+    return reading if bad_cells == 0 or slips or markers or measured else None
 
 
 def _zero_padded(values: Sequence[str]) -> bool:

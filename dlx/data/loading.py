@@ -11,6 +11,7 @@ from .builtin import TARGETS
 from .cells import Text, merge_spellings, missing_levels
 from .columns import Inputs
 from .dataset import Dataset
+from .inference import mostly_numbers
 from .labels import infer_target, labelled
 from .matrix import Matrix
 from .readers import images
@@ -81,6 +82,8 @@ def _load_table(table: Table, config: Config) -> tuple[Dataset, Matrix]:
     columns = scan.columns(settings.date_order.removeprefix("auto"))
     dataset = Dataset(Inputs(columns), target, scan.matrix.values, y, len(y))
     dataset.groups, dataset.times = _groups_and_times(scan, steering, settings)
+    if coded := [column.name for column in columns if column.name not in categorical and mostly_numbers(column)]:
+        dataset.warnings.append(f"Read as categories, since they mix whole numbers with much text: {listing(coded)}.")
     if "" in table.header[:-1]:
         dataset.warnings.append("Left out a column that has no name. To use it, name it in the header.")
     return dataset, scan.matrix

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .cells import MISSING_NUMBER, CellError, Text
+from .cells import MISSING_NUMBER, CellError, Text, fold
 
 LARGEST = 1e30
 
@@ -83,10 +83,10 @@ def _read(values: Sequence[str]) -> Numbers:
 def _number(text: str) -> float | None:
     if _NUMBER.fullmatch(text):
         return float(text.replace(",", ""))
-    if text.casefold() in MISSING_NUMBER or text == ",":  # a lone point, with its marks swapped
+    if (text := fold(text)) in MISSING_NUMBER or text == ",":  # a lone point, with its marks swapped
         return math.nan
-    if text.startswith("(") and text.endswith(")"):
-        text = "-" + text[1:-1]
+    if (text.startswith("(") and text.endswith(")")) or text.endswith("-"):  # negative, as accountants write it
+        text = "-" + text[:-1].removeprefix("(")
     bare = _GAP_IN_DIGITS.sub("", text.removesuffix("%").translate(_DECORATION).strip())
     if not _NUMBER.fullmatch(bare):
         return None

@@ -108,7 +108,9 @@ def folds(dataset: Dataset, split: Split, count: int, seed: int) -> list[Split]:
     else:
         ranks, _ = _spread_ranks(dataset, pool, split.units, np.random.default_rng(seed))
         pairs = [(np.setdiff1d(pool, dev), dev) for dev in _cut_ordered(pool, ranks, [1] * count)]
-    return [Split(train, _NONE, dev, _NONE, split.units) for train, dev in pairs if len(dev) and len(train)]
+    found = [Split(train, _NONE, dev, _NONE, split.units) for train, dev in pairs if len(dev) and len(train)]
+    # A fold that trained on more rows than the run does would understate its variance.
+    return [subset(dataset, fold, len(split.train), seed) for fold in found]
 
 
 def class_warnings(dataset: Dataset, split: Split) -> list[str]:

@@ -56,10 +56,10 @@ class RowStream:
 
     def _table_rows(self, table: Table) -> Iterator[Rows]:
         columns, names = self.inputs.columns, self.inputs.find(table.names, table.label)
-        carried = [table.column(name, "--id") for name in self.carry]
+        carried = {name: table.column(name, "--id") for name in self.carry}
         label = [label_column(table, self.target.name)] if self.target else []
         first_row = 0
-        for block in table.blocks(list(dict.fromkeys([*names, *label, *carried]))):
+        for block in table.blocks(list(dict.fromkeys([*names, *label, *carried.values()]))):
             by_column = np.empty((len(columns), len(block[names[0]])))
             for column, name, out in zip(columns, names, by_column, strict=True):
                 with table.locating(name, first_row):
@@ -69,7 +69,7 @@ class RowStream:
                 kind = "category" if self.target.classes else "number"
                 with table.locating(label[0], first_row):
                     y = self._labels(cells_of(block[label[0]], kind, table.decimal))
-            yield Rows(by_column.T, y, {name: text_of([strings(block[name])]) for name in carried})
+            yield Rows(by_column.T, y, {name: text_of([strings(block[own])]) for name, own in carried.items()})
             first_row += by_column.shape[1]
 
     def _image_rows(self, source: Arrays | images.ImageFiles) -> Iterator[Rows]:

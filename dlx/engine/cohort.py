@@ -37,7 +37,7 @@ class Stack:
         logits = network.forward(batch.x, batch.dropout)
         delta = self.plan.objective.delta(self.device.xp, logits, batch.t)
         delta *= batch.weight
-        network.backward(batch.x, delta)
+        network.backward(delta)
 
     def train_chunk(self, epoch: int, position: int) -> int:
         """Take some steps from this position in the epoch, and return the position reached."""

@@ -36,7 +36,7 @@ def layer_health(member: Member, theta: np.ndarray) -> list[LayerHealth]:
         spreads = [a.std() for a in network.a]
         delta = objective.delta(np, logits, objective.targets(np, member.source.y[rows][None], None, x.dtype))
         delta /= len(rows)
-        network.backward(x, delta)
+        network.backward(delta)
         norms = [np.linalg.norm(dW) for dW in network.dW]
         signals = [len(rows) * np.sqrt(np.mean(delta**2)) for delta in network.a]
     dead = [(np.abs(slope[0]).max(axis=0) < 1e-6).mean() for slope in network.slope]

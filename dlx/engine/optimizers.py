@@ -61,7 +61,7 @@ class Adam(SGD):
     def begin(self, t: int) -> tuple[float, float]:
         beta1, beta2 = self.betas
         root = math.sqrt((1 - beta2**t) / (1 - beta2))
-        self.epsilon = EPSILON * root
+        self.root, self.epsilon = root, EPSILON * root
         return root * (1 - beta1) / (1 - beta1**t), root
 
     def direction(self, tile: "Tile") -> Array:
@@ -72,6 +72,8 @@ class Adam(SGD):
         v += xp.square(g, out=g)
         denominator = xp.sqrt(v, out=tile.scratch)
         denominator += self.epsilon
+        if tile.has_l1:  # or a weight that has had no gradient yet would be thresholded to zero in one step
+            xp.maximum(tile.weight_scratch, tile.l1 * self.root, out=tile.weight_scratch)
         return xp.divide(m, denominator, out=g)
 
     def threshold(self, tile: "Tile") -> Array:
@@ -90,7 +92,7 @@ class Optimizer:
 
         self.rate = column(xp, [s.learning_rate for s in settings], dtype)
         self.l2 = column(xp, [s.l2 / plan.rows for s in settings], dtype)
-        self.l1_rate = column(xp, [s.learning_rate * s.l1 / plan.rows for s in settings], dtype)
+        self.l1 = column(xp, [s.l1 / plan.rows for s in settings], dtype)
         self.decay_rate = column(xp, [s.learning_rate * s.weight_decay for s in settings], dtype)
         self.clip_norm = column(xp, [s.clip_norm or math.inf for s in settings], dtype)
         self.step_size, self.l1_step, self.shrink = (xp.zeros_like(self.rate) for _ in range(3))
@@ -113,7 +115,7 @@ class Optimizer:
         if "weight_decay" in uses:
             xp.subtract(1, self.decay_rate * schedule, out=self.shrink)
         if "l1" in uses:
-            xp.multiply(self.l1_rate, schedule * threshold_factor, out=self.l1_step)
+            xp.multiply(self.rate * self.l1, schedule * threshold_factor, out=self.l1_step)
 
         for tile in self.tiles:
             if "l2" in uses and "clip_norm" not in uses:
@@ -142,7 +144,7 @@ class Tile:
     """Views of a piece of the parameters, small enough to stay in cache through all the passes of a step."""
 
     def __init__(self, optimizer: Optimizer, members: slice, span: slice, weights_end: int) -> None:
-        self.xp = optimizer.xp
+        self.xp, self.has_l1 = optimizer.xp, "l1" in optimizer.uses
         self.theta, self.gradient = optimizer.theta[members, span], optimizer.gradient[members, span]
         self.moments = [moment[members, span] for moment in optimizer.moments]
         self.scratch = optimizer.scratch[: self.theta.size].reshape(self.theta.shape)
@@ -150,9 +152,9 @@ class Tile:
         self.weights, self.weight_gradient = self.theta[:, weights], self.gradient[:, weights]
         self.weight_scratch = self.scratch[:, weights]
         # A lone member's values are viewed as scalars, for which NumPy skips broadcasting.
-        self.step_size, self.l1_step, self.shrink, self.l2 = (
+        self.step_size, self.l1_step, self.shrink, self.l1, self.l2 = (
             values[members].reshape(() if len(self.theta) == 1 else (-1, 1))
-            for values in (optimizer.step_size, optimizer.l1_step, optimizer.shrink, optimizer.l2)
+            for values in (optimizer.step_size, optimizer.l1_step, optimizer.shrink, optimizer.l1, optimizer.l2)
         )
 
     def add_l2_gradient(self) -> None:

@@ -102,7 +102,7 @@ def _health(path: Path, inspection: Inspection) -> None:
             else:
                 axes.set_ylim(bottom=0)
                 axes.locator_params("y", nbins=3)
-        spread.legend(loc="lower right", bbox_to_anchor=(1, 0.93), ncols=2, columnspacing=1)
+        spread.legend(loc="lower right", bbox_to_anchor=(1, 0.93), ncols=2, frameon=False)
         units.plot(layers[:-1], [layer.dead for layer in kept[:-1]], color=ORANGE, marker="v", label="dead")
         units.plot(
             layers[:-1],
@@ -114,7 +114,7 @@ def _health(path: Path, inspection: Inspection) -> None:
         )
         units.set(title="Idle units", xlabel="layer (the last is the output)", ylim=(-0.08, 1.05))
         units.set_yticks([0, 0.5, 1], ["0%", "50%", "100%"])
-        units.legend(loc="lower right", bbox_to_anchor=(1, 0.93), ncols=2, columnspacing=1)
+        units.legend(loc="lower right", bbox_to_anchor=(1, 0.93), ncols=2, frameon=False)
         style.whole_ticks(units.xaxis)
 
 
@@ -182,9 +182,7 @@ def _boundary(path: Path, model: Model, pictures: dict[str, np.ndarray]) -> None
                 axes.plot(*points[labels == i].T, style.MARKERS[i], color=color, markersize=3.5)[0]
                 for i, color in enumerate(colors)
             ]
-            axes.legend(
-                marks, [f" {short(name, 14)}" for name in classes], loc="upper right", frameon=True, handletextpad=0
-            )
+            axes.legend(marks, [f" {short(name, 14)}" for name in classes], loc="upper right", handletextpad=0)
         else:
             axes.scatter(*points.T, c=labels, s=12, **scale)
         names = [short(column.name, 40) for column in model.encoder.inputs.columns]

@@ -1,7 +1,6 @@
 """A config with its data loaded and split: what every workflow that trains starts from."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +43,7 @@ class Experiment:
     def measure(self) -> Measure:
         return Measure(self.dataset.target.task)
 
-    @cached_property
+    @property
     def resolved(self) -> Config:
         """The config with what `auto` came to."""
         config, dataset = self.config, self.dataset
@@ -65,7 +64,7 @@ class Experiment:
 
     def material_for(self, config: Config) -> Material:
         """The data as a variation of the config reads it."""
-        if (key := _reading_key(config)) in (_reading_key(self.config), _reading_key(self.resolved)):
+        if (key := _reading_key(config)) == _reading_key(self.config):
             return self.material
         if key not in self._materials:
             self._materials[key] = _load_material(config)
@@ -83,7 +82,6 @@ class Experiment:
 
         run = directory.create(f"{self.config.name}{'' if kind == 'train' else f'-{kind}'}", out, fill)
         self.config = run.config()
-        del self.resolved
         return run
 
 

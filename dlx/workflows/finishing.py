@@ -11,7 +11,7 @@ from ..analysis.health import divergence_cause
 from ..analysis.measure import Score
 from ..analysis.metrics import Baselines, Metrics, balanced_accuracy, confusion_matrix
 from ..analysis.reading import first_reading
-from ..analysis.slices import worst_slices
+from ..analysis.slices import Slice, worst_slices
 from ..config.schema import Config
 from ..data.dataset import sample
 from ..data.repeats import hashes_of
@@ -22,7 +22,7 @@ from ..store import files
 from ..store.run import DEV, MODEL, SPLIT, DevPredictions, Epoch, Run
 from .experiment import Experiment, bayes_error
 from .inspecting import inspect_run
-from .part_checks import described, train_dev_shifts
+from .part_checks import described, described_rows, train_dev_shifts
 from .starting import earlier_run
 from .trials.ensemble import Ensemble
 from .trials.members import Builder
@@ -59,21 +59,26 @@ def finish_run(run: Run, experiment: Experiment, builder: Builder, ensemble: Ens
     floor = bayes_error(experiment.config, measure.task)
     reading = first_reading(metrics, [epoch.figures for epoch in history], floor, ensemble.diverged)
     cause = f" {divergence_cause(experiment.config, inspection.health_at_start)}" if ensemble.diverged else ""
-    columns, values = described(dataset, split.dev, sampled=False)
-    # A regression's errors are always largest at the target's extremes, which says nothing.
-    sliced = slice(-1 if measure.regression else None)
-    slices = worst_slices(columns[sliced], values[:, sliced], ensemble.score_logits(dev.logits, split.dev)[1], measure)
     findings = reading.findings + inspection.findings
     run.write(
         replace(
             reading,
             sentence=reading.sentence + cause,
             findings=findings,
-            slices=slices,
+            slices=_slices(experiment, ensemble, dev),
             shifts=train_dev_shifts(experiment),
         )
     )
     refresh(run, "training", "diagnosis")
+
+
+def _slices(experiment: Experiment, ensemble: Ensemble, dev: DevPredictions) -> list[Slice]:
+    chosen = sample(np.arange(len(dev.y)), described_rows(experiment.dataset))
+    rows = experiment.split.dev[chosen]
+    columns, values = described(experiment.dataset, rows)
+    if experiment.measure.regression:  # its errors are always largest at the target's extremes, which says nothing
+        columns, values = columns[:-1], values[:, :-1]
+    return worst_slices(columns, values, ensemble.score_logits(dev.logits[chosen], rows)[1], experiment.measure)
 
 
 def _metrics(
@@ -84,7 +89,7 @@ def _metrics(
     def score(rows: np.ndarray, figures: tuple[float, np.ndarray]) -> Score:
         return measure.score(figures[1], figures[0], split.units[rows])
 
-    linear = _linear_baseline(experiment, builder)
+    linear, stopping = _linear_baseline(experiment, builder), experiment.config.early_stopping
     confusion = confusion_matrix(dev.y, objective.decide(dev.logits), objective.classes) if objective.classes else None
     return Metrics(
         task=measure.task,
@@ -97,6 +102,7 @@ def _metrics(
         best_epoch=ensemble.best_epoch,
         epochs=ensemble.epochs,
         stopped_early=ensemble.epochs < ensemble.plan.epochs,
+        early_stopping=stopping.restore_best or stopping.patience is not None,
         baselines=Baselines(
             score(split.dev, ensemble.constant_score(split.dev)), score(split.dev, linear.score(split.dev))
         ),

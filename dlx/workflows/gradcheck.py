@@ -23,6 +23,7 @@ _REGULARIZERS: dict[str, dict[str, Any]] = {
     "L2": {"regularizer.l2": 2.0},
     "L1": {"regularizer.l1": 2.0},
     "dropout": {"regularizer.keep_prob": [0.7, 0.5]},
+    "input scaling": {"model.input_scaling": 3.0},
     "label smoothing": {"regularizer.label_smoothing": 0.2},
     "class weights": {"training.class_weight": {"0": 3}},
 }

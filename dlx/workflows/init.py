@@ -134,6 +134,6 @@ def _recipe(experiment: Experiment, profiles: list[ColumnProfile]) -> Recipe:
     rows, classification = len(experiment.split.train), not experiment.measure.regression
     if experiment.dataset.inputs.image:
         return image_recipe(rows, classification)
-    return table_recipe(
-        rows, sum(column.kind != "category" and not column.dropped for column in profiles), classification
-    )
+    kept = [column for column in profiles if not column.dropped]
+    levels = [min(column.distinct, experiment.config.data.max_levels) for column in kept if column.kind == "category"]
+    return table_recipe(rows, len(kept) - len(levels), sum(levels), classification)

@@ -30,7 +30,7 @@ def inspect_run(
     """Also writes pictures.npz."""
     config, dataset, split, member = experiment.config, experiment.dataset, experiment.split, ensemble.members[0]
     at_start = layer_health(member, builder.state(config, ensemble.plan, 0).theta)
-    at_end = layer_health(member, model.thetas[0])
+    at_end = layer_health(member, ensemble.thetas[0])
     findings = health_findings(config, at_start, at_end)
     if classes := model.target.classes:
         confusion = confusion_matrix(dev.y, model.objective.decide(dev.logits), len(classes))

@@ -55,9 +55,9 @@ def train_dev_shifts(experiment: Experiment) -> list[Shift]:
     return [shift for shift in shifts if shift.column != experiment.config.split.time]
 
 
-def described(dataset: Dataset, rows: np.ndarray, sampled: bool = True) -> tuple[list[Column], np.ndarray]:
-    """The rows as columns that mean something to a person, the target last."""
-    rows = sample(rows, _sample_size(dataset)) if sampled else rows
+def described(dataset: Dataset, rows: np.ndarray) -> tuple[list[Column], np.ndarray]:
+    """The rows, or a sample of them, as columns that mean something to a person, the target last."""
+    rows = sample(rows, described_rows(dataset))
     blocks = [_describe(dataset, dataset.read(block), dataset.y[block]) for block in dataset.in_blocks(rows) or [rows]]
     return blocks[0][0], np.concatenate([values for _, values in blocks])
 
@@ -80,10 +80,10 @@ def _scan_test(experiment: Experiment, source: str) -> tuple[np.ndarray, np.ndar
         values, y = values[labelled(y)], y[labelled(y)]
         hashes += [row_hashes(values)] if len(y) else []
         keys = np.concatenate([keys, rng.random(len(y))])
-        chosen = np.argsort(keys)[: _sample_size(dataset)]
+        chosen = np.argsort(keys)[: described_rows(dataset)]
         kept, keys = np.concatenate([kept, _describe(dataset, values, y)[1]])[chosen], keys[chosen]
     return np.concatenate(hashes), kept
 
 
-def _sample_size(dataset: Dataset) -> int:
-    return int(np.clip(_SAMPLE_VALUES // dataset.values[0].size, 500, 10_000))
+def described_rows(dataset: Dataset) -> int:
+    return int(np.clip(_SAMPLE_VALUES // dataset.values[0].size, 2000, 20_000))

@@ -12,6 +12,7 @@ from .experiment import Experiment
 from .judging import Judge, Scored
 
 _CONTENDERS = 6
+_MORE_SEEDS = 3  # times as many
 _LIKELIER = 3  # for the family that the first reading points to
 
 
@@ -63,16 +64,15 @@ class Probing:
         leaders = {remedy.family: probe for probe, remedy in reversed(ranked)}.values()
         hopeful = [probe for probe, remedy in ranked if remedy.interval[1] > self._least and remedy.gain > 0]
         contenders = [p for place, p in enumerate(hopeful) if place < _CONTENDERS or p in leaders]
-        self._try(contenders, self.seeds, "Repeating the contenders", 0.72)
+        self._try(contenders, self.seeds, "Repeating the contenders", 0.68)
+        self._try(self._unsettled(singles), _MORE_SEEDS * self.seeds, "Adding seeds", 0.76)
 
         doses = [effective(dose, self.config) for probe in self._promising(singles)[:2] for dose in probe.follow_ups]
         singles += [dose for dose in doses if dose.change and repr(dose.change) not in self.tried]
         fresh = fresh_starts(self.situation)
         self._try([*doses, *fresh], self.seeds, "Trying other doses", 0.84)
 
-        promising = self._promising(singles)
-        combined = [combine(self.config, promising[:count]) for count in (2, 3, 5) if len(promising) > 1]
-        combined += [combine(self.config, [promising[0], other]) for other in promising[2:4]]
+        combined = self._combinations(self._promising(singles), self._work(singles))
         self._try(combined, self.seeds, "Combining the winners", 0.96)
 
         remedies = [remedy for _, remedy in self._ranked(singles)]
@@ -95,7 +95,7 @@ class Probing:
         if not pairs:
             return
         # If time is short, one seed of each is worth more than all the seeds of a few.
-        work = sum(self._seconds(config) for _, config in pairs) * len(self.judge.splits) * self.budget.pace
+        work = self._work([probe for probe, _ in pairs]) * self.budget.pace
         short = seeds * work / self.judge.trials.pool.workers > deadline - time.time()
         for count in dict.fromkeys((1, seeds) if short else (seeds,)):
             baseline, *results = self.judge.score(
@@ -107,6 +107,29 @@ class Probing:
                 earlier = self.tried.get(repr(probe.change))
                 if scored and not (earlier and len(earlier[1].errors) > len(scored.errors)):
                     self.tried[repr(probe.change)] = probe, scored
+
+    def _unsettled(self, probes: Sequence[Probe]) -> list[Probe]:
+        """The leaders, if the seeds disagree too much to tell whether they help."""
+        assert self.baseline
+        leaders = [(probe, remedy) for probe, remedy in self._ranked(probes)[:3] if remedy.gain > self._least / 2]
+        errors = [self.tried[repr(probe.change)][1].errors for probe, _ in leaders[:1]]
+        unsure = any(
+            gain.seed_error > gain.gain / 4 for gain in self.judge.bootstrap.gains(self.baseline.errors, errors)
+        )
+        return [probe for probe, _ in leaders] if unsure else []
+
+    def _combinations(self, promising: Sequence[Probe], most_work: float) -> list[Probe]:
+        """Costs multiply (a wider network, for longer, five times over), so the total is capped."""
+        picks = [promising[:2], promising[:3], *([promising[0], other] for other in promising[2:4]), promising[:5]]
+        found: list[Probe] = []
+        for probe in (combine(self.config, parts) for parts in picks if len(parts) > 1):
+            if not found or self.seeds * self._work([*found, probe]) <= 1.5 * most_work:
+                found.append(probe)
+        return found
+
+    def _work(self, probes: Sequence[Probe]) -> float:
+        distinct = {repr(probe.change): probe.change for probe in probes}
+        return len(self.judge.splits) * sum(self._seconds(self.config.changed(change)) for change in distinct.values())
 
     def _seconds(self, config: Config) -> float:
         stops_alike = (config.training.epochs, config.early_stopping) == (

@@ -64,25 +64,26 @@ def train(
 
 def train_experiment(experiment: Experiment, out: Path | None, progress: Progress) -> Trained:
     experiment.dataset.warnings += check_parts(experiment)
-    threads = min(
-        joblib.cpu_count(), *(pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), 64
-    )
-    builder = Builder(experiment.material)
-    ensemble = builder.ensemble(experiment.config, experiment.split)
-    return _complete(experiment.create_run("train", out, threads), experiment, builder, ensemble, progress)
+    blas = [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
+    threads = min([joblib.cpu_count(), *blas])  # BLAS counts the machine's cores, and joblib the container's
+    with threadpool_limits(threads, user_api="blas"):
+        builder = Builder(experiment.material)
+        ensemble = builder.ensemble(experiment.config, experiment.split)
+        return _complete(experiment.create_run("train", out, threads), experiment, builder, ensemble, progress)
 
 
 def resume_training(run: Run, progress: Progress) -> Trained:
     if run.record.status in ("finished", "diverged"):
         return trained(run)
-    experiment = reopen(run)
-    builder = Builder(experiment.material)
-    return _complete(run, experiment, builder, builder.ensemble(experiment.config, experiment.split), progress)
+    with threadpool_limits(run.record.threads, user_api="blas"):  # the count changes how products round
+        experiment = reopen(run)
+        builder = Builder(experiment.material)
+        return _complete(run, experiment, builder, builder.ensemble(experiment.config, experiment.split), progress)
 
 
 def _complete(run: Run, experiment: Experiment, builder: Builder, ensemble: Ensemble, progress: Progress) -> Trained:
     """Train from the run's checkpoint, or from the start if it has none, and write its results."""
-    with run.training(), threadpool_limits(run.record.threads, user_api="blas"):
+    with run.training():
         checkpoints = Checkpoints(run, len(ensemble.members) * memory_needed(ensemble.plan) // 2)
         try:
             history = _Training(run, experiment, ensemble, checkpoints, progress).run()

@@ -49,7 +49,9 @@ def looks_like_codes(column: Any, numbers: np.ndarray) -> bool:
     """Whether whole numbers are written with leading zeros, as in 007."""
     if isinstance(column, np.ndarray) and column.dtype.kind in "fiub":
         return False
-    if (numbers[:_PROBE] % 1 > 0).any() or not (isinstance(column, np.ndarray) or pa.types.is_string(column.type)):
+    if (numbers[:_PROBE] > np.floor(numbers[:_PROBE])).any() or not (
+        isinstance(column, np.ndarray) or pa.types.is_string(column.type)
+    ):
         return False
     offsets, data = _parts(pc.utf8_ltrim_whitespace(strings(column)))
     starts = offsets[:-1][np.diff(offsets) > 1]

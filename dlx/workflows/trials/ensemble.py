@@ -46,8 +46,8 @@ class Ensemble:
         return np.array([record.kept_theta for record in self.records])
 
     def model(self, calibration: Calibration) -> Model:
-        plan, feed = self.plan, self.feed
-        return Model(feed.encoder, feed.target, plan.layout, plan.objective.loss, self.thetas, calibration)
+        layout, thetas = self.plan.layout.folded(self.thetas)
+        return Model(self.feed.encoder, self.feed.target, layout, self.plan.objective.loss, thetas, calibration)
 
     def logits(self, rows: np.ndarray) -> np.ndarray:
         return np.concatenate([logits for _, logits in self._blocks(rows)])

@@ -1,6 +1,6 @@
 """From a config and a split to the engine's members."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -95,7 +95,7 @@ class Builder:
 def make_plan(config: Config, inputs: int, target: Target, rows: int) -> Plan:
     training, objective = config.training, Objective(len(target.classes), loss_name(config, target))
     return Plan(
-        Layout((inputs, *config.model.layers, objective.outputs), config.activations),
+        Layout((inputs, *config.model.layers, objective.outputs), config.activations, config.model.input_scaling),
         objective,
         rows,
         rows if training.batch_size == "full" else min(rows, training.batch_size),
@@ -170,7 +170,7 @@ def _class_weights(config: Config, target: Target, y: np.ndarray) -> np.ndarray 
 
 def _given_weights(layout: Layout, given: dict[str, np.ndarray]) -> np.ndarray:
     theta = np.zeros(layout.size)
-    tensors = layout.tensors(theta)
+    tensors = replace(layout, scaling=0.0).tensors(theta)  # given weights have their input scales folded in
     if (extra := f"W{len(layout.fans) + 1}") in given:
         raise InputError(f"model.weights has more layers than model.layers ({extra}). Make them agree.")
     for name, tensor in tensors.items():

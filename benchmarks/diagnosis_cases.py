@@ -1,0 +1,101 @@
+"""Problems with planted faults. Thresholds were set on the FIXING families, and are reported on the others."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dlx.data.builtin import builtin_source
+
+from . import real_tables
+
+FIXING = ("moons", "spirals", "regression", "letter", "spambase", "checkers")
+REPORTING = ("circles", "gaussians", "teacher", "adult", "california_housing", "Satellite")
+GENERATED = {
+    "moons": "builtin:moons?noise=0.08",
+    "spirals": "builtin:spirals?noise=0.05",
+    "regression": "builtin:regression?noise=2",
+    "circles": "builtin:circles?noise=0.1",
+    "gaussians": "builtin:gaussians?noise=0.12&extra=3",
+}
+TRAIN, DEV, TEST = 2000, 1500, 8000
+HEALTHY = {"training.learning_rate": 0.003, "training.batch_size": 64}
+# Fault: settings, training rows, columns of pure noise.
+FAULTS: dict[str, tuple[dict, int, int]] = {
+    "healthy": ({}, TRAIN, 0),
+    "narrow": ({"model.layers": [1]}, TRAIN, 0),
+    "over_regularised": ({"regularizer.l2": 0.25 * TRAIN}, TRAIN, 0),
+    "few_epochs": ({"training.epochs": 1, "training.batch_size": 1000}, TRAIN, 0),
+    "rate_too_low": ({"training.optimizer": "sgd", "training.learning_rate": 1e-5, "training.epochs": 30}, TRAIN, 0),
+    "rate_too_high": ({"training.learning_rate": 1.0}, TRAIN, 0),
+    "memorising": (
+        {"early_stopping.patience": None, "early_stopping.restore_best": False, "training.epochs": 150},
+        600,
+        10,
+    ),
+    "scarce": ({}, 250, 10),
+    "shifted": ({}, TRAIN, 0),
+    "random_labels": ({}, TRAIN, 0),
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    family: str
+    fault: str
+
+    def __str__(self) -> str:
+        return f"{self.family}-{self.fault}"
+
+    def config(self, folder: Path) -> dict:
+        """Writes the data. A shifted case also gets shifted.parquet: its dev rows, and then shifted test rows."""
+        settings, train, noise = FAULTS[self.fault]
+        rng = np.random.default_rng(list(str(self).encode()))
+        frame = _frame(self.family, rng)
+        frame = frame.iloc[rng.permutation(len(frame))[: train + DEV + TEST]].reset_index(drop=True)
+        for index in range(noise):
+            frame.insert(0, f"noise{index}", rng.standard_normal(len(frame)))
+        if self.fault == "random_labels":
+            frame["target"] = rng.permutation(frame.target.to_numpy())
+        dev = min(DEV, (len(frame) - train) // 2)
+        config = HEALTHY | settings | {"data.path": str(folder / "data.parquet"), "data.target": "target"}
+        config["split.ratios"] = f"{train}:{dev}:{len(frame) - train - dev}"
+        frame.to_parquet(folder / "data.parquet")
+        if self.fault == "shifted":
+            kept = train + (len(frame) - train) // 3
+            frame[:kept].to_parquet(folder / "data.parquet")
+            shifted = _shifted(frame[kept:], rng)
+            shifted.to_parquet(folder / "shifted.parquet")
+            shifted[: min(DEV, len(shifted) // 2)].to_parquet(folder / "dev.parquet")
+            config |= {"data.dev_path": str(folder / "dev.parquet"), "split.ratios": f"{train}:0:{kept - train}"}
+        return config
+
+
+def cases(families: tuple[str, ...]) -> list[Case]:
+    return [Case(family, fault) for family in families for fault in FAULTS]
+
+
+def _frame(family: str, rng: np.random.Generator) -> pd.DataFrame:
+    rows = TRAIN + DEV + TEST
+    if family in GENERATED:
+        _, x, y = builtin_source(f"{GENERATED[family]}&rows={rows}")
+    elif family == "checkers":  # Bayes error 10%
+        x = rng.uniform(-1, 1, (rows, 2))
+        y = (x[:, 0] * x[:, 1] > 0) ^ (rng.random(rows) < 0.1)
+    elif family == "teacher":  # three classes from a small network; Bayes error 10%
+        x, teacher = rng.standard_normal((rows, 4)), np.random.default_rng(1)
+        scores = np.abs(x @ teacher.standard_normal((4, 5))) @ teacher.standard_normal((5, 3))
+        y = ((scores - scores.mean(axis=0)).argmax(axis=1) + (rng.random(rows) < 0.1) * rng.integers(1, 3, rows)) % 3
+    else:
+        return real_tables.load(family)[0]
+    return pd.DataFrame(x).add_prefix("x").assign(target=y)
+
+
+def _shifted(frame: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """As from another instrument: each number gets an offset and noise of its own."""
+    numbers = frame.drop(columns="target").select_dtypes("number")
+    moved = numbers + numbers.std().to_numpy() * (
+        rng.choice([-0.7, 0.7], numbers.shape[1]) + 0.7 * rng.standard_normal(numbers.shape)
+    )
+    return frame.assign(**moved)

@@ -1,0 +1,25 @@
+# Fashion-MNIST (Xiao, Rasul and Vollgraf, 2017), about as well as a dense network does in half a minute.
+# The files are where Debian puts them: apt-get install dataset-fashion-mnist
+data:
+  path: /usr/share/datasets/fashion-mnist/train-images-idx3-ubyte.gz
+  test_path: /usr/share/datasets/fashion-mnist/t10k-images-idx3-ubyte.gz
+split:
+  ratios: [0.97, 0.03]
+model:
+  layers: [512, 256]
+  init_gain: 0.5
+regularizer:
+  keep_prob: 0.85
+  weight_decay: 0.05
+  label_smoothing: 0.1
+training:
+  epochs: 40
+  batch_size: 256
+  learning_rate: 0.0015
+  betas: [0.9, 0.99]
+  schedule: cosine
+  warmup: 0.05
+  eval_every: 2
+early_stopping:
+  patience: null
+  restore_best: false        # the schedule ends at its best, and a small dev set would only add noise

@@ -1,0 +1,13 @@
+# overfitting.yaml with L2. Small weights cannot bend around single rows, so dev error falls.
+data:
+  path: builtin:gaussians?rows=2200&noise=0.2&extra=3   # 2 useful inputs and 3 of pure noise; the floor is 20%
+split:
+  ratios: 1:10               # only 200 training rows, and a large dev set to see the damage
+training:
+  epochs: 300
+  learning_rate: 0.003
+regularizer:
+  l2: 6
+early_stopping:
+  patience: null
+  restore_best: false

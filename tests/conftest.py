@@ -1,0 +1,32 @@
+import pytest
+from hypothesis import HealthCheck, settings
+
+import dlx
+from tests.helpers import customers
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    """For tests that train many times and look only at numbers."""
+    monkeypatch.setattr(
+        "dlx.report.import_module", lambda *_: type("Nothing", (), {"draw": staticmethod(lambda run: None)})
+    )
+
+
+@pytest.fixture(scope="session")
+def churn_run(tmp_path_factory):
+    """A finished run on a table with every kind of column. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("churn")
+    customers(600).to_csv(folder / "churn.csv", index=False)
+    settings = {"data.path": folder / "churn.csv", "data.target": "churned", "data.bins": 4, "data.normalize": "robust"}
+    return dlx.train({}, settings | {"model.ensemble": 2, "training.learning_rate": 0.01}, out=folder / "run").run

@@ -1,0 +1,114 @@
+import gzip
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from scipy import ndimage
+
+import dlx
+from dlx.config.schema import Augment
+from dlx.data.augment import Augmenter, color_axes, resample
+from dlx.data.readers.images import decode
+from tests.helpers import image_folder, load_file
+
+PIXELS = np.random.default_rng(0).integers(256, size=(30, 14, 20, 3), dtype=np.uint8)
+
+
+def decoded(name, size=(4, 6)):
+    return decode([name], size, 3)[0].astype(int)
+
+
+def test_images_are_read_as_a_viewer_shows_them():
+    picture = Image.fromarray(PIXELS[0, :4, :6])
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    picture.rotate(90, expand=True).save("turned.png", exif=exif)
+    np.testing.assert_array_equal(decoded("turned.png"), picture)
+    picture.quantize().save("palette.png")
+    np.testing.assert_array_equal(decoded("palette.png"), picture)
+    Image.new("RGBA", (6, 4), (0, 0, 0, 0)).save("clear.png")
+    assert (decoded("clear.png") == 255).all()
+    Image.fromarray(np.full((9, 9), 100 * 257, np.uint16)).save("deep.png")
+    assert (decoded("deep.png") == 100).all()
+    Image.new("RGB", (40, 30), (200, 30, 60)).convert("CMYK").save("print.JPG", quality=99)
+    np.testing.assert_allclose(decoded("print.JPG")[0, 0], (200, 30, 60), atol=3)
+
+
+def test_clutter_is_skipped_and_parts_share_one_class_map():
+    root = image_folder("pets/train", ("ant", "bee", "cat"), 4).parent
+    image_folder(root / "val", ("cat", "ant"), 2, side=30)
+    image_folder(root / "train", (".ipynb_checkpoints", "__MACOSX"), 1)
+    (root / "train/ant/.DS_Store").write_text("")
+    (root / "train/ant/._0.png").write_text("")
+    dataset = load_file(root)
+    assert dataset.target.classes == ("ant", "bee", "cat") and dataset.y[dataset.own_rows :].tolist() == [0, 0, 2, 2]
+    assert dataset.values.shape == (16, 12, 12, 3) and dataset.values.dtype == np.uint8
+
+
+def test_a_truncated_image_is_named_before_training():
+    root = image_folder("pets")
+    Image.fromarray(PIXELS[0]).resize((200, 200)).save(path := root / "dot/cut.jpg")
+    path.write_bytes(path.read_bytes()[:2000])
+    with pytest.raises(dlx.InputError, match=r"cut\.jpg"):
+        dlx.train({"data": {"path": root}})
+    assert not Path("runs").exists()
+
+
+def test_an_image_past_the_limit_is_refused():
+    Image.new("1", (13_000, 13_000)).save("huge.png")
+    with pytest.raises(dlx.InputError, match="limit of 150,000,000 pixels"):
+        decoded("huge.png")
+
+
+def test_idx_finds_its_labels_beside_it():
+    Path("a-images-idx3-ubyte.gz").write_bytes(
+        gzip.compress(struct.pack(">4I", 0x803, 30, 14, 20) + PIXELS[..., 0].tobytes())
+    )
+    Path("a-labels-idx1-ubyte").write_bytes(struct.pack(">2I", 0x801, 30) + bytes([3, 1] * 15))
+    dataset = load_file("a-images-idx3-ubyte.gz")
+    np.testing.assert_array_equal(dataset.values, PIXELS[..., :1])
+    assert dataset.target.classes == ("1", "3") and dataset.y[:2].tolist() == [1, 0]
+
+
+def test_resampling_agrees_with_scipy():
+    settings = Augment(flip="both", rotate=40, shear=15, shift=0.2, crop=0.2, zoom=0.2)
+    affines, centre = Augmenter(settings).draw_affines(30, 14, 20, np.random.default_rng(1)), np.array([6.5, 9.5])
+    for image, moved, affine in zip(PIXELS, resample(PIXELS, affines), affines, strict=True):
+        matrix, shift = affine[::-1, 1::-1], affine[::-1, 2]  # SciPy counts rows first
+        for channel in range(3):
+            wanted = ndimage.affine_transform(
+                1.0 * image[..., channel], matrix, centre + shift - matrix @ centre, order=1, mode="nearest"
+            )
+            np.testing.assert_allclose(moved[..., channel], wanted, atol=0.01)
+
+
+def test_settings_are_in_degrees_and_shares_of_the_side():
+    def drawn(**settings):
+        return Augmenter(Augment(**settings)).draw_affines(3000, 10, 40, np.random.default_rng(0))
+
+    assert np.degrees(np.arcsin(drawn(rotate=30)[:, 1, 0])).max() == pytest.approx(30, abs=0.1)
+    assert np.degrees(np.arctan(drawn(shear=20)[:, 0, 1])).min() == pytest.approx(-20, abs=0.1)
+    np.testing.assert_allclose(drawn(shift=0.1)[:, :, 2].max(axis=0), [4, 1], rtol=0.01)
+    crops = drawn(crop=0.3)
+    assert (crops[:, 0, 0] * 20 + np.abs(crops[:, 0, 2]) <= 20 + 1e-9).all() and crops[:, 0, 0].min() == pytest.approx(
+        0.7, abs=0.01
+    )
+
+
+def test_flips_are_exact_and_distortion_is_bounded():
+    flipped = Augmenter(Augment(flip="horizontal")).move(PIXELS, np.random.default_rng(0))
+    mirrored = (flipped == PIXELS[:, :, ::-1]).all(axis=(1, 2, 3))
+    assert 5 < mirrored.sum() < 25 and (flipped[~mirrored] == PIXELS[~mirrored]).all()
+    ramp = np.broadcast_to(np.arange(20.0)[:, None], (200, 14, 20, 1))
+    assert 1.5 < np.abs(Augmenter(Augment(distort=0.1)).move(ramp, np.random.default_rng(0)) - ramp).max() <= 2
+
+
+def test_colour_shifts_follow_the_colours_own_covariance():
+    rng = np.random.default_rng(0)
+    colours = rng.standard_normal((9000, 3)) @ rng.standard_normal((3, 3))
+    inputs = np.zeros((20_000, 6))
+    Augmenter(Augment(pca_color=0.5), color_axes(colours, 3)).recolor(inputs, 3, rng)
+    np.testing.assert_array_equal(inputs[:, :3], inputs[:, 3:])
+    np.testing.assert_allclose(np.cov(inputs[:, :3].T), 0.25 * np.cov(colours.T), atol=0.03)

@@ -1,0 +1,93 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from dlx.config.loading import load_config
+from dlx.data.columns import Column, Inputs
+from dlx.data.dataset import Dataset
+from dlx.data.loading import load_dataset
+from dlx.data.splits import Split
+from dlx.data.target import Target
+from dlx.workflows.trials.members import Builder, Material
+
+ROOT = Path(__file__).parent.parent
+DLX = [sys.executable, "-m", "dlx"]
+
+
+def cli(*arguments, status=0, **options):
+    done = subprocess.run([*DLX, *map(str, arguments)], capture_output=True, text=True, timeout=200, **options)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def read_json(path):
+    return json.loads(Path(path).read_text())
+
+
+def customers(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(
+        {
+            "age": rng.integers(18, 80, rows),
+            "spend": rng.lognormal(6, 1, rows).round(2),
+            "plan": rng.choice(["Basic", "Plus", "Pro-X"], rows),
+            "region": rng.choice(["NA", "EU", "APAC"], rows),
+            "member": rng.random(rows) < 0.5,
+            "joined": (np.datetime64("2020-01-01") + rng.integers(0, 1400, rows)).astype(str),
+        }
+    )
+    risk = (frame.age - 50) / 10 + 2 * (frame.plan == "Basic") - frame.member + rng.normal(0, 0.7, rows)
+    frame.loc[rng.random(rows) < 0.05, "spend"] = np.nan
+    return frame.assign(churned=np.where(risk > 0, "yes", "no"))
+
+
+def load_text(text, name="t.csv", **data):
+    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return load_file(name, **data)
+
+
+def load_file(path, **data):
+    return load_dataset(load_config({"data": {"path": path, "target": "y", **data}}))
+
+
+def array_problem(rows=40, inputs=4, classes=3, seed=0):
+    rng = np.random.default_rng(seed)
+    x = rng.standard_normal((rows, inputs))
+    y = np.arange(rows) % classes if classes else x[:, 0] - 2 * x[:, 1] + rng.standard_normal(rows)
+    return x, y, classes
+
+
+def members(x, y, classes, **settings):
+    """Engine members that train on every row, and are judged on them too. Settings use __ for the dots."""
+    columns = tuple(Column(f"x{i}", "number") for i in range(x.shape[1]))
+    dataset = Dataset(
+        Inputs(columns), Target("y", tuple(map(str, range(classes)))), x, y, len(y), np.zeros(len(columns))
+    )
+    usual = {
+        "data.normalize": "none",
+        "model.layers": [6, 5],
+        "training.dtype": "float64",
+        "early_stopping.patience": None,
+    }
+    config = load_config(
+        {"data": {"path": "-"}}, usual | {key.replace("__", "."): value for key, value in settings.items()}
+    )
+    rows = np.arange(len(y))
+    return Builder(Material(dataset)).ensemble(config, Split(rows, rows[:0], rows, rows[:0], rows)).members
+
+
+def image_folder(root, classes=("bar", "dot"), count=20, side=12, seed=0):
+    rng = np.random.default_rng(seed)
+    for label, name in enumerate(classes):
+        (Path(root) / name).mkdir(parents=True, exist_ok=True)
+        for index in range(count):
+            pixels = rng.integers(0, 80, (side, side, 3), dtype=np.uint8)
+            pixels[3 * label : 3 * label + 3, :, label % 3] = 250
+            Image.fromarray(pixels).save(Path(root) / name / f"{index}.png")
+    return Path(root)

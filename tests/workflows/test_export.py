@@ -1,0 +1,83 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+from sklearn.datasets import load_digits
+
+import dlx
+from dlx.engine.activations import ACTIVATIONS
+from tests.helpers import customers
+
+pytestmark = pytest.mark.usefixtures("no_plots")
+NEW = customers(50, seed=4).replace({"plan": {"Plus": "Gold", "Basic": "BASIC"}})
+
+
+def run_onnx(run, feed):
+    dlx.export(run, "onnx", "m.onnx")
+    onnx.checker.check_model("m.onnx", full_check=True)
+    session = onnxruntime.InferenceSession("m.onnx", providers=["CPUExecutionProvider"])
+    return session.run(None, {entry.name: feed[entry.name] for entry in session.get_inputs()})
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {
+            "data.target": "churned",
+            "data.bins": 5,
+            "data.normalize": "robust",
+            "model.ensemble": 3,
+            "training.class_weight": "balanced",
+        },
+        {"data.target": "region", "model.layers": [9] * 7, "model.activation": list(ACTIVATIONS), "data.max_levels": 2},
+        {"data.target": "age", "model.ensemble": 2, "model.layers": []},
+    ],
+)
+def test_onnx_predicts_as_dlx_does(settings):
+    run = dlx.train(
+        {"data": {"path": customers(400)}}, settings | {"training.epochs": 5, "early_stopping.restore_best": False}
+    )
+    feed = {name: NEW[name].astype(str).to_numpy(object) for name in NEW}
+    feed |= {
+        "age": NEW.age.to_numpy(float),
+        "spend": NEW.spend.to_numpy(),
+        "joined": feed["joined"].astype("datetime64[s]").astype(float),
+    }
+    outputs, model = run_onnx(run, feed), dlx.load(run)
+    if run.task == "regression":
+        np.testing.assert_allclose(outputs[0], model.predict(NEW), rtol=1e-5)
+    else:
+        assert list(outputs[0]) == list(model.predict(NEW))
+        np.testing.assert_allclose(outputs[1], model.predict_proba(NEW), atol=1e-5)
+
+
+def test_onnx_takes_raw_pixels():
+    run, images = dlx.train("builtin:digits", ["training.epochs=3"]), load_digits().images[:20]
+    outputs = run_onnx(run, {"pixels": images[..., None].astype(np.float32)})
+    np.testing.assert_allclose(outputs[1], dlx.load(run).predict_proba(images), atol=1e-5)
+
+
+def test_the_numpy_folder_needs_nothing_else(churn_run):
+    dlx.export(churn_run, "numpy", "churn_model")
+    NEW.to_csv("new.csv", index=False)
+    Path("site").mkdir()
+    for entry in Path(np.__file__).parent.parent.glob("numpy*"):
+        Path("site", entry.name).symlink_to(entry)
+
+    def bare_python(*arguments):
+        return subprocess.run(
+            [sys.executable, "-S", *arguments], env={"PYTHONPATH": "site"}, capture_output=True, text=True, check=True
+        ).stdout
+
+    Path("out.csv").write_text(bare_python("churn_model/predict.py", "new.csv"))
+    model = dlx.load(churn_run)
+    np.testing.assert_allclose(pd.read_csv("out.csv").iloc[:, 1:], model.predict_proba(NEW), atol=1e-9)
+    script = "import csv, churn_model; print(*churn_model.predict(list(csv.DictReader(open('new.csv')))))"
+    assert bare_python("-c", script).split() == list(model.predict(NEW))
+    with pytest.raises(dlx.InputError, match="--force"):
+        dlx.export(churn_run, "numpy", "churn_model")
