@@ -27,7 +27,7 @@ from dlx.workflows.trials.trial import Trial
 from .common import CACHE, print_table
 from .diagnosis_cases import FIXING, REPORTING, Case, cases
 
-FRESH_SEEDS = (1000, 2000, 3000, 4000)
+FRESH_SEEDS = (1000, 2000, 3000, 4000, 5000, 6000, 7000)
 NOTHING_TO_GAIN = {"plateau", "good_fit", "not_learning", "inconclusive"}
 SEARCH_SPACE = {
     "model.layers": [[16], [64], [64, 64], [128, 128], [256, 256], [64, 64, 64]],
@@ -209,15 +209,13 @@ def summarise(results: list[dict]) -> None:
 
 def main() -> None:
     results = []
+    print("Each case's true gains in δ: undertrained, bias, variance, mismatch; then next.yaml's", file=sys.stderr)
     for case in cases(FIXING if "fixing" in sys.argv else REPORTING):
         results.append(result := examine(case, "--again" in sys.argv))
         right = expected(result)
         mark = "unclear" if right is None else "right" if result["verdict"] in right else "WRONG"
         gains = " ".join(f"{gain / result['least']:+6.1f}" for gain in (*result["gains"].values(), result["next"]))
-        print(
-            f"{case!s:36} {result['verdict']:14} {mark:8} gains in δ, by family and of next.yaml: {gains} {result['seconds']:5.1f} s",
-            file=sys.stderr,
-        )
+        print(f"{case!s:36} {result['verdict']:14} {mark:8} {gains} {result['seconds']:5.1f} s", file=sys.stderr)
     summarise(results)
 
 

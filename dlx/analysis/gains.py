@@ -52,7 +52,10 @@ class Bootstrap:
         pairs = [(baseline[: len(candidate)], candidate[: len(baseline)]) for candidate in candidates]
         gains = [self.measure.error(base) - self.measure.error(other) for base, other in pairs]
         by_seed = np.array([self._seed_noise(self._linearised(a) - self._linearised(b)) for a, b in pairs])
+        by_seed += self._unseen_noise(baseline, [len(base) for base, _ in pairs], by_seed)
         draws = np.array([self.errors(base) - self.errors(other) for base, other in pairs]) + by_seed
+        if not self.measure.regression:  # that two models agree on every row here does not mean that they always do
+            draws += np.random.default_rng(1).standard_normal(_DRAWS) / baseline.shape[1]
 
         # Percentiles, so far out that in 90% of the draws no candidate is beyond its own. Unlike a multiple of the
         # standard error, they stay above zero for a remedy that gains much on one seed and still some on the others.
@@ -82,6 +85,13 @@ class Bootstrap:
         share = max(0.0, 1 - values.var(axis=0).mean() / rows / means.var())
         scale = np.sqrt(share * seeds / (seeds - 1)) * _FEW_SEEDS.get(seeds, 1.15)
         return scale * _resample_counts(seeds) @ (means - means.mean()) / seeds
+
+    def _unseen_noise(self, baseline: np.ndarray, seeds: Sequence[int], seen: np.ndarray) -> np.ndarray:
+        """One seed shows no spread and two may agree by chance, so a candidate on few borrows what is usual here."""
+        counts = np.array(seeds)
+        others = np.median((seen.var(axis=1) * counts)[counts > 1]) if (counts > 1).any() else 0.0
+        usual = max(others, len(baseline) * self._seed_noise(self._linearised(baseline)).var())
+        return (np.sqrt(usual) / counts)[:, None] * np.random.default_rng(2).standard_normal(_DRAWS)
 
     def _linearised(self, row_errors: np.ndarray) -> np.ndarray:
         """Row errors on the scale of the set's error: RMSE moves by 1/(2·RMSE) per unit of mean square."""

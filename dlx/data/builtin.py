@@ -58,7 +58,7 @@ def _polar(radius: np.ndarray, angle: np.ndarray) -> np.ndarray:
 def _flipped(rng: np.random.Generator, x: np.ndarray, y: np.ndarray, spread: float, noise: float) -> Generated:
     """Spread the points too little for the classes to touch, and flip labels: the Bayes error is exactly `noise`."""
     x = x + _polar(spread * np.sqrt(rng.uniform(size=len(x))), rng.uniform(0, 2 * np.pi, len(x)))
-    return x, y ^ (rng.uniform(size=len(y)) < noise)
+    return x, y ^ (rng.permutation(len(y)) < noise * len(y))
 
 
 _GENERATORS: dict[str, tuple[Callable[[np.random.Generator, int, float], Generated], float]] = {

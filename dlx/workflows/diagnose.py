@@ -98,7 +98,7 @@ def _test_remedies(run: Run, trials: Trials, reading: Diagnosis, budget: Budget)
         config.training.epochs if diverged else metrics.epochs,
         metrics.stopped_early and not diverged,
     )
-    found = Probing(judge, situation, budget, seeds=3 if len(judge.splits) == 1 else 2).run(reading.verdict)
+    found = Probing(judge, situation, budget, seeds=4 if len(judge.splits) == 1 else 2).run(reading.verdict)
     if found.baseline:
         reading = replace(reading, worthwhile=judge.measure.worthwhile(judge.measure.error(found.baseline.errors)))
     diagnosis = tested_verdict(reading, metrics, found.remedies, found.best, len(judge.rows), not found.untried)

@@ -12,6 +12,7 @@ from .experiment import Experiment
 from .judging import Judge, Scored
 
 _CONTENDERS = 6
+_CHEAP_SECONDS = 10
 _MORE_SEEDS = 3  # times as many
 _LIKELIER = 3  # for the family that the first reading points to
 
@@ -55,7 +56,8 @@ class Probing:
             return likelihood / self._seconds(self.config.changed(probe.change)) ** 0.5
 
         singles = sorted(probes(self.situation), key=promise, reverse=True)
-        self._try(singles, 1, "Trying each remedy", 0.55)
+        cheap = len(self.judge.splits) == 1 and self._work(singles) < _CHEAP_SECONDS
+        self._try(singles, self.seeds - 1 if cheap else 1, "Trying each remedy", 0.55)
         untried = [probe.name for probe in singles if repr(probe.change) not in self.tried]
         if not self.baseline:
             return Findings([], None, untried, None)
