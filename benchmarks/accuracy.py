@@ -36,7 +36,7 @@ def with_dlx(folder: Path, task: str) -> tuple[float, float]:
         scratch = Path(name)
         run([*DLX, "init", folder / "train.csv", "--target", "target", "-o", "c.yaml"], scratch)
         settings = [f"data.dev_path={folder / 'dev.csv'}", "split.train_dev=0"]
-        elapsed, _ = run([*DLX, "train", "c.yaml", *settings, "--out", "run"], scratch)
+        elapsed = run([*DLX, "train", "c.yaml", *settings, "--out", "run"], scratch)
         run([*DLX, "predict", "run", folder / "test.csv", "-o", "p.csv"], scratch)
         return error(task, pd.read_csv(folder / "test.csv").target, pd.read_csv(scratch / "p.csv").prediction), elapsed
 

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from . import synthetic
-from .common import DATA, DLX, ROOT, run
+from .common import DATA, DLX, ROOT, run, run_with_peak
 from .peer_commands import EPOCHS, GRID
 
 PEER = [sys.executable, ROOT / "benchmarks" / "peer_commands.py"]
@@ -17,7 +17,7 @@ FIXED = [f"training.epochs={EPOCHS}", "early_stopping.patience=null"]
 
 
 def compare(folder: Path, label: str, rounds: int = 3, **commands: list) -> None:
-    times = [[run(command, folder)[0] for command in commands.values()] for _ in range(rounds)]
+    times = [[run(command, folder) for command in commands.values()] for _ in range(rounds)]
     own, *others = map(statistics.median, zip(*times, strict=True))
     peers = "".join(
         f"; {name} {time:.2f} s ({time / own:.1f}×)" for name, time in zip(list(commands)[1:], others, strict=True)
@@ -37,9 +37,10 @@ def basics(folder: Path) -> None:
     adult = config(folder, DATA / "adult.csv.gz", "income")
     compare(folder, "train adult, 2×256, 20 epochs", dlx=[*DLX, "train", adult, "model.layers=[256,256]", *FIXED])
     redraw = (
-        "import dlx.workflows.train, time, pathlib; from dlx.report import refresh; from dlx.store.run import Run; "
+        "import pathlib, time, dlx.workflows.train, dlx.report, dlx.store.run; t = time.perf_counter(); "
+        "dlx.report.refresh(dlx.store.run.Run(pathlib.Path('runs/c-001')), 'training', 'diagnosis'); "
+        "print(time.perf_counter() - t)"
     )
-    redraw += "t = time.perf_counter(); refresh(Run(pathlib.Path('runs/c-001')), 'training', 'diagnosis'); print(time.perf_counter() - t)"
     run([sys.executable, "-c", redraw], folder)
     print(f"its plots and report, imports included: {float((folder / 'command.log').read_text()):.2f} s")
 
@@ -49,15 +50,13 @@ def fashion(folder: Path) -> None:
     compare(folder, "gradcheck 784-256-128-10", dlx=[*DLX, "gradcheck", quick])
     for path in (quick, FASHION_CONFIG):
         for seed in range(3):
-            elapsed, _ = run([*DLX, "train", path, f"seed={seed}", "--out", "run", "--force"], folder)
+            elapsed = run([*DLX, "train", path, f"seed={seed}", "--out", "run", "--force"], folder)
             run([*DLX, "evaluate", "run"], folder)
             dev, test = (
                 json.loads((folder / "run" / name).read_text()) for name in ("metrics.json", "evaluation.json")
             )
-            print(
-                f"{path.name}, seed {seed}: {elapsed:.1f} s, dev {1 - dev['dev']['error']:.2%}, test {test['accuracy']:.2%}",
-                flush=True,
-            )
+            scores = f"dev {1 - dev['dev']['error']:.2%}, test {test['accuracy']:.2%}"
+            print(f"{path.name}, seed {seed}: {elapsed:.1f} s, {scores}", flush=True)
 
 
 def reading(folder: Path) -> None:
@@ -71,13 +70,12 @@ def reading(folder: Path) -> None:
         "ten million cells, ready to train",
         dlx=[sys.executable, "-c", ready, config(folder, synthetic.table(200_000, 50), "y")],
     )
-    _, start_up = run([*DLX, "train", "builtin:penguins"], folder)
+    _, start_up = run_with_peak([sys.executable, "-c", "import dlx; dlx.train"], folder)
     big = config(folder, synthetic.table(1_000_000, 50), "y")
     for settings in ([], ["data.bins=16", "data.normalize=robust"]):
-        elapsed, peak = run([*DLX, "train", big, "training.epochs=1", *settings], folder)
-        print(
-            f"a million rows by 50 {settings}: {elapsed:.1f} s, {(peak - start_up) / (2e8 / 2**20):.2f}× the float32 matrix"
-        )
+        elapsed, peak = run_with_peak([*DLX, "train", big, "training.epochs=1", *settings], folder)
+        matrices = (peak - start_up) / (2e8 / 2**20)
+        print(f"a million rows by 50 {settings}: {elapsed:.1f} s, {matrices:.2f}× the float32 matrix above start-up")
 
 
 def predict(folder: Path) -> None:

@@ -31,16 +31,23 @@ def interleaved(contenders: dict[str, Callable[[], object]], rounds: int = 5, wa
     return {name: statistics.median(values[warm_up:]) for name, values in times.items()}
 
 
-def run(command: Iterable[object], folder: Path) -> tuple[float, float]:
-    """A whole command's seconds and peak megabytes."""
-    started = time.perf_counter()
+def run(command: Iterable[object], folder: Path) -> float:
+    """A whole command's seconds. Its output is left in command.log."""
     log = folder / "command.log"
     with log.open("w") as output:
-        process = subprocess.Popen(list(map(str, command)), cwd=folder, stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"{process.args} failed:\n{log.read_text()[-2000:]}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+        started = time.perf_counter()
+        done = subprocess.run(list(map(str, command)), cwd=folder, stdout=output, stderr=output)
+    if done.returncode:
+        raise SystemExit(f"{done.args} failed:\n{log.read_text()[-2000:]}")
+    return time.perf_counter() - started
+
+
+def run_with_peak(command: Iterable[object], folder: Path) -> tuple[float, float]:
+    """Seconds and peak megabytes. A small parent starts it, since a child's peak begins at its parent's size."""
+    parent = "import os, resource, sys; status = os.spawnv(os.P_WAIT, sys.argv[1], sys.argv[1:]); "
+    parent += "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss); sys.exit(status)"
+    elapsed = run([sys.executable, "-S", "-c", parent, *command], folder)
+    return elapsed, int((folder / "command.log").read_text().split()[-1]) / 1024
 
 
 def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:

@@ -184,9 +184,8 @@ def summarise(results: list[dict]) -> None:
         mistakes[name] = sum(
             r["rules"][rule] not in (right | {"high_bias"} if "undertrained" in right else right) for r, right in clear
         )
-    print(
-        f"{len(clear)} of {len(results)} cases are clear. Median diagnosis: {np.median([r['seconds'] for r in results]):.1f} s"
-    )
+    median = np.median([result["seconds"] for result in results])
+    print(f"{len(clear)} of {len(results)} cases are clear. The median diagnosis took {median:.1f} s")
     print_table(
         ("method", "mistakes", "right"),
         [(name, count, f"{1 - count / len(clear):.0%}") for name, count in mistakes.items()],
@@ -196,13 +195,10 @@ def summarise(results: list[dict]) -> None:
     for key in ("next", "search") if "search" in results[0] else ("next",):
         shares = [min(1, r[key] / offer) for r, offer in offers if offer > r["least"]]
         worse = sum(r[key] < -r["least"] for r in results)
-        print(
-            f"{key}: recovers {np.mean(shares):.0%} of the gain on offer in {len(shares)} cases; clearly worse in {worse}"
-        )
+        print(f"{key}: recovers {np.mean(shares):.0%} of the gain in {len(shares)} cases; clearly worse in {worse}")
     settled = [result["verdict"] for result, right in clear if right is NOTHING_TO_GAIN]
-    print(
-        f"Nothing to gain in {len(settled)}: {sum(v not in NOTHING_TO_GAIN for v in settled)} false alarms, {settled.count('inconclusive')} inconclusive"
-    )
+    alarms = sum(verdict not in NOTHING_TO_GAIN for verdict in settled)
+    print(f"Nothing to gain in {len(settled)}: {alarms} false alarms, {settled.count('inconclusive')} inconclusive")
     covered = [low <= truth <= high for result in results for low, high, truth, _ in result["intervals"]]
     print(f"{np.mean(covered):.1%} of {len(covered)} single 90% intervals cover the test gain")
 

@@ -146,9 +146,8 @@ def main() -> None:
     peers = ["scikit-learn", "PyTorch", "PyTorch, fused Adam", "JAX jit + scan"]
     print_table(["Layers, batch (µs a step)", "Products alone", "dlx", "dlx with dropout", *peers, "Lead"], table)
     print(f"Lead over the faster of scikit-learn and PyTorch: {statistics.geometric_mean(leads):.2f}×")
-    print(
-        f"Lead over JAX: {statistics.geometric_mean(against_jax):.2f}×. Measuring the curves adds: {', '.join(overheads)}"
-    )
+    print(f"Lead over JAX: {statistics.geometric_mean(against_jax):.2f}×")
+    print(f"Measuring the curves adds: {', '.join(overheads)}")
 
     times = interleaved({str(k): steps_only(cohort(*SHAPES[0], **{"model.ensemble": k})) for k in (1, 16)})
     print(f"Each network in a cohort of 16 costs {times['16'] / 16 / times['1']:.2f} of one alone")

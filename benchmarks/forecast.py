@@ -36,9 +36,8 @@ def main() -> None:
         ("table", "forecast gain", "true gain", "covered"), [(n, f"{a:.1f}", f"{b:.1f}", c) for n, a, b, c in rows]
     )
     forecast, truth, covered = np.array([row[1:] for row in rows]).T
-    print(
-        f"Mean miss {np.abs(forecast - truth).mean():.2f} points; forecasting no gain {np.abs(truth).mean():.2f}; {covered.mean():.0%} covered"
-    )
+    miss, without = np.abs(forecast - truth).mean(), np.abs(truth).mean()
+    print(f"Mean miss {miss:.2f} points; forecasting no gain {without:.2f}; {covered.mean():.0%} covered")
 
 
 if __name__ == "__main__":

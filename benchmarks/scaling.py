@@ -9,7 +9,7 @@ from pathlib import Path
 import dlx
 
 from . import synthetic
-from .common import DLX, print_table, run, seconds
+from .common import DLX, print_table, run, run_with_peak, seconds
 
 SIZES = (1_000, 20_000, 200_000)
 SHORT = ["training.epochs=5"]
@@ -44,7 +44,7 @@ def verbs(rows: int) -> dict[str, str]:
         "sweep": (["sweep", config, *grid], lambda: dlx.sweep(config, grid)),
     }
     return {
-        name: f"{run([*DLX, *words], Path.cwd())[0]:.2f} / {seconds(call):.2f}" for name, (words, call) in calls.items()
+        name: f"{run([*DLX, *words], Path.cwd()):.2f} / {seconds(call):.2f}" for name, (words, call) in calls.items()
     }
 
 
@@ -76,7 +76,7 @@ def awkward() -> list[list[str]]:
     }
     rows = []
     for name, (path, settings) in cases.items():
-        elapsed, peak = run(
+        elapsed, peak = run_with_peak(
             [*DLX, "train", write_config("c.yaml", path), *settings, "--out", "a", "--force"], Path.cwd()
         )
         training = json.loads(Path("a/metrics.json").read_text())["seconds"]

@@ -82,9 +82,8 @@ def main(budget: float = 24) -> None:
     headings = ("table", "tune (s)", "tune", f"random search, {budget:g} s", f"TPE, {budget:g} s")
     print_table(headings, [(name, f"{elapsed:.1f}", *(f"{e:.4f}" for e in errors)) for name, elapsed, *errors in rows])
     _, times, own, random, tpe = map(list, zip(*rows, strict=True))
-    print(
-        f"tune / random search {relative(own, random):.3f}, / TPE {relative(own, tpe):.3f}, in {statistics.mean(times):.1f} s on average"
-    )
+    print(f"tune / random search: {relative(own, random):.3f}; tune / TPE: {relative(own, tpe):.3f}")
+    print(f"tune took {statistics.mean(times):.1f} s on average")
 
 
 if __name__ == "__main__":

@@ -22,7 +22,9 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh") or blocks(page, "python")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "sh") or blocks(page, "python")], ids=lambda page: page.name
+)
 def test_commands_run(page):
     for folder in ("configs", "dlx/data/builtin_sets"):
         shutil.copytree(ROOT / folder, folder)
@@ -42,7 +44,11 @@ def test_links_lead_somewhere():
 
 
 def test_the_config_reference_has_every_key_and_default():
-    listed = dict(re.findall(r"^\| `([\w.]+)` \| `?(.*?)`? \|", (ROOT / "docs/config.md").read_text(encoding="utf-8"), re.MULTILINE))
+    listed = dict(
+        re.findall(
+            r"^\| `([\w.]+)` \| `?(.*?)`? \|", (ROOT / "docs/config.md").read_text(encoding="utf-8"), re.MULTILINE
+        )
+    )
     defaults = load_config({"data": {"path": "-"}}).changed({"name": None})
     assert listed == {key: "required" if key == "data.path" else flow(defaults.get(key)) for key in setting_keys()}
 
@@ -56,7 +62,10 @@ def test_every_example_is_valid():
 
 
 def test_underfitting(no_plots):
-    assert example("underfitting").verdict == "high_bias" and example("underfitting", "model.layers=[64,64]").dev.error < 0.08
+    assert (
+        example("underfitting").verdict == "high_bias"
+        and example("underfitting", "model.layers=[64,64]").dev.error < 0.08
+    )
 
 
 def test_overfitting_and_its_remedies(no_plots):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from operator import itemgetter
 from statistics import NormalDist
 
 import numpy as np
@@ -35,11 +36,12 @@ def worst_slices(
         for condition, inside in _conditions(column, cells):
             if spread and LEAST_ROWS <= (rows := int(inside.sum())) <= count - LEAST_ROWS:
                 looked_at += 1
-                excess = row_errors[inside].mean() - overall
-                # Errors are skewed, so the slice's own, larger spread is the safer yardstick.
-                z = excess / (max(spread, row_errors[inside].std()) * np.sqrt(1 / rows - 1 / count))
-                if excess > overall / 4 and z > best.get(column.name, (0,))[0]:
-                    best[column.name] = z, condition, inside
+                if (excess := row_errors @ inside / rows - overall) > overall / 4:
+                    # Errors are skewed, so the slice's own, larger spread is the safer yardstick.
+                    z = excess / (max(spread, row_errors[inside].std()) * np.sqrt(1 / rows - 1 / count))
+                    best[column.name] = max(
+                        best.get(column.name, (0, "", inside)), (z, condition, inside), key=itemgetter(0)
+                    )
     critical = NormalDist().inv_cdf(1 - 0.1 / max(1, looked_at))
     ranked = sorted(best.items(), key=lambda item: -item[1][0])[:_MOST_SLICES]
     return [

@@ -45,6 +45,9 @@ def read_numbers(values: Sequence[str], usual: str = "") -> Numbers:
 
 def file_mark(columns: Sequence[Sequence[str]], semicolons: bool) -> str:
     """What a sample of a file's columns says about its numbers, as `usual` for read_numbers."""
+    if not any("," in value for values in columns for value in values):
+        dotted = (value for values in columns for value in values if "." in value and _NUMBER.fullmatch(value.strip()))
+        return "unsure" if semicolons and all(read_numbers([v], "unsure").ambiguous is not None for v in dotted) else ""
     marks = set()
     for values in columns:
         if any("," in value or "." in value for value in values) and (numbers := read_numbers(values)).bad.mean() < 0.5:

@@ -65,11 +65,11 @@ class Objective:
     def score(self, z: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's loss, and its error: 1 for a wrong class, or the squared residual. z is (rows, outputs)."""
         if self.classes > 2 and self.loss == "cross_entropy":
-            # Measured every epoch, so without one-hot targets, and class-major: reductions over short rows are slow.
-            rows, predicted = np.arange(len(y)), z.argmax(axis=1)
-            shifted = np.subtract(z.T, z[rows, predicted], order="C")
-            own = shifted[y, rows]
-            return np.log(np.exp(shifted, out=shifted).sum(axis=0)) - own, (predicted != y).astype(z.dtype)
+            # This runs every epoch, so it does without one-hot targets, and without argmax unless classes tie.
+            shifted = z - z.max(axis=1, keepdims=True)
+            own = shifted[np.arange(len(y)), y]
+            wrong = own < 0 if np.count_nonzero(shifted == 0) == len(y) else self.decide(z) != y
+            return np.log(np.exp(shifted, out=shifted).sum(axis=1)) - own, wrong.astype(z.dtype)
         losses = self.losses(z, self.targets(np, y[None], None, z.dtype)[0])
         return losses, (self.decide(z) != y).astype(z.dtype) if self.classes else 2 * losses
 

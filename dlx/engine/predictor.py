@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .arrays import Array, zeros
+from .arrays import Array, output_zeros, zeros
 from .devices import CPU, Device
 from .layout import Layout
 from .network import Network
@@ -27,7 +27,7 @@ class Predictor:
     def logits(self, thetas: Sequence[Array], rows: np.ndarray, fill: Fill) -> np.ndarray:
         """(networks, rows, outputs) on the host. The inputs are made once, for all the networks."""
         xp, block = self.device.xp, self.network.rows
-        logits = xp.empty((len(thetas), len(rows), self.outputs), self.theta.dtype)
+        logits = output_zeros(xp, len(thetas), len(rows), self.outputs, self.theta.dtype)
         with np.errstate(all="ignore"):
             for start in range(0, len(rows), block):
                 count = min(block, len(rows) - start)
@@ -37,7 +37,7 @@ class Predictor:
                         self.theta[0] = theta
                     logits[index, start : start + count] = self.network.forward(self.x)[0, :count]
             logits = self.device.to_host(logits)
-            if not np.vdot(logits, logits) < _HUGE:
+            if not np.vdot(flat := logits.ravel("K"), flat) < _HUGE:
                 unequal = np.linspace(
                     -_HUGE, -_HUGE / 2, self.outputs, dtype=logits.dtype
                 )  # equal ones would look calm

@@ -1,8 +1,14 @@
 """Plots and the HTML page, drawn from a stored run."""
 
+import threading
 from importlib import import_module
 
 from ..store.run import Run
+
+
+def preload() -> None:
+    """Import Matplotlib in the background, for a process that is about to wait for its workers anyway."""
+    threading.Thread(target=import_module, args=(".style", __name__)).start()
 
 
 def refresh(run: Run, *subjects: str) -> None:

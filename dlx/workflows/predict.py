@@ -7,17 +7,20 @@ from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ..config.loading import Overrides, load_config, parse_overrides
 from ..data.cells import Text
 from ..data.streaming import RowStream
 from ..errors import InputError
+from ..model import Model
 from ..store import files
 from ..store.directory import RunSource, open_run
 from ..store.run import Run
 from ..store.tables import TableWriter
 
 Columns = dict[str, Text | np.ndarray]
+_SMALL_MODEL = 100_000  # parameters
 _FILE_KEYS = ("data.encoding", "data.decimal", "data.date_order")
 
 
@@ -125,16 +128,23 @@ def predict(
 
 def _write(loaded: LoadedModel, stream: RowStream, writer: TableWriter) -> int:
     model, rows = loaded.model, 0
-    for logits, carried in loaded.blocks(stream):
-        if classes := model.target.classes:
-            own: Columns = {"prediction": Text(classes, model.objective.decide(logits))}
-            probabilities = model.probabilities(logits).astype(model.thetas.dtype).T
-            own |= {f"probability_{name}": column for name, column in zip(classes, probabilities, strict=True)}
-        else:
-            own = {"prediction": model.predictions(logits)}
-        if clash := own.keys() & carried.keys():
-            raise InputError(f"--id {clash.pop()} has the name of an output column. Rename it in the data.")
-        writer.write(carried | own)
-        rows += len(logits)
+    # With a small model the time goes to parsing, and idle BLAS threads would spin on the core that the parser uses.
+    with threadpool_limits(1 if model.thetas.size < _SMALL_MODEL else None, user_api="blas"):
+        for logits, carried in loaded.blocks(stream):
+            own = _output_columns(model, logits)
+            if clash := own.keys() & carried.keys():
+                raise InputError(f"--id {clash.pop()} has the name of an output column. Rename it in the data.")
+            writer.write(carried | own)
+            rows += len(logits)
     writer.close()
     return rows
+
+
+def _output_columns(model: Model, logits: np.ndarray) -> Columns:
+    if not (classes := model.target.classes):
+        return {"prediction": model.predictions(logits)}
+    probabilities = zip(classes, model.probabilities(logits).astype(model.thetas.dtype).T, strict=True)
+    return {
+        "prediction": Text(classes, model.objective.decide(logits)),
+        **{f"probability_{c}": p for c, p in probabilities},
+    }

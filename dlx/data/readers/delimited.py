@@ -6,6 +6,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -49,7 +50,7 @@ class DelimitedTable(Table):
         position = {name: str(index) for index, name in enumerate(self.header)}
         with self._explaining():
             last = None
-            for batch in self._batches():
+            for batch in _read_ahead(self._batches()):
                 if len(batch := _without_blank_rows(batch)):
                     last = batch
                     yield {name: batch.column(position[name]) for name in names}
@@ -152,6 +153,15 @@ class DelimitedTable(Table):
             ) from None
         except (OSError, EOFError, zlib.error, csv.Error) as error:
             raise InputError(f"{self.label} could not be read: {error}") from error
+
+
+def _read_ahead(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Parses the next batch on another core while the caller works on this one."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, batches, None)
+        while (batch := coming.result()) is not None:
+            coming = thread.submit(next, batches, None)
+            yield batch
 
 
 def _records(lines: Any, separator: str, strict: bool = False) -> Iterator[Record]:

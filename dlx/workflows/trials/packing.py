@@ -11,7 +11,7 @@ from .members import Material, make_plan
 from .trial import Trial
 
 MOST_ON_CPU = 16
-_CACHED_VALUES = 2**18
+_CACHED_VALUES = 3 * 2**17
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ def pack(trials: Sequence[Trial], materials: Sequence[Material], workers: int) -
     jobs = []
     fair_share = sum(seconds) / workers
     for indices in groups.values():
+        indices.sort(key=lambda index: min(trials[index].config.keep_probs, default=1) < 1)  # masks cost a whole cohort
         members = sum(trials[index].config.model.ensemble for index in indices)
         shares = round(sum(seconds[index] for index in indices) / fair_share + 0.3)
         count = max(math.ceil(members / capacity(plans[indices[0]])), shares)
@@ -64,4 +65,4 @@ def pack(trials: Sequence[Trial], materials: Sequence[Material], workers: int) -
         for part in range(count):
             own = indices[part * len(indices) // count : (part + 1) * len(indices) // count]
             jobs.append(Job(own, sum(seconds[index] for index in own)))
-    return sorted(jobs, key=lambda job: job.indices[0])
+    return sorted(jobs, key=lambda job: min(job.indices))

@@ -13,6 +13,7 @@ from typing import Any
 import joblib
 from threadpoolctl import threadpool_limits
 
+from ... import report
 from ...errors import DlxError, InputError, import_extra
 from .members import Material
 from .trial import Outcome
@@ -39,6 +40,7 @@ class Cores(Here):
 
     def run(self, work: Work) -> Results:
         if self.parallel is None:
+            report.preload()
             with joblib.parallel_config("loky", inner_max_num_threads=1, initializer=_follow, initargs=(os.getpid(),)):
                 parallel = joblib.Parallel(
                     self.workers, return_as="generator_unordered", batch_size=1, pre_dispatch="all"
