@@ -5,9 +5,8 @@ from typing import Any
 
 Recipe = dict[str, tuple[Any, str]]
 
-_LEAST_STEPS, _MOST_STEPS = 1500, 30_000
+_LEAST_STEPS = 1500
 _WORK = 1.6e11  # rows × weights over a whole training: a few seconds. What one network leaves, an ensemble takes
-_MOST_MEMBERS = 5
 
 
 def table_recipe(rows: int, numbers: int, levels: int, classification: bool) -> Recipe:
@@ -15,12 +14,13 @@ def table_recipe(rows: int, numbers: int, levels: int, classification: bool) -> 
     batch_size, width = int(min(256, max(16, rows // 16))), 256 if rows >= 5000 else 128
     epochs, bins = _epochs(rows, batch_size, 60), 16 if numbers <= 100 else 0
     work = epochs * rows * width * (numbers * (1 + bins) + levels + width) * (1 + 64 / batch_size)
+    members = 1 if work > 3 * _WORK else 2 if work > _WORK / 4 else 4  # pairs, as they train on a core each
     recipe: Recipe = {
         "data.normalize": ("robust", "median and IQR, with outliers reined in"),
         "data.bins": (bins, "lets the network bend each number where it needs to"),
         "model.layers": ([width, width], "hidden sizes"),
         "model.input_scaling": (10.0, "learns how much each input matters"),
-        "model.ensemble": (int(min(_MOST_MEMBERS, max(1, _WORK // work))), "networks averaged; 1 is quickest"),
+        "model.ensemble": (members, "networks averaged; 1 is quickest"),
     }
     return _common(batch_size, epochs, classification) | recipe
 
@@ -35,8 +35,9 @@ def image_recipe(rows: int, classification: bool) -> Recipe:
 
 
 def _epochs(rows: int, batch_size: int, usual: int) -> int:
-    steps = math.ceil(rows / batch_size)
-    return max(min(usual, max(5, _MOST_STEPS // steps)), min(300, math.ceil(_LEAST_STEPS / steps)))
+    """Fewer for much data, and more for little."""
+    fewer = max(5, round(usual * min(1, math.sqrt(20_000 / rows))))
+    return max(fewer, min(300, math.ceil(_LEAST_STEPS / math.ceil(rows / batch_size))))
 
 
 def _common(batch_size: int, epochs: int, classification: bool) -> Recipe:

@@ -17,10 +17,10 @@ class Meter:
         self.member = member
         self.rows = np.concatenate([member.sample_rows, member.dev_rows])
         self.y = member.source.y[self.rows]
-        self.samples = len(member.sample_rows)
+        samples = len(member.sample_rows)
         parts = np.zeros((4, len(self.rows)))  # train, dev, and each half of dev
-        parts[0, : self.samples] = parts[1, self.samples :] = 1
-        parts[2:, self.samples :] = member.dev_half, ~member.dev_half
+        parts[0, :samples] = parts[1, samples:] = 1
+        parts[2:, samples:] = member.dev_half, ~member.dev_half
         self.means = parts / np.maximum(1, parts.sum(axis=1, keepdims=True))
         self.weighted_means = self.means if member.class_weights is None else self.means * member.class_weights[self.y]
 
@@ -42,4 +42,4 @@ class Meter:
         error = [round(rate, 12) for rate in error] if objective.classes else [mean**0.5 for mean in error]
         figures = Figures(self.member.state.epoch, loss[0] + penalty, loss[0], loss[1], error[0], error[1])
         halves = [[loss[2], error[2]], [loss[3], error[3]]]
-        return Measurement(figures, halves, logits[: self.samples], logits[self.samples :])
+        return Measurement(figures, halves, logits)

@@ -32,8 +32,7 @@ class Figures(NamedTuple):
 class Measurement(NamedTuple):
     figures: Figures
     halves: list[list[float]]  # [loss, error] on each half of dev
-    sample_logits: np.ndarray
-    dev_logits: np.ndarray
+    logits: np.ndarray  # on the sample of train, and then on dev
 
 
 @dataclass
@@ -52,7 +51,7 @@ class Record:
     waited: int = 0
 
     def add(self, measured: Measurement, rule: Stopping, half: np.ndarray, theta: Callable[[], np.ndarray]) -> None:
-        figures, logits = measured.figures, measured.dev_logits
+        figures, logits = measured.figures, measured.logits[-len(half) :]
         exploded = bool(self.history) and not figures.train_loss < EXPLODED * max(1, self.history[0][2])
         self.history.append(figures)
         if exploded:

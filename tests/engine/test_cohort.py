@@ -166,7 +166,7 @@ def follow(rule, dev_losses, halves=None):
     record = Record()
     for epoch, loss in enumerate(dev_losses):
         own = [[value, 0] for value in (halves[epoch] if halves else (loss, loss))]
-        measured = Measurement(Figures(epoch, 1, 1, loss, 0, 0), own, None, np.full((2, 1), epoch))
+        measured = Measurement(Figures(epoch, 1, 1, loss, 0, 0), own, np.full((2, 1), epoch))
         record.add(measured, rule, np.array([True, False]), lambda epoch=epoch: epoch)
         if record.status != "running":
             break

@@ -93,6 +93,17 @@ def test_figures_describe_the_saved_model_and_an_ensembles_average():
     assert pd.read_csv(result.run / "history.csv").dev_loss.iloc[-1] == pytest.approx(result.dev.loss, rel=1e-5)
 
 
+def test_an_ensemble_in_threads_equals_one_in_a_single_cohort(monkeypatch):
+    settings = ["model={layers: [128, 128], ensemble: 3}", "training.learning_rate=0.01", "early_stopping.patience=2"]
+    threaded = dlx.train("builtin:digits", settings)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 1)
+    single = dlx.train("builtin:digits", settings)
+    assert read_json(threaded.run / "run.json")["threads"] == 1 and arrays(threaded) == arrays(single)
+    assert [epoch.figures for epoch in Run(threaded.run).history()] == [
+        epoch.figures for epoch in Run(single.run).history()
+    ]
+
+
 def test_expected_error_is_not_flattered_by_choosing_the_epoch():
     settings = [
         "data.path=builtin:moons?noise=0.5&rows=300",
