@@ -40,6 +40,8 @@ SEARCH_SPACE = {
     "regularizer.l2": [0, 0, 0.3, 3, 30],
     "regularizer.keep_prob": [1, 0.9, 0.8, 0.5],
     "data.normalize": ["standard", "robust"],
+    "regularizer.weight_decay": [0, 0.02],
+    "model.input_scaling": [0, 10],
     "data.bins": [0, 16],
     "early_stopping.patience": [10],
     "early_stopping.restore_best": [True],

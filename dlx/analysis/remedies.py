@@ -9,6 +9,7 @@ from ..config.schema import Config
 from ..engine.activations import RECTIFIERS
 from .diagnosis import Verdict
 from .health import starts_soundly
+from .recipe import image_recipe, table_recipe
 
 Change = dict[str, Any]
 ENOUGH_STEPS = 3000
@@ -32,7 +33,8 @@ class Situation:
     epochs_run: int
     stopped_early: bool
     image: tuple[int, int, int] | None
-    has_numbers: bool
+    numbers: int  # numeric columns
+    classification: bool
 
     @property
     def batch_size(self) -> int:
@@ -69,16 +71,28 @@ def combine(config: Config, parts: Sequence[Probe]) -> Probe:
     return effective(Probe(" + ".join(names), parts[0].family, _fitting_depth(config, change)), config)
 
 
-def fresh_starts(situation: Situation) -> list[Probe]:
-    """For a config with several faults at once, where mending any one of them shows nothing."""
-    config = situation.config
+def fresh_starts(situation: Situation, thorough: bool = False) -> list[Probe]:
+    """For a config with several faults at once, where mending any one of them shows nothing.
+
+    `thorough` adds the whole recipe of `dlx init`, which takes several times as long as the others.
+    """
+    config, classes = situation.config, situation.classification
     if config.model.weights:
         return []
-    base = _sound_training(situation) | _no_regularisation(config)
-    base |= {"model.layers": [128, 128], "model.activation": "relu", "model.initializer": "he", "model.init_gain": 1.0}
+    plain = _sound_training(situation) | _no_regularisation(config) | {"early_stopping.restore_best": True}
+    plain |= {"model.layers": [128, 128], "model.activation": "relu", "model.initializer": "he", "model.init_gain": 1.0}
+    if situation.image:
+        recipe = image_recipe(situation.rows, classes)
+    else:
+        recipe = table_recipe(situation.rows, situation.numbers, 0, classes)
+    whole = plain | {key: value for key, (value, _) in recipe.items()} | {"model.ensemble": config.model.ensemble}
+    short = {
+        key: plain[key] for key in ("model.layers", "training.epochs", "training.batch_size", "training.learning_rate")
+    }
     changes = {
-        "a fresh start with dropout": base | {"regularizer.keep_prob": 0.8, "regularizer.weight_decay": 0.05},
-        "a fresh start with L1": base | {"regularizer.l1": _rounded(5e-4 * situation.rows)},
+        "a fresh start from a short form of init's recipe": whole | short,
+        **({"a fresh start from init's recipe": whole} if thorough else {}),
+        "a fresh start with L1": plain | {"regularizer.l1": _rounded(5e-4 * situation.rows)},
     }
     return [effective(Probe(name, "high_bias", change), config) for name, change in changes.items()]
 
@@ -117,7 +131,7 @@ def _optimisation(situation: Situation) -> Iterator[Probe]:
         yield probe("a suited initializer", {"model.initializer": "auto", "model.init_gain": 1.0}, 2)
     if config.data.normalize == "none":
         yield probe("normalise the inputs", {"data.normalize": "standard"}, 4)
-    if config.data.normalize != "robust" and situation.has_numbers:
+    if config.data.normalize != "robust" and situation.numbers:
         yield probe("robust normalisation", {"data.normalize": "robust"}, 0.7)
     if {"sigmoid", "tanh"} & set(config.activations):
         yield probe("relu units", {"model.activation": "relu", "model.initializer": "he", "model.init_gain": 1.0})
@@ -175,7 +189,7 @@ def _capacity(situation: Situation) -> Iterator[Probe]:
         yield network("wider", [wider] * depth, 4, *([network("wider", [256] * depth, 1)] if wider < 256 else []))
     if len(layers) < 5:
         yield network("deeper", [max(64, width)] * (depth + 1), 1.5)
-    if situation.has_numbers and not config.data.bins:
+    if situation.numbers and not config.data.bins:
         yield Probe("richer inputs (bins)", "high_bias", {"data.bins": 16}, 1.5)
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..analysis.diagnosis import Remedy, Verdict
 from ..analysis.remedies import Probe, Situation, combine, effective, fresh_starts, probes
@@ -39,8 +39,10 @@ class Findings:
 
 def situation_of(experiment: Experiment, config: Config, epochs_run: int, stopped_early: bool) -> Situation:
     inputs = experiment.dataset.inputs
-    has_numbers = any(column.kind != "category" for column in inputs.columns)
-    return Situation(config, len(experiment.split.train), max(1, epochs_run), stopped_early, inputs.image, has_numbers)
+    numbers, classes = sum(column.kind != "category" for column in inputs.columns), not experiment.measure.regression
+    return Situation(
+        config, len(experiment.split.train), max(1, epochs_run), stopped_early, inputs.image, numbers, classes
+    )
 
 
 class Probing:
@@ -83,6 +85,16 @@ class Probing:
         candidates = [remedy for _, remedy in self._ranked([*singles, *combined, *fresh])]
         helping = [remedy for remedy in remedies if remedy.helps]
         return Findings(remedies, choose_next([*helping, *candidates], self._least), untried, self.baseline)
+
+    def leap(self) -> Remedy | None:
+        """The best fresh start, if one helps. From a config that is far off, it saves several rounds."""
+        fresh = fresh_starts(self.situation, thorough=True)
+        self._try(fresh, 1, "Trying fresh starts", 1)
+        if not self.baseline or not (best := choose_next([remedy for _, remedy in self._ranked(fresh)], self._least)):
+            return None
+        # Which fault it mends shows in how much of its gain is on the training rows as well.
+        on_train = self.baseline.train_error - self.tried[repr(best.change)][1].train_error
+        return replace(best, family="high_bias" if on_train > best.gain / 2 else "high_variance")
 
     @property
     def _least(self) -> float:

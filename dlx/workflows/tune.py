@@ -25,8 +25,8 @@ from .train import Destination, InRun, Trained, resume_training, train_experimen
 from .trials.runner import Trials, Workers
 
 DEFAULT_BUDGET = 300.0
-_MOST_STEPS = 12
-_ROUND_SHARE = 0.6  # of the time left
+_MOST_ROUNDS = 12
+_ROUND_SHARE = 0.8  # of the time left, since what a round finds must still be trained
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,30 +90,27 @@ def tuned(run: Run) -> Tuned:
 
 
 def _search(judge: Judge, budget: Budget) -> tuple[Config, Tuning]:
-    experiment = judge.trials.experiment
-    config, steps = experiment.config, list[Remedy]()
-    stopped = f"It took the most steps that it will, {_MOST_STEPS}."
-    while True:
+    config, steps = judge.trials.experiment.config, list[Remedy]()
+    for round_number in range(_MOST_ROUNDS):
         (current,) = judge.score([config], 1, "Training the current config", deadline=budget.deadline())
-        outcome = current and current.outcomes[0]
-        epochs = outcome.epochs if outcome and outcome.status != "diverged" else config.training.epochs
-        # Time is kept back for training the result.
-        left = budget.deadline() - time.time() - judge.trials.seconds(judge.trials_for(config, 1)[0], epochs)
-        if not outcome or left <= 0:
-            stopped = "The budget ran out."
-        if not outcome or left <= 0 or len(steps) == _MOST_STEPS:
-            break
-        situation = situation_of(experiment, config, epochs, outcome.status == "stopped")
-        found = Probing(judge, situation, Budget(time.time(), left * _ROUND_SHARE), seeds=2).run(None)
-        if not found.best and found.untried:
-            found = Probing(judge, situation, Budget(time.time(), left * (1 - _ROUND_SHARE)), seeds=2).run(None)
-        if not found.best:
-            stopped = "The budget ran out." if found.untried else "No further remedy helps."
-            break
-        config = config.changed(found.best.change)
-        steps.append(found.best)
-        judge.trials.progress.say(describe_step(len(steps), found.best, judge))
-    return config, Tuning(judge.measure.task, stopped, steps)
+        if not current:
+            return config, Tuning(judge.measure.task, "The budget ran out.", steps)
+        outcome = current.outcomes[0]
+        epochs = config.training.epochs if current.diverged else outcome.epochs
+        situation = situation_of(judge.trials.experiment, config, epochs, outcome.status == "stopped")
+        final_training = judge.trials.seconds(judge.trials_for(config, 1)[0], epochs)
+        left = budget.deadline() - time.time() - final_training
+        probing = Probing(judge, situation, Budget(time.time(), left * _ROUND_SHARE), seeds=2)
+        if round_number == 0:
+            best = probing.leap()
+        elif not (best := (found := probing.run(None)).best):
+            which = "remedy that fits in the budget" if found.untried else "remedy"
+            return config, Tuning(judge.measure.task, f"No further {which} helps.", steps)
+        if best:
+            config = config.changed(best.change)
+            steps.append(best)
+            judge.trials.progress.say(describe_step(len(steps), best, judge))
+    return config, Tuning(judge.measure.task, f"It stopped after {_MOST_ROUNDS} rounds.", steps)
 
 
 def describe_step(number: int, step: Remedy, judge: Judge) -> str:
