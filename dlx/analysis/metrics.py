@@ -31,6 +31,8 @@ class Metrics:
     parameters: int
     seconds: float
     train_dev: Score | None = None
+    # Train-dev and dev at the last epoch. A shifted dev set can stop training before there is anything to compare.
+    at_last_epoch: tuple[Score, Score] | None = None
     balanced_accuracy: float | None = None  # on dev
 
     @property

@@ -33,30 +33,24 @@ def ladder(metrics: Metrics, floor: float | None) -> list[Rung]:
     return rungs if floor is None else [Rung("floor", floor), *rungs]
 
 
-def mismatch(metrics: Metrics) -> float:
-    """How much worse dev is than unseen training rows; zero if that could be chance, or is too little to matter."""
-    if metrics.train_dev is None or not metrics.dev.above(metrics.train_dev, _MISMATCH_Z):
-        return 0.0
-    gap = metrics.dev.honest_error - metrics.train_dev.error
-    return gap if gap > metrics.measure.worthwhile(metrics.dev.honest_error) else 0.0
-
-
-def mismatch_sentence(metrics: Metrics) -> str:
-    show = metrics.measure.show
-    assert metrics.train_dev
-    return (
-        f"Dev differs from the training data: {metrics.measure.name} is {show(metrics.train_dev.error)} on unseen "
-        f"training rows but {show(metrics.dev.honest_error)} on dev, so train on data more like dev."
-    )
+def mismatch(metrics: Metrics) -> tuple[float, str] | None:
+    """How much worse dev is than unseen training rows, and a sentence, unless that is chance or too little to matter."""
+    measure = metrics.measure
+    for unseen, dev in filter(None, [metrics.train_dev and (metrics.train_dev, metrics.dev), metrics.at_last_epoch]):
+        gap = dev.honest_error - unseen.error
+        if dev.above(unseen, _MISMATCH_Z) and gap > measure.worthwhile(dev.honest_error):
+            return gap, (
+                f"Dev differs from the training data: {measure.name} is {measure.show(unseen.error)} on unseen "
+                f"training rows but {measure.show(dev.honest_error)} on dev, so train on data more like dev."
+            )
+    return None
 
 
 def no_better_than_constant(metrics: Metrics) -> bool:
     """The loss counts too: with a rare class, a model can learn much and still predict the majority."""
     dev, constant = metrics.dev, metrics.baselines.constant
-    if mismatch(metrics) and metrics.train_dev and constant.above(metrics.train_dev, 3):
-        return False
     clearly_better = dev.honest_error < constant.error - 2.5 * dev.standard_error
-    return not clearly_better and dev.loss > 0.97 * constant.loss and constant.error > 0
+    return not clearly_better and dev.loss > 0.97 * constant.loss and constant.error > 0 and not mismatch(metrics)
 
 
 def at_floor(metrics: Metrics, floor: float | None) -> bool:
@@ -89,7 +83,7 @@ def _signs(
     if _still_falling(metrics, history):
         mostly_variance = bool(gaps) and gaps[0][1] == "high_variance" and gaps[0][0] > metrics.dev.honest_error / 2
         signs.insert(mostly_variance, ("undertrained", "Training ended too soon: the dev loss was still falling."))
-    return [("data_mismatch", mismatch_sentence(metrics)), *signs] if mismatch(metrics) else signs
+    return [("data_mismatch", shifted[1]), *signs] if (shifted := mismatch(metrics)) else signs
 
 
 def _gaps(metrics: Metrics, floor: float | None) -> list[tuple[float, Verdict, str]]:

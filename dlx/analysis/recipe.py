@@ -5,14 +5,13 @@ from typing import Any
 
 Recipe = dict[str, tuple[Any, str]]
 
-_LEAST_STEPS = 1500
 _WORK = 1.6e11  # rows × weights over a whole training: a few seconds. What one network leaves, an ensemble takes
 
 
 def table_recipe(rows: int, numbers: int, levels: int, classification: bool) -> Recipe:
     """For this many training rows, numeric columns, and category levels in all."""
     batch_size, width = int(min(256, max(16, rows // 16))), 256 if rows >= 5000 else 128
-    epochs, bins = _epochs(rows, batch_size, 60), 16 if numbers <= 100 else 0
+    epochs, bins = _epochs(rows, batch_size, 60, 1500), 16 if numbers <= 100 else 0
     work = epochs * rows * width * (numbers * (1 + bins) + levels + width) * (1 + 64 / batch_size)
     members = 1 if work > 3 * _WORK else 2 if work > _WORK / 4 else 4  # pairs, as they train on a core each
     recipe: Recipe = {
@@ -26,18 +25,18 @@ def table_recipe(rows: int, numbers: int, levels: int, classification: bool) -> 
 
 
 def image_recipe(rows: int, classification: bool) -> Recipe:
-    batch_size = int(min(128, max(16, rows // 16)))
-    return _common(batch_size, _epochs(rows, batch_size, 30), classification) | {
+    batch_size = int(min(128, max(32, rows // 16)))
+    return _common(batch_size, _epochs(rows, batch_size, 30, 600), classification) | {
         "model.layers": ([256, 256] if rows >= 5000 else [128, 128], "hidden sizes"),
         "training.learning_rate": (0.001, ""),
         "regularizer.augment.shift": (0.03, "dlx diagnose tries flips and larger moves"),
     }
 
 
-def _epochs(rows: int, batch_size: int, usual: int) -> int:
+def _epochs(rows: int, batch_size: int, usual: int, least_steps: int) -> int:
     """Fewer for much data, and more for little."""
     fewer = max(5, round(usual * min(1, math.sqrt(20_000 / rows))))
-    return max(fewer, min(300, math.ceil(_LEAST_STEPS / math.ceil(rows / batch_size))))
+    return max(fewer, min(300, math.ceil(least_steps / math.ceil(rows / batch_size))))
 
 
 def _common(batch_size: int, epochs: int, classification: bool) -> Recipe:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from .diagnosis import Diagnosis, Remedy, Verdict
 from .measure import Measure
 from .metrics import Metrics
-from .reading import at_floor, good_fit_sentence, mismatch, mismatch_sentence
+from .reading import at_floor, good_fit_sentence, mismatch
 
 _MEANINGS = {
     "undertrained": "The network is undertrained",
@@ -27,8 +27,8 @@ def tested_verdict(
     shifted = mismatch(metrics)
 
     verdict: Verdict
-    if shifted > max((remedy.gain for remedy in winners), default=0):
-        verdict, sentence = "data_mismatch", mismatch_sentence(metrics)
+    if shifted and shifted[0] > max((remedy.gain for remedy in winners), default=0):
+        verdict, sentence = "data_mismatch", shifted[1]
     elif winners:
         verdict = winners[0].family
         sentence = f'{_MEANINGS[verdict]}, and "{winners[0].name}" {describe_gain(winners[0], measure)}.'
@@ -55,8 +55,9 @@ def tested_verdict(
             f"about {float(f'{needed:.2g}'):,.0f} dev rows would settle it."
         )
 
-    others: list[Verdict] = [*families, *(["data_mismatch"] if shifted else [])]  # type: ignore[list-item]
-    also = [other for other in others if other != verdict]
+    if shifted:
+        families.append("data_mismatch")
+    also = [other for other in families if other != verdict]
     return replace(
         reading, verdict=verdict, sentence=sentence, also=also, tested=True, remedies=list(remedies), next=best
     )

@@ -70,7 +70,7 @@ def show_diagnosed(result: Diagnosed) -> None:
     if result.half_data_loss is not None:
         line(f"• Half the data, at as many updates, costs {measure.show_gain(result.half_data_loss)}.")
     for piece in result.slices[:3]:
-        line(f"• Worst where {piece.column} {piece.condition}: {measure.show(piece.error)} on {piece.rows:,} dev rows.")
+        line(f"• Worse where {piece.column} {piece.condition}: {measure.show(piece.error)} on {piece.rows:,} dev rows.")
     for shift in result.shifts[:5]:
         line(f"• {shift.column} shifted from train to dev: {shift.description}.")
     if result.mislabelled:

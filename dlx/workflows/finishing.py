@@ -91,7 +91,12 @@ def _metrics(
 
     linear, stopping = _linear_baseline(experiment, builder), experiment.config.early_stopping
     confusion = confusion_matrix(dev.y, objective.decide(dev.logits), objective.classes) if objective.classes else None
+    at_last_epoch = None
+    if len(split.train_dev) and ensemble.best_epoch < ensemble.epochs and not ensemble.diverged:
+        unseen, last = (score(rows, ensemble.score(rows, last=True)) for rows in (split.train_dev, split.dev))
+        at_last_epoch = unseen, last
     return Metrics(
+        at_last_epoch=at_last_epoch,
         task=measure.task,
         train=score(split.train, ensemble.score(split.train)),
         train_dev=score(split.train_dev, ensemble.score(split.train_dev)) if len(split.train_dev) else None,

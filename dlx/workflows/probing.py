@@ -1,6 +1,7 @@
 """Trying remedies within a budget: all once, the contenders again, then other doses, then the winners together."""
 
 import time
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -14,7 +15,7 @@ from .judging import Judge, Scored
 _CONTENDERS = 6
 _CHEAP_SECONDS = 10
 _MORE_SEEDS = 3  # times as many
-_LIKELIER = 3  # for the family that the first reading points to
+_LIKELIER = 2  # for the family that the first reading points to
 
 
 @dataclass(frozen=True)
@@ -53,38 +54,28 @@ class Probing:
         self.tried: dict[str, tuple[Probe, Scored]] = {}  # by change
 
     def run(self, suspected: Verdict | None) -> Findings:
-        def promise(probe: Probe) -> float:
-            likelihood = probe.prior * (_LIKELIER if probe.family == suspected else 1)
-            return likelihood / self._seconds(self.config.changed(probe.change)) ** 0.5
-
-        singles = sorted(probes(self.situation), key=promise, reverse=True)
+        singles = self._in_order(suspected)
         cheap = len(self.judge.splits) == 1 and self._work(singles) < _CHEAP_SECONDS
         self._try(singles, self.seeds - 1 if cheap else 1, "Trying each remedy", 0.55)
-        untried = [probe.name for probe in singles if repr(probe.change) not in self.tried]
+        if self._untried(singles) and not (self.baseline and any(remedy.helps for _, remedy in self._ranked(singles))):
+            self._try(self._untried(singles), 1, "Trying the rest", 0.9)  # with no winner yet, that beats repeating
+        untried = [probe.name for probe in self._untried(singles)]
         if not self.baseline:
             return Findings([], None, untried, None)
 
-        ranked = self._ranked(singles)
-        leaders = {remedy.family: probe for probe, remedy in reversed(ranked)}.values()
-        hopeful = [probe for probe, remedy in ranked if remedy.interval[1] > self._least and remedy.gain > 0]
-        contenders = [p for place, p in enumerate(hopeful) if place < _CONTENDERS or p in leaders]
-        self._try(contenders, self.seeds, "Repeating the contenders", 0.68)
+        self._try(self._contenders(singles), self.seeds, "Repeating the contenders", 0.68)
         self._try(self._unsettled(singles), _MORE_SEEDS * self.seeds, "Adding seeds", 0.76)
-
         doses = [effective(dose, self.config) for probe in self._promising(singles)[:2] for dose in probe.follow_ups]
-        singles += [dose for dose in doses if dose.change and repr(dose.change) not in self.tried]
+        singles += self._untried(doses)
         fresh = fresh_starts(self.situation)
         self._try([*doses, *fresh], self.seeds, "Trying other doses", 0.84)
-
         combined = self._combinations(self._promising(singles), self._work(singles))
         self._try(combined, self.seeds, "Combining the winners", 0.96)
 
         remedies = [remedy for _, remedy in self._ranked(singles)]
-        family = remedies[0].family if remedies else "high_bias"
-        fresh = [Probe(probe.name, family, probe.change) for probe in fresh]
+        fresh = [replace(probe, family=remedies[0].family) for probe in fresh] if remedies else fresh
         candidates = [remedy for _, remedy in self._ranked([*singles, *combined, *fresh])]
-        helping = [remedy for remedy in remedies if remedy.helps]
-        return Findings(remedies, choose_next([*helping, *candidates], self._least), untried, self.baseline)
+        return Findings(remedies, choose_next([*remedies, *candidates], self._least), untried, self.baseline)
 
     def leap(self) -> Remedy | None:
         """The best fresh start, if one helps. From a config that is far off, it saves several rounds."""
@@ -121,6 +112,26 @@ class Probing:
                 earlier = self.tried.get(repr(probe.change))
                 if scored and not (earlier and len(earlier[1].errors) > len(scored.errors)):
                     self.tried[repr(probe.change)] = probe, scored
+
+    def _in_order(self, suspected: Verdict | None) -> list[Probe]:
+        """Likeliest and cheapest first, but each further probe of a family counts for less, so that all get a turn."""
+        found = [(p.prior / self._seconds(self.config.changed(p.change)) ** 0.5, p) for p in probes(self.situation)]
+        turns: Counter[Verdict] = Counter()
+        promise = {}
+        for alone, probe in sorted(found, key=lambda pair: -pair[0]):
+            turns[probe.family] += 1
+            promise[probe.name] = alone * (_LIKELIER if probe.family == suspected else 1) / turns[probe.family]
+        return sorted((probe for _, probe in found), key=lambda probe: -promise[probe.name])
+
+    def _untried(self, probes: Sequence[Probe]) -> list[Probe]:
+        return [probe for probe in probes if probe.change and repr(probe.change) not in self.tried]
+
+    def _contenders(self, probes: Sequence[Probe]) -> list[Probe]:
+        """The best few that could still help, and each family's leader if it could."""
+        ranked = self._ranked(probes)
+        leaders = {remedy.family: probe for probe, remedy in reversed(ranked)}.values()
+        hopeful = [probe for probe, remedy in ranked if remedy.interval[1] > self._least and remedy.gain > 0]
+        return [probe for place, probe in enumerate(hopeful) if place < _CONTENDERS or probe in leaders]
 
     def _unsettled(self, probes: Sequence[Probe]) -> list[Probe]:
         """The leaders, if the seeds disagree too much to tell whether they help."""

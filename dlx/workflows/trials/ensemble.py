@@ -50,11 +50,12 @@ class Ensemble:
         return Model(self.feed.encoder, self.feed.target, layout, self.plan.objective.loss, thetas, calibration)
 
     def logits(self, rows: np.ndarray) -> np.ndarray:
-        return np.concatenate([logits for _, logits in self._blocks(rows)])
+        return np.concatenate([logits for _, logits in self._blocks(rows, self.thetas)])
 
-    def score(self, rows: np.ndarray) -> tuple[float, np.ndarray]:
-        """The loss, and each row's error."""
-        losses, errors = zip(*(self.score_logits(logits, block) for block, logits in self._blocks(rows)), strict=True)
+    def score(self, rows: np.ndarray, last: bool = False) -> tuple[float, np.ndarray]:
+        """The loss, and each row's error, at the kept weights or the `last`."""
+        blocks = self._blocks(rows, np.array([member.state.theta for member in self.members]) if last else self.thetas)
+        losses, errors = zip(*(self.score_logits(logits, block) for block, logits in blocks), strict=True)
         return float(np.average(losses, weights=list(map(len, errors)))), np.concatenate(errors)
 
     def score_logits(self, logits: np.ndarray, rows: np.ndarray) -> tuple[float, np.ndarray]:
@@ -79,12 +80,12 @@ class Ensemble:
         loss = self.score_logits(np.tile(logits, (len(rows), 1)), rows)[0]
         return loss, (self.feed.y[rows] != counts.argmax()).astype(np.float64)
 
-    def _blocks(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def _blocks(self, rows: np.ndarray, thetas: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         plan, device = self.plan, device_named(self.plan.device)
         blocks = np.array_split(rows, -(-len(rows) * len(self.members) * plan.objective.outputs // _BLOCK_LOGITS))
         predictor, thetas = (
             Predictor(plan.layout, np.dtype(plan.dtype), len(blocks[0]), device),
-            device.xp.asarray(self.thetas),
+            device.xp.asarray(thetas),
         )
         for block in blocks:
             yield block, plan.objective.average(list(predictor.logits(thetas, block, self.feed.fill)))
