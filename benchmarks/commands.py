@@ -94,10 +94,8 @@ def predict(folder: Path) -> None:
             folder,
         )
         run([*PEER, "fit", rows, "model.joblib"], folder)
-        own, peer = (
-            [*DLX, "predict", "run", rows, "-o", "own.csv", "--force"],
-            [*PEER, "predict", "model.joblib", rows, "peer.csv"],
-        )
+        own = [*DLX, "predict", "run", rows, "-o", "own.csv", "--force"]
+        peer = [*PEER, "predict", "model.joblib", rows, "peer.csv"]
         compare(folder, f"predict a million rows by {columns}", dlx=own, sklearn=peer)
 
 

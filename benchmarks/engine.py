@@ -40,10 +40,8 @@ def problem(sizes: tuple[int, ...], rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 def cohort(sizes: tuple[int, ...], batch: int, rows: int, **settings: object) -> Cohort:
     x, y = problem(sizes, rows * 5 // 3)  # the default split leaves 60% for training
-    inputs, target = (
-        Inputs(tuple(Column(f"x{i}", "number") for i in range(sizes[0]))),
-        Target("y", tuple(map(str, range(sizes[-1])))),
-    )
+    inputs = Inputs(tuple(Column(f"x{i}", "number") for i in range(sizes[0])))
+    target = Target("y", tuple(map(str, range(sizes[-1]))))
     dataset = Dataset(inputs, target, x, y, len(y), np.zeros(sizes[0]))
     changes = {"model.layers": sizes[1:-1], "training.batch_size": batch, "early_stopping.patience": None}
     config = load_config({"data": {"path": "-"}}, changes | settings)
@@ -101,11 +99,9 @@ def with_jax(sizes: tuple[int, ...], batch: int, rows: int) -> Epoch:
     from .jax_peer import initial_state, train_epoch
 
     x, y = map(jax.numpy.asarray, problem(sizes, rows))
-    states, rng, compiled = (
-        [initial_state(sizes, jax.random.key(0))],
-        np.random.default_rng(0),
-        jax.jit(train_epoch, donate_argnums=0),
-    )
+    states = [initial_state(sizes, jax.random.key(0))]
+    rng = np.random.default_rng(0)
+    compiled = jax.jit(train_epoch, donate_argnums=0)
     return lambda: states.append(
         jax.block_until_ready(compiled(states.pop(), x, y, rng.permutation(rows).reshape(-1, batch)))
     )

@@ -59,7 +59,9 @@ def _values(reader: CellReader, column: Column, cells: Any, first_row: int) -> n
 
 def main(path: Path) -> None:
     """Predict for the comma-separated file named on the command line."""
-    standalone, reader, out = Standalone(path), CellReader(), csv.writer(sys.stdout, lineterminator="\n")
+    standalone = Standalone(path)
+    reader = CellReader()
+    out = csv.writer(sys.stdout, lineterminator="\n")
     model, classes, done = standalone.model, standalone.model.target.classes, 0
     try:
         with Path(sys.argv[1]).open(encoding="utf-8-sig", newline="") as file:

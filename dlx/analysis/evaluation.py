@@ -47,7 +47,8 @@ def evaluate_logits(
         log_p = model.calibration.log_probabilities(model.objective, logits)
         known = y < log_p.shape[1]
         own = np.where(known, log_p[np.arange(len(y)), y * known], -np.inf).clip(_LEAST_LOG_PROBABILITY)
-        row_errors, confusion = (predicted != y).astype(float), confusion_matrix(y, predicted, len(classes))
+        row_errors = (predicted != y).astype(float)
+        confusion = confusion_matrix(y, predicted, len(classes))
         figures = {
             "accuracy": 1 - float(row_errors.mean()),
             "balanced_accuracy": balanced_accuracy(confusion),

@@ -72,7 +72,8 @@ class Measure:
             factor = math.exp(Z90 * math.sqrt(variance) / mean / 2) if mean else 1.0
             return math.sqrt(mean) / factor, math.sqrt(mean) * factor
         n = rows * independent / variance if variance else rows  # Wilson's interval
-        middle, half = mean + Z90**2 / (2 * n), Z90 * math.sqrt(mean * (1 - mean) / n + Z90**2 / (4 * n**2))
+        middle = mean + Z90**2 / (2 * n)
+        half = Z90 * math.sqrt(mean * (1 - mean) / n + Z90**2 / (4 * n**2))
         low, high = (middle - half) / (1 + Z90**2 / n), (middle + half) / (1 + Z90**2 / n)
         return min(mean, max(0.0, low)), max(mean, min(1.0, high))
 

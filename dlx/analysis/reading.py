@@ -21,7 +21,7 @@ def first_reading(metrics: Metrics, history: Sequence[Figures], floor: float | N
         ladder(metrics, floor),
         metrics.measure.worthwhile(metrics.dev.honest_error),
         also=[other for other in dict.fromkeys(other for other, _ in signs) if other != verdict],
-        findings=[other for _, other in signs[1:]] + _curve_findings(metrics, history),
+        findings=[other for _, other in signs[1:]] + curve_findings(metrics, history),
         bayes_error=floor,
     )
 
@@ -34,9 +34,9 @@ def ladder(metrics: Metrics, floor: float | None) -> list[Rung]:
 
 
 def mismatch(metrics: Metrics) -> tuple[float, str] | None:
-    """How much worse dev is than unseen training rows, and a sentence, unless that is chance or too little to matter."""
-    measure = metrics.measure
-    for unseen, dev in filter(None, [metrics.train_dev and (metrics.train_dev, metrics.dev), metrics.at_last_epoch]):
+    """How much worse dev is than unseen training rows, and a sentence, unless that is chance or negligible."""
+    measure, kept = metrics.measure, (metrics.train_dev, metrics.dev) if metrics.train_dev else None
+    for unseen, dev in filter(None, [kept, metrics.at_last_epoch]):
         gap = dev.honest_error - unseen.error
         if dev.above(unseen, _MISMATCH_Z) and gap > measure.worthwhile(dev.honest_error):
             return gap, (
@@ -131,7 +131,7 @@ def _still_falling(metrics: Metrics, history: Sequence[Figures]) -> bool:
     return history[-1].dev_loss < 0.97 * earlier.dev_loss
 
 
-def _curve_findings(metrics: Metrics, history: Sequence[Figures]) -> list[str]:
+def curve_findings(metrics: Metrics, history: Sequence[Figures]) -> list[str]:
     best, last = min(history, key=lambda figures: figures.dev_loss), history[-1]
     if not (last.dev_loss > 1.1 * best.dev_loss and last.train_loss < best.train_loss):
         return []

@@ -167,7 +167,9 @@ def _sound_training(situation: Situation) -> Change:
 
 
 def _capacity(situation: Situation) -> Iterator[Probe]:
-    config, layers, regularizer = situation.config, situation.config.model.layers, situation.config.regularizer
+    config = situation.config
+    layers = situation.config.model.layers
+    regularizer = situation.config.regularizer
     yield Probe("no regularisation", "high_bias", _no_regularisation(config), 3)
     weaker: Change = {
         f"regularizer.{key}": _rounded(getattr(regularizer, key) / 20) for key in ("l1", "l2", "weight_decay")

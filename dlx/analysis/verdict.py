@@ -39,13 +39,12 @@ def tested_verdict(
     elif at_floor(metrics, floor) or (floor is not None and metrics.dev.interval[0] <= floor):
         verdict, sentence = "good_fit", good_fit_sentence(metrics, floor)
     elif not complete:
-        verdict, sentence = "inconclusive", "The budget ran out before a remedy that helps was found. Raise --budget."
+        verdict = "inconclusive"
+        sentence = "The budget ran out before a remedy that helps was found. Raise --budget."
     elif all(remedy.corrected_gain < least for remedy in remedies):
         possible = measure.show_gain(max([0, *(remedy.interval[1] for remedy in remedies)]))
-        verdict, sentence = (
-            "plateau",
-            f"A plateau: no remedy helps, and a gain of more than {possible} from any is unlikely.",
-        )
+        verdict = "plateau"
+        sentence = f"A plateau: no remedy helps, and a gain of more than {possible} from any is unlikely."
     else:
         lead = max(remedies, key=lambda remedy: remedy.gain)
         needed = rows * max(2, ((lead.gain - lead.simultaneous_interval[0]) * 1.3 / lead.gain) ** 2)

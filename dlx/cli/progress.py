@@ -3,8 +3,9 @@
 import time
 from typing import Any, Self
 
+from ..errors import printable
 from ..workflows.progress import Progress
-from .session import printable, tell
+from .session import tell
 
 
 class Lines(Progress):

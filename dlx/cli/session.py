@@ -8,7 +8,7 @@ from dataclasses import fields, is_dataclass
 from functools import cached_property
 from typing import Any, Self
 
-from ..errors import DlxError, InputError, Interrupted
+from ..errors import DlxError, InputError, Interrupted, printable
 from ..workflows.progress import Progress
 from ..workflows.signals import interrupt, on_signal
 
@@ -61,15 +61,6 @@ def fail_usage(message: str) -> None:
 
 def tell(text: str) -> None:
     print("\n".join(map(printable, text.split("\n"))), file=sys.stderr, flush=True)
-
-
-def printable(text: str) -> str:
-    """A label or a column name could hold escape codes, which a terminal would obey."""
-    return (
-        text
-        if text.isprintable()
-        else "".join(c if c.isprintable() else " " if c.isspace() else repr(c)[1:-1] for c in text)
-    )
 
 
 def _explained(error: BaseException | None) -> DlxError | Interrupted | None:

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from .session import printable
+from ..errors import printable
 
 
 @cache

@@ -23,7 +23,8 @@ def load_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
     if isinstance(source, str) and source.startswith(BUILTIN):
         source = {"data": {"path": source}}
     if isinstance(source, Config | Mapping):
-        file, document = None, yaml12.Document(source.model_dump() if isinstance(source, Config) else dict(source))
+        file = None
+        document = yaml12.Document(source.model_dump() if isinstance(source, Config) else dict(source))
     else:
         file = Path(source)
         document = _read(file)

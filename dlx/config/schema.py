@@ -68,6 +68,10 @@ class Data(Section):
     normalize: Literal["standard", "robust", "none"] = Field("standard", description="Fitted on training rows alone.")
     bins: int = Field(0, ge=0, le=limits.BINS, description="Piecewise-linear inputs added per numeric column.")
 
+    @property
+    def known_date_order(self) -> str:
+        return "" if self.date_order == "auto" else self.date_order
+
 
 class Split(Section):
     ratios: Literal["auto"] | list[Amount] = Field(
@@ -206,6 +210,10 @@ class Config(Section):
     @property
     def keep_probs(self) -> tuple[float, ...]:
         return self._per_layer(self.regularizer.keep_prob)
+
+    @property
+    def paths(self) -> list[str]:
+        return [path for key in PATH_KEYS if (path := self.get(key))]
 
     def _per_layer(self, value: Any) -> tuple[Any, ...]:
         return tuple(value) if isinstance(value, list) else (value,) * len(self.model.layers)

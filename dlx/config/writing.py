@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from ..errors import printable
 from .schema import BUILTIN, PATH_KEYS, Config
 from .yaml12 import flow
 
@@ -38,7 +39,7 @@ def as_overrides(changes: Mapping[str, Any]) -> str:
 
 def _comment(text: str) -> str:
     # Column names end up in comments, where a line break would start a setting.
-    return "# " + "".join(character if character.isprintable() else " " for character in text)
+    return f"# {printable(text)}"
 
 
 def _path_from(folder: Path, path: str | None) -> str | None:

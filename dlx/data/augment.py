@@ -44,7 +44,8 @@ class Augmenter:
         """(n, 2, 3) maps from an output pixel (x, y, 1) to where it is read from, both measured from the centre."""
         settings, size = self.settings, np.array([width, height])
         draws = rng.uniform(-1, 1, (count, 10))
-        angle, slant = np.radians(settings.rotate * draws[:, 0]), np.tan(np.radians(settings.shear * draws[:, 1]))
+        angle = np.radians(settings.rotate * draws[:, 0])
+        slant = np.tan(np.radians(settings.shear * draws[:, 1]))
         cut = settings.crop * np.abs(draws[:, 2:3])
         scale = (1 - cut) / (1 + settings.zoom * draws[:, 3:4])
         may_flip = np.array([settings.flip in ("horizontal", "both"), settings.flip in ("vertical", "both")])

@@ -8,7 +8,6 @@ from .. import limits
 from ..config.schema import Config, Data
 from ..errors import InputError, listing
 from .builtin import TARGETS
-from .cells import Text, merge_spellings, missing_levels
 from .columns import Inputs
 from .dataset import Dataset
 from .inference import mostly_numbers
@@ -20,6 +19,7 @@ from .readers.columnar import ArrayTable
 from .readers.opening import Opened, open_source
 from .readers.table import Table
 from .sources import part_sources
+from .steering import read_groups, read_times
 from .streaming import RowStream, image_labels, label_column
 from .table_loading import TableScan
 from .target import Target
@@ -34,13 +34,14 @@ def load_dataset(config: Config, known: tuple[Inputs, Target] | None = None) -> 
         dataset, matrix = _empty_dataset(*known, config)
         _append(dataset, matrix, sources["train"], settings)
         dataset.own_rows = len(dataset.y)
-        if isinstance(opened, Table) and (steering := _steering_columns(opened, config)):
-            scan = TableScan(opened, [], [*steering.values()], [*steering.values()][: "group" in steering], True)
-            dataset.groups, dataset.times = _groups_and_times(scan, steering, settings)
     elif isinstance(opened, Table):
         dataset, matrix = _load_table(opened, config)
     else:
         dataset = _load_images(opened, config)
+    if isinstance(opened, Table) and config.split.group:
+        dataset.groups = read_groups(opened, config.split.group)
+    if isinstance(opened, Table) and config.split.time:
+        dataset.times = read_times(opened, config.split.time, settings.known_date_order)
 
     if "dev" in sources:
         classes = dataset.target.classes
@@ -57,69 +58,31 @@ def load_dataset(config: Config, known: tuple[Inputs, Target] | None = None) -> 
 
 
 def open_training_source(settings: Data, source: str) -> Opened:
-    opened = open_source(source, settings.encoding, settings.target or TARGETS.get(source))
-    if isinstance(opened, Table) and settings.decimal != "auto":
-        opened.decimal = settings.decimal
-    return opened
+    return open_source(source, settings, settings.target or TARGETS.get(source))
 
 
 def _load_table(table: Table, config: Config) -> tuple[Dataset, Matrix]:
     settings = config.data
     label = label_column(table, settings.target or TARGETS.get(settings.path))
-    steering = _steering_columns(table, config)
+    group = config.split.group and table.column(config.split.group, "split.group")
     dropped = {table.column(name, "data.drop") for name in settings.drop if name and name != "Unnamed: 0"}
     categorical = {table.column(name, "data.categorical") for name in settings.categorical}
-    inputs = [name for name in table.names if name not in {label, steering.get("group"), *dropped}]
+    inputs = [name for name in table.names if name not in {label, group, *dropped}]
     if not inputs:
         raise InputError(f"{table.label} has no columns left to use as inputs.")
 
     task = "classification" if label in categorical and settings.task == "auto" else settings.task
-    categorical = (categorical & {label, *inputs}) | {name for role, name in steering.items() if role == "group"}
-    scan = TableScan(table, inputs, [label, *steering.values()], categorical, config.training.dtype == "float64")
+    scan = TableScan(table, inputs, label, categorical & {label, *inputs}, config.training.dtype == "float64")
     with table.locating(label):
         numbered = isinstance(table, ArrayTable) and table.y is not None and table.y.dtype.kind in "iu"
-        target, y = infer_target(label, scan.cells(label), task, table.decimal, numbered)
-    columns = scan.columns(settings.date_order.removeprefix("auto"))
+        target, y = infer_target(label, scan.labels(), task, table.decimal, numbered)
+    columns = scan.columns(settings.known_date_order)
     dataset = Dataset(Inputs(columns), target, scan.matrix.values, y, len(y))
-    dataset.groups, dataset.times = _groups_and_times(scan, steering, settings)
     if coded := [column.name for column in columns if column.name not in categorical and mostly_numbers(column)]:
         dataset.warnings.append(f"Read as categories, since they mix whole numbers with much text: {listing(coded)}.")
     if "" in table.header[:-1]:
         dataset.warnings.append("Left out a column that has no name. To use it, name it in the header.")
     return dataset, scan.matrix
-
-
-def _steering_columns(table: Table, config: Config) -> dict[str, str]:
-    names = {"group": config.split.group, "time": config.split.time}
-    return {role: table.column(name, f"split.{role}") for role, name in names.items() if name}
-
-
-def _groups_and_times(scan: TableScan, steering: dict[str, str], settings: Data) -> tuple[np.ndarray | None, ...]:
-    groups = times = None
-    if name := steering.get("group"):
-        text = scan.cells(name)
-        assert isinstance(text, Text)
-        levels, groups = merge_spellings(text)
-        # Rows with no group have nothing in common, so each is its own.
-        alone = missing_levels(levels)[groups]
-        groups = np.where(alone, len(levels) + np.arange(len(groups)), groups)
-    if name := steering.get("time"):
-        cells = scan.cells(name)
-        column, times = (
-            scan.infer(name, cells, settings.date_order.removeprefix("auto"))
-            if isinstance(cells, Text)
-            else (None, cells)
-        )
-        if column and column.kind == "category":
-            raise InputError(
-                f"split.time: {name!r} must hold dates or numbers, but has values such as {column.levels[0]!r}."
-            )
-        if (missing := np.isnan(times)).any():
-            place = scan.table.place(int(missing.argmax()))
-            raise InputError(
-                f"split.time: {scan.table.label}, {place}, has no {name!r}. Fill it in, or remove the row."
-            )
-    return groups, times
 
 
 def _load_images(source: Arrays | images.ImageFiles, config: Config) -> Dataset:
@@ -131,10 +94,8 @@ def _load_images(source: Arrays | images.ImageFiles, config: Config) -> Dataset:
     if isinstance(source, Arrays):
         cells = image_labels(source, as_text=settings.task != "regression")
         target, y = infer_target("y", cells, settings.task, "", numbered=True)
-        pixels, files = (
-            images.conform(source.x, settings.image_size or source.x.shape[1:3], channels or source.x.shape[3]),
-            [],
-        )
+        pixels = images.conform(source.x, settings.image_size or source.x.shape[1:3], channels or source.x.shape[3])
+        files = []
     else:
         task = "regression" if settings.task == "regression" else "classification"
         target, y = infer_target("class", image_labels(source, as_text=True), task, "")

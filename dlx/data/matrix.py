@@ -22,7 +22,8 @@ class Matrix:
         if self.may_compact and end * block.shape[1] > _EXACT_CELLS:
             known = self.values[: self.rows] if self.rows else block
             self.offsets = _offsets(known)
-            self.values, self.may_compact = (self.values[: self.rows] - self.offsets).astype(np.float32), False
+            self.values = (self.values[: self.rows] - self.offsets).astype(np.float32)
+            self.may_compact = False
         if end > len(self.values):
             grown = max(end, len(self.values) * 9 // 8)
             more = (grown - len(self.values)) * self.values.shape[1] * self.values.itemsize

@@ -36,7 +36,7 @@ class RowStream:
     ) -> None:
         self.inputs, self.target, self.carry = inputs, target, carry
         names = [column.name for column in inputs.columns]
-        self.opened = open_source(source, settings.encoding, target.name if target else None, names)
+        self.opened = open_source(source, settings, target.name if target else None, names)
         if (
             inputs.image
             and isinstance(table := self.opened, ArrayTable)
@@ -47,9 +47,7 @@ class RowStream:
             raise InputError(f"The model reads {'images, not a table' if inputs.image else 'a table, not images'}.")
         if carry and inputs.image:
             raise InputError("Images have no columns to carry through. Their file names are always written.")
-        if isinstance(self.opened, Table) and settings.decimal != "auto":
-            self.opened.decimal = settings.decimal
-        self.reader = CellReader(getattr(self.opened, "decimal", ""), settings.date_order.removeprefix("auto"))
+        self.reader = CellReader(getattr(self.opened, "decimal", ""), settings.known_date_order)
 
     def __iter__(self) -> Iterator[Rows]:
         return self._table_rows(self.opened) if isinstance(self.opened, Table) else self._image_rows(self.opened)
@@ -82,7 +80,8 @@ class RowStream:
             if isinstance(source, Arrays):
                 pixels, carried = images.conform(source.x[at], size, channels), {}
             else:
-                pixels, carried = images.decode(source.paths[at], size, channels), {"file": Text.of(source.names[at])}
+                pixels = images.decode(source.paths[at], size, channels)
+                carried = {"file": Text.of(source.names[at])}
             yield Rows(pixels, None if y is None else y[at], carried)
 
     def _labels(self, cells: Cells) -> np.ndarray:

@@ -107,7 +107,8 @@ class _Cost:
         """Per coordinate: (J(θ+ε) − J(θ−ε))/2ε, how much that changes at twice the ε, and whether J is smooth there."""
         parts = [self._perturbed(coordinates[i : i + self.together]) for i in range(0, len(coordinates), self.together)]
         costs, crossed = (np.concatenate(arrays).reshape(-1, len(_STEPS)) for arrays in zip(*parts, strict=True))
-        near, far = (costs[:, 0] - costs[:, 1]) / (2 * EPSILON), (costs[:, 2] - costs[:, 3]) / (4 * EPSILON)
+        near = (costs[:, 0] - costs[:, 1]) / (2 * EPSILON)
+        far = (costs[:, 2] - costs[:, 3]) / (4 * EPSILON)
         return near, near - far, ~crossed.any(axis=1) & np.isfinite(near - far)
 
     def _perturbed(self, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,8 @@ def preload() -> None:
 
 def refresh(run: Run, *subjects: str) -> None:
     """Redraw the plots of some subjects (training, diagnosis, curves, sweep), and then the page."""
+    if subjects:
+        import_module(".style", __name__)  # waits for a preload, if one is under way
     from .page import write_page
 
     for subject in subjects:

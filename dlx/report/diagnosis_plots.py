@@ -47,7 +47,8 @@ def _ladder(path: Path, diagnosis: Diagnosis) -> None:
 
 
 def _remedies(path: Path, diagnosis: Diagnosis) -> None:
-    remedies, measure = [remedy for remedy in diagnosis.remedies if not remedy.diverged][:14], Measure(diagnosis.task)
+    remedies = [remedy for remedy in diagnosis.remedies if not remedy.diverged][:14]
+    measure = Measure(diagnosis.task)
     unit = 1 if measure.regression else 100
     reach = unit * max([2 * diagnosis.worthwhile, *(remedy.interval[1] for remedy in remedies)])
     with figure(path, 1.1 + 0.27 * len(remedies), left=2.5) as axes:

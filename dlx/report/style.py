@@ -15,18 +15,17 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from ..analysis.measure import Measure
+from ..errors import printable
 from ..store import files
 
-BLUE, ORANGE, GREEN, PINK, SKY, YELLOW, GREY, INK = (
-    "#0072B2",
-    "#D55E00",
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    "#E69F00",
-    "#8a8f98",
-    "#22262b",
-)
+BLUE = "#0072B2"
+ORANGE = "#D55E00"
+GREEN = "#009E73"
+PINK = "#CC79A7"
+SKY = "#56B4E9"
+YELLOW = "#E69F00"
+GREY = "#8a8f98"
+INK = "#22262b"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, YELLOW, INK)
 MARKERS = "os^DvPX"
 TRAIN: dict[str, Any] = {"color": BLUE, "linestyle": "--", "label": "train"}
@@ -124,5 +123,5 @@ def class_colors(count: int) -> list[Any]:
 
 
 def short(text: str, most: int = 24) -> str:
-    text = "".join(character if character.isprintable() else " " for character in text)
+    text = printable(text)
     return text if len(text) <= most else text[: most - 1] + "…"

@@ -12,7 +12,8 @@ from .style import BLUE, GREY, ORANGE, figure, short
 
 def draw(run: Run) -> None:
     ranking = run.read(Ranking)
-    measure, entries = Measure(ranking.task), [entry for entry in ranking.trials if entry.status != "diverged"]
+    measure = Measure(ranking.task)
+    entries = [entry for entry in ranking.trials if entry.status != "diverged"]
     for key in ranking.keys:
         with figure(run / PLOTS / f"sweep-{re.sub(r'[^A-Za-z0-9_.]', '-', key)}.png", bottom=0.65) as axes:
             values = [entry.change.get(key) for entry in entries]

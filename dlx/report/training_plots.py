@@ -21,7 +21,10 @@ from .thumbnails import contact_sheet
 
 
 def draw(run: Run) -> None:
-    model, dev, pictures, folder = run.model(), run.dev_predictions(), files.read_bundle(run / PICTURES), run / PLOTS
+    model = run.model()
+    dev = run.dev_predictions()
+    pictures = files.read_bundle(run / PICTURES)
+    folder = run / PLOTS
     _learning_curves(folder / "learning_curves.png", run)
     _health(folder / "layer_health.png", run.read(Inspection))
     if model.target.classes:
@@ -163,12 +166,10 @@ def _residuals(path: Path, model: Model, dev: DevPredictions) -> None:
 
 
 def _boundary(path: Path, model: Model, pictures: dict[str, np.ndarray]) -> None:
-    (x, y), points, labels, classes = (
-        pictures["grid_axes"],
-        pictures["points"],
-        pictures["point_labels"],
-        model.target.classes,
-    )
+    (x, y) = pictures["grid_axes"]
+    points = pictures["points"]
+    labels = pictures["point_labels"]
+    classes = model.target.classes
     colors = style.class_colors(len(classes))
     scale: dict[str, Any] = {"cmap": "viridis", "vmin": labels.min(), "vmax": labels.max()}
     if classes:

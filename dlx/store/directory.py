@@ -5,6 +5,8 @@ import platform
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -28,42 +30,50 @@ def versions() -> dict[str, str]:
     return {"dlx": __version__, "numpy": np.__version__, "python": platform.python_version()}
 
 
-def check_destination(out: Path | None, force: bool, inputs: Iterable[str]) -> None:
-    """Refuse before any work is done. `inputs` are the paths that the new run reads."""
-    if out is None or not out.exists():
-        return
-    if not out.is_dir():
-        raise InputError(f"{out} is a file. --out names a folder.")
-    if not force:
-        raise InputError(f"{out} already exists. Choose another --out, or pass --force to replace it.")
-    if not (out / _RECORD).exists() and (taken := [name for name in CONTENTS if (out / name).is_dir()]):
-        raise InputError(f"{out} is not a run, and a run would replace its folder {taken[0]}. Choose another --out.")
-    for path in (Path(path).resolve() for path in inputs):
-        if path == out.resolve() or any(path.is_relative_to(out.resolve() / name) for name in CONTENTS):
-            raise InputError(f"Replacing {out} would remove {path}, which this run reads. Choose another --out.")
+@dataclass(frozen=True)
+class Destination:
+    """Where a new run goes: exactly `out`, or else runs/<name>-<number>."""
 
+    out: RunSource = None
+    force: bool = False
 
-def create(name: str, out: Path | None, fill: Callable[[Run, Path], None]) -> Run:
-    """A new directory, `out` or runs/<name>-<number>, which appears with its first files already in it.
+    def check(self, inputs: Iterable[str] = ()) -> None:
+        """Refuse before any work is done. `inputs` are the paths that the new run reads."""
+        if self.out is None or not (out := Path(self.out)).exists():
+            return
+        if not out.is_dir():
+            raise InputError(f"{out} is a file. --out names a folder.")
+        if not self.force and any(out.iterdir()):
+            raise InputError(f"{out} already exists. Choose another --out, or pass --force to replace it.")
+        if not (out / _RECORD).exists() and (taken := [name for name in CONTENTS if (out / name).is_dir()]):
+            raise InputError(f"{out} is not a run, and a run would replace its {taken[0]}/. Choose another --out.")
+        for path in (Path(path).resolve() for path in inputs):
+            holds_run = path == out.resolve() and (out / _RECORD).exists()
+            if holds_run or any(path.is_relative_to(out.resolve() / name) for name in CONTENTS):
+                raise InputError(f"Replacing {out} would remove {path}, which this run reads. Choose another --out.")
 
-    `fill` writes them into a staging directory. It is also told a path as deep as the final one.
-    """
-    name = re.sub(r"[^\w.-]+", "-", name).strip(".-")[:60] or "run"
-    place = out.resolve() if out else RUNS.resolve() / name
-    place.parent.mkdir(parents=True, exist_ok=True)
-    staging = files.temporary_beside(place)
-    staging.mkdir()
-    try:
-        fill(Run(staging), place)
-        if out is None:
-            return _numbered(staging, name)
-        if out.exists():
-            _replace_contents(Run(out), staging)
-        else:
-            staging.rename(out)
-        return Run(out)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+    def create(self, name: str, fill: Callable[[Run, Path], None]) -> Run:
+        """The directory appears with its first files already in it.
+
+        `fill` writes them into a staging directory. It is also told a path as deep as the final one.
+        """
+        name = re.sub(r"[^\w.-]+", "-", name).strip(".-")[:60] or "run"
+        place = (RUNS / name if self.out is None else Path(self.out)).resolve()
+        staging = files.temporary_beside(place)
+        staging.mkdir(parents=True)
+        try:
+            fill(Run(staging), place)
+            if self.out is None:
+                return _numbered(staging, name)
+            if not place.exists():
+                with suppress(OSError):  # a run started at the same moment may get there first
+                    staging.rename(place)
+            if staging.exists():
+                self.check()
+                _replace_contents(Run(place), staging)
+            return Run(Path(self.out))
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
 
 
 def open_run(source: RunSource, kinds: Collection[str] = ("train",)) -> Run:
@@ -125,10 +135,7 @@ def _numbered(staging: Path, name: str) -> Run:
 def _replace_contents(run: Run, staging: Path) -> None:
     """Only what dlx writes is removed. The record goes first and comes back last."""
     with run.training():
-        for path in (run / name for name in CONTENTS):
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            else:
-                path.unlink(missing_ok=True)
+        for name in CONTENTS:
+            files.remove(run / name)
         for path in sorted(staging.iterdir(), key=lambda path: path.name == _RECORD):
             shutil.move(path, run / path.name)

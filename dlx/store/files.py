@@ -3,6 +3,7 @@
 import json
 import os
 import secrets
+import shutil
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -47,6 +48,13 @@ def atomic(path: Path, durable: bool = False) -> Iterator[IO[bytes]]:
 def write_text(path: Path, text: str) -> None:
     with atomic(path) as file:
         file.write(text.encode(errors="replace"))
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def refuse_overwrite(path: Path, force: bool) -> None:

@@ -82,7 +82,11 @@ RECORDS: dict[type, str] = {
     Ranking: "sweep.json",
     Tuning: "tune.json",
 }
-CONFIG, HISTORY, MODEL, SPLIT, DEV = "config.yaml", "history.csv", "model.npz", "split.npz", "dev_predictions.npz"
+CONFIG = "config.yaml"
+HISTORY = "history.csv"
+MODEL = "model.npz"
+SPLIT = "split.npz"
+DEV = "dev_predictions.npz"
 PICTURES, CHECKPOINT, REPORT = "pictures.npz", "checkpoint.npz", "report.html"
 NEXT, BEST, SUSPECTS = "next.yaml", "best.yaml", "mislabelled.csv"
 PLOTS, TRIALS, DATA, TUNED = "plots", "trials", "snapshot", "run"
@@ -149,7 +153,7 @@ class Run:
             raise InputError(f"{self.path} is being trained by another process. Wait for it, or stop it.") from None
         with lock:
             for leftover in self.path.glob(files.TEMPORARY):
-                leftover.unlink()
+                files.remove(leftover)
             yield
 
     def read(self, kind: type[T]) -> T:

@@ -1,7 +1,7 @@
 """Writing tables that are safe to open in a spreadsheet."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import IO, Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import pyarrow.csv
 
 from ..data.cells import Text, inert
 from ..data.readers.conversion import number_array, string_array
+from ..errors import printable
 
 
 class TableWriter:
@@ -17,7 +18,7 @@ class TableWriter:
 
     def __init__(self, file: IO[bytes], suffix: str = ".csv") -> None:
         self.file, self.suffix = file, suffix.lower()
-        self.escape = str if self.suffix == ".parquet" else inert
+        self.escape: Callable[[str], str] = printable if file.isatty() else str if self.suffix == ".parquet" else inert
         self.writer: Any = None
 
     def write(self, columns: Mapping[str, Text | np.ndarray]) -> None:

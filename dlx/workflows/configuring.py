@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from ..config.loading import ConfigSource, Overrides, load_config, parse_overrides
 from ..config.schema import Config
-from ..data.readers.arrays import as_arrays
+from ..data.readers.arrays import as_arrays, inputs_and_labels
 from ..data.readers.columnar import ArrayTable, frame_to_arrow, is_frame
 from ..data.readers.opening import labelled_frame
 from ..store import files
@@ -45,7 +45,7 @@ def in_memory(source: Any) -> bool:
 
 def save_data(data: Any, stem: Path, target: str | None) -> tuple[Path, str | None]:
     """The file, and the name given to the labels if they came apart from a table."""
-    x, y = data if isinstance(data, tuple) and len(data) == 2 else (data, None)
+    x, y = inputs_and_labels(data)
     label = None
     if is_frame(x):
         label = None if y is None else target or "y"

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,24 +18,30 @@ from ..config.yaml12 import flow
 from ..data import splits
 from ..errors import InputError
 from ..report import refresh
-from ..store.directory import RUNS, check_destination, newest_run, open_finished
+from ..store.directory import RUNS, Destination, RunSource, newest_run, open_finished
 from ..store.run import TRIALS, Run
 from .configuring import configured
-from .experiment import prepare, reopen
+from .experiment import Experiment, prepare, reopen
 from .judging import Judge, Scored
 from .progress import SILENT, Progress
 from .searching import varied
-from .train import Destination, InRun
+from .train import InRun
 from .trials.runner import Trials, Workers
 from .trials.trial import Trial
 
 EXAMPLE = "builtin:digits"
-_LEAST_ROWS = 10
+_LEAST_ROWS, _HALVINGS = 10, 5
 
 
 @dataclass(frozen=True, kw_only=True)
 class Curved(InRun, Curves):
     pass
+
+
+class Subject(NamedTuple):
+    name: str
+    experiment: Experiment
+    run: Run | None  # if the experiment is exactly that run's
 
 
 def curve(
@@ -44,7 +51,7 @@ def curve(
     over: SpaceSource | None = None,
     overrides: Overrides = (),
     data: Any = None,
-    out: Destination = None,
+    out: RunSource = None,
     force: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -54,64 +61,61 @@ def curve(
     if repeats < 1 or (over and sizes):
         raise InputError("--repeats must be at least 1, and --sizes does not go with --over.")
     key, values = _parse_over(over) if over else (None, [])
-    limits.require_at_most(
-        repeats * len(values or sizes or range(5)), limits.TRIALS, "Trainings in a curve", "Ask for fewer."
-    )
-    sources = sources or ({} if data is not None else newest.path if (newest := newest_run()) else EXAMPLE,)
-    place, changes, workers = (
-        None if out is None else Path(out),
-        parse_overrides(overrides),
-        Workers(jobs, cluster, progress),
-    )
+    count = repeats * len(values or sizes or range(_HALVINGS))
+    limits.require_at_most(count, limits.TRIALS, "Trainings in a curve", "Ask for fewer.")
+    changes = parse_overrides(overrides) | ({} if data is None else {"data.path": data})
+    destination = Destination(out, force)
 
-    curves: list[Curve] = []
-    home, first, warnings = None, None, []
-    runs = [_as_run(source) for source in sources]
-    for source, run in zip(sources, runs, strict=True):
-        with configured(run.config() if run else source, changes, data) as config:
-            check_destination(
-                place if first is None else None, force, [config.data.path, *(str(r.path) for r in runs if r)]
-            )
-            experiment = reopen(run) if run and not changes and data is None else prepare(config)
-            first = first or experiment
-            if experiment.measure != first.measure:
-                raise InputError(
-                    "Curves for classes and for a regression cannot share a plot. Draw them one at a time."
-                )
-            with Trials(experiment, workers) as trials:
-                rows = [] if key else _sizes(sizes, len(experiment.split.train))
-                for value in values:
-                    trials.check(Trial(varied(experiment.config, {str(key): value}), experiment.split))
-                if home is None:
-                    lone = len(sources) == 1 and place is None and not changes and data is None
-                    home = run if run and lone else experiment.create_run("curve", place)
-                trials.folder = (run or home) / TRIALS if experiment is first and (home is run or not run) else None
-                name = _unique(run.path.name if run else str(config.name), curves)
-                curves.append(
-                    _over_setting(name, trials, key, values, repeats)
-                    if key
-                    else _over_rows(name, trials, rows, repeats)
-                )
-            warnings += experiment.dataset.warnings
+    with ExitStack() as stack:
+        subjects = [_subject(source, changes, destination, stack) for source in sources or _default(data)]
+        first = subjects[0]
+        for subject in subjects:
+            if subject.experiment.measure != first.experiment.measure:
+                raise InputError("Curves for classes and for a regression cannot share a plot. Draw them apart.")
+            _sizes(sizes, len(subject.experiment.split.train))
+            for value in values:
+                subject.experiment.check(varied(subject.experiment.config, {str(key): value}))
+        lone_run = first.run if len(subjects) == 1 and out is None else None
+        home = lone_run or first.experiment.create_run("curve", destination)
 
-    assert home and first
+        curves: list[Curve] = []
+        for name, experiment, run in subjects:
+            store = run or (home if experiment is first.experiment else None)
+            with Trials(experiment, Workers(jobs, cluster, progress), store / TRIALS if store else None) as trials:
+                name = _unique(name, curves)
+                if key:
+                    curves.append(_over_setting(name, trials, key, values, repeats))
+                else:
+                    curves.append(_over_rows(name, trials, _sizes(sizes, len(experiment.split.train)), repeats))
+
     lead = curves[0]
-    result = Curves(
-        first.measure.task,
-        lead.points,
-        lead.forecast,
-        lead.sentence,
-        _held_fixed(first.config, key),
-        repeats,
-        curves,
-        key,
-        lead.best,
-    )
+    task = first.experiment.measure.task
+    fixed = _held_fixed(first.experiment.config, key)
+    result = Curves(task, lead.points, lead.forecast, lead.sentence, fixed, repeats, curves, key, lead.best)
     home.write(result)
     refresh(home, "curves")
-    if home.record.kind == "curve":
+    if not lone_run:
         home.update(status="finished")
-    return Curved(**vars(result), run=home.path, warnings=list(dict.fromkeys(warnings)))
+    warnings = {warning: None for subject in subjects for warning in subject.experiment.dataset.warnings}
+    return Curved(**vars(result), run=home.path, warnings=list(warnings))
+
+
+def _default(data: Any) -> list[ConfigSource]:
+    if data is not None:
+        return [{}]
+    return [newest.path if (newest := newest_run()) else EXAMPLE]
+
+
+def _subject(source: ConfigSource, changes: dict[str, Any], destination: Destination, stack: ExitStack) -> Subject:
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    if path and not path.is_file() and (path.is_dir() or (RUNS / path).is_dir()):
+        run = open_finished(path)
+        destination.check([str(run.path), *run.config().paths])
+        if not changes:
+            return Subject(run.path.resolve().name, reopen(run), run)
+        source = run.config()
+    config = stack.enter_context(configured(source, changes))
+    return Subject(str(config.name), prepare(config, destination), None)
 
 
 def _over_rows(name: str, trials: Trials, sizes: list[int], repeats: int) -> Curve:
@@ -152,7 +156,8 @@ def _over_setting(name: str, trials: Trials, key: str, values: list[Any], repeat
 
 
 def _point(judge: Judge, rows: int, scored: Scored, value: Any = None) -> Point:
-    train, dev = [outcome.train_error for outcome in scored.outcomes], list(map(judge.measure.error, scored.errors))
+    train = [outcome.train_error for outcome in scored.outcomes]
+    dev = list(map(judge.measure.error, scored.errors))
     figures = scored.train_error, judge.measure.error(scored.errors), judge.bootstrap.interval(scored.errors)
     return Point(rows, *figures, (min(train), max(train)), (min(dev), max(dev)), value, scored.diverged)
 
@@ -160,7 +165,7 @@ def _point(judge: Judge, rows: int, scored: Scored, value: Any = None) -> Point:
 def _sizes(sizes: Sequence[float] | None, rows: int) -> list[int]:
     """By default, five halvings. A size under 1 is a share of the rows."""
     if not sizes:
-        return sorted({max(min(rows, _LEAST_ROWS), rows // 2**halvings) for halvings in range(5)})
+        return sorted({max(min(rows, _LEAST_ROWS), rows // 2**halvings) for halvings in range(_HALVINGS)})
     if not all(0 < size <= rows and (size == 1 or (size * rows if size < 1 else size) >= 2) for size in sizes):
         raise InputError(f"--sizes must be from 2 to the {rows:,} training rows, or shares of them such as 0.5.")
     return sorted({round(size * rows if size <= 1 else size) for size in sizes})
@@ -171,16 +176,6 @@ def _parse_over(over: SpaceSource) -> tuple[str, list[Any]]:
     if others or isinstance(values, Range):
         raise InputError("--over takes one key and a list of values, such as regularizer.l2=0,0.1,1,10")
     return key, values
-
-
-def _as_run(source: ConfigSource) -> Run | None:
-    if (
-        isinstance(source, str | os.PathLike)
-        and not Path(source).is_file()
-        and (Path(source).is_dir() or (RUNS / source).is_dir())
-    ):
-        return open_finished(source)
-    return None
 
 
 def _unique(name: str, curves: list[Curve]) -> str:

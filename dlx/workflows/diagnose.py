@@ -9,7 +9,7 @@ from pathlib import Path
 from ..analysis.diagnosis import Diagnosis, Remedy
 from ..analysis.inspection import Inspection
 from ..analysis.metrics import Metrics
-from ..analysis.reading import first_reading
+from ..analysis.reading import curve_findings, first_reading
 from ..analysis.verdict import describe_gain, tested_verdict
 from ..config.writing import config_text
 from ..errors import InputError
@@ -61,9 +61,8 @@ def diagnose(
         if not stored.tested:  # a tested diagnosis took minutes, and a quick look never replaces it
             opened.write(diagnosis)
             refresh(opened, "diagnosis")
-    next_config, suspects = (
-        path if diagnosis.tested and path.exists() else None for path in (opened / NEXT, opened / SUSPECTS)
-    )
+    next_config = opened / NEXT if diagnosis.tested else None
+    suspects = opened / SUSPECTS if diagnosis.tested and (opened / SUSPECTS).exists() else None
     return Diagnosed(**vars(diagnosis), run=opened.path, warnings=[], next_config=next_config, mislabelled=suspects)
 
 
@@ -81,7 +80,9 @@ def _reading(run: Run, stored: Diagnosis, given_floor: float | None) -> Diagnosi
 
 
 def _test_remedies(run: Run, trials: Trials, reading: Diagnosis, budget: Budget) -> Diagnosis:
-    experiment, metrics, diverged = trials.experiment, run.read(Metrics), run.record.status == "diverged"
+    experiment = trials.experiment
+    metrics = run.read(Metrics)
+    diverged = run.record.status == "diverged"
     config, own = experiment.config, Trial(experiment.config, experiment.split)
     if not diverged:
         # The run itself is the first seed of the unchanged config.
@@ -103,13 +104,9 @@ def _test_remedies(run: Run, trials: Trials, reading: Diagnosis, budget: Budget)
         reading = replace(reading, worthwhile=judge.measure.worthwhile(judge.measure.error(found.baseline.errors)))
     diagnosis = tested_verdict(reading, metrics, found.remedies, found.best, len(judge.rows), not found.untried)
     # The first reading's other verdicts were guesses, which the remedies have now answered.
-    findings = [finding for finding in reading.findings if not finding.startswith(("High ", "Training ended"))]
-    diagnosis = replace(
-        diagnosis,
-        untried=found.untried,
-        method=judge.method,
-        findings=findings + _photograph_limit(experiment, metrics, found.best),
-    )
+    findings = curve_findings(metrics, [epoch.figures for epoch in run.history()]) + run.read(Inspection).findings
+    findings += _photograph_limit(experiment, metrics, found.best)
+    diagnosis = replace(diagnosis, untried=found.untried, method=judge.method, findings=findings)
     return diagnosis if diverged else explain(run, trials, diagnosis, budget.deadline())
 
 

@@ -30,7 +30,9 @@ class Evaluated(InRun, Evaluation):
 def evaluate(run: RunSource = None, data: Any = None, overrides: Overrides = ()) -> Evaluated:
     """Score the run's test set, or other labelled `data`."""
     opened = open_finished(run)
-    loaded, dev, prints = LoadedModel(opened, overrides), opened.read(Metrics).dev, opened.record.fingerprints
+    loaded = LoadedModel(opened, overrides)
+    dev = opened.read(Metrics).dev
+    prints = opened.record.fingerprints
     warnings = list(loaded.warnings)
     if data is None and "test" not in prints:
         evaluation, is_test = evaluate_logits(loaded.model, *_cut_test_set(opened, loaded), dev), True

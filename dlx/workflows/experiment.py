@@ -17,10 +17,11 @@ from ..engine.devices import device_named
 from ..engine.initializers import suited_initializer
 from ..errors import DataChangedError, InputError, listing
 from ..store import directory, files
+from ..store.directory import Destination
 from ..store.run import CONFIG, FORMAT, Run, RunRecord
 from .configuring import keep_data
 from .starting import earlier_run, load_start, protect_split, weights_file
-from .trials.members import Material, check_size, loss_name
+from .trials.members import Material, check_fit, check_size, loss_name
 
 # Changing one of these means reading the data again; changing one of those, other rows or labels.
 _READING_KEYS = ("drop", "categorical", "encoding", "decimal", "date_order", "image_size", "color")
@@ -70,7 +71,14 @@ class Experiment:
             self._materials[key] = _load_material(config)
         return self._materials[key]
 
-    def create_run(self, kind: Any, out: Path | None, threads: int = 1, request: dict[str, Any] | None = None) -> Run:
+    def check(self, config: Config) -> None:
+        """Refuse a variation that could not train, before any does."""
+        check_size(config)
+        check_fit(config, self.material_for(config).dataset)
+
+    def create_run(
+        self, kind: Any, destination: Destination, threads: int = 1, request: dict[str, Any] | None = None
+    ) -> Run:
         """From here on, `config` is the run's own."""
 
         def fill(run: Run, place: Path) -> None:
@@ -80,14 +88,15 @@ class Experiment:
             record = RunRecord(FORMAT, kind, "running", directory.now(), versions, threads, self.fingerprints)
             run.write(replace(record, warnings=warnings, request=request or {}))
 
-        run = directory.create(f"{self.config.name}{'' if kind == 'train' else f'-{kind}'}", out, fill)
+        run = destination.create(f"{self.config.name}{'' if kind == 'train' else f'-{kind}'}", fill)
         self.config = run.config()
         return run
 
 
-def prepare(config: Config, out: Path | None = None, force: bool = False) -> Experiment:
-    """`out` is checked first, so that no work is wasted on a run that could not be written."""
-    directory.check_destination(out, force, filter(None, map(config.get, PATH_KEYS)))
+def prepare(config: Config, destination: Destination | None = None) -> Experiment:
+    """The destination is checked first, so that no work is wasted on a run that could not be written."""
+    if destination:
+        destination.check(config.paths)
     return _load(config, {part: fingerprint(source) for part, source in _sources(config).items()})
 
 
@@ -123,6 +132,7 @@ def _load(config: Config, fingerprints: dict[str, str]) -> Experiment:
     device_named(config.training.device)
     material = _load_material(config)
     dataset = material.dataset
+    check_fit(config, dataset)
     split = split_rows(dataset, config.split, list(fingerprints))
     if earlier := earlier_run(config):
         split = protect_split(split, dataset, fingerprints, earlier)

@@ -26,12 +26,13 @@ _MOST_SUSPECTS = 200
 def explain(run: Run, trials: Trials, diagnosis: Diagnosis, deadline: float) -> Diagnosis:
     """The diagnosis with as much of this as there is time for. Also writes mislabelled.csv."""
     experiment = trials.experiment
-    config, dataset, split, measure = experiment.config, experiment.dataset, experiment.split, experiment.measure
+    config = experiment.config
+    dataset = experiment.dataset
+    split = experiment.split
+    measure = experiment.measure
     model, dev = run.model(), run.dev_predictions()
-    rows, beliefs = (
-        split.dev,
-        model.probabilities(dev.logits) if model.target.classes else model.target.restore(dev.logits),
-    )
+    rows = split.dev
+    beliefs = model.probabilities(dev.logits) if model.target.classes else model.target.restore(dev.logits)
 
     parts = splits.disjoint_subsets(dataset, split, _NETWORKS, config.seed)
     if min(len(part.train) for part in parts) >= _LEAST_ROWS:

@@ -64,7 +64,9 @@ def _check_everything(overrides: dict[str, Any]) -> list[GradientCheck]:
     checks = []
     for name, classes, change in cases:
         config = load_config({"data": {"path": name}, "model": {"layers": [6, 5]}}, change | overrides | _PRECISE)
-        rng, rows, columns = np.random.default_rng(config.seed), 30, tuple(Column(f"x{i}", "number") for i in range(4))
+        rng = np.random.default_rng(config.seed)
+        rows = 30
+        columns = tuple(Column(f"x{i}", "number") for i in range(4))
         y = np.arange(rows) % classes if classes else rng.standard_normal(rows)
         target = Target("y", tuple(map(str, range(classes))))
         dataset = Dataset(Inputs(columns), target, rng.standard_normal((rows, 4)), y, rows, np.zeros(4))

@@ -28,7 +28,10 @@ def inspect_run(
     run: Run, experiment: Experiment, builder: Builder, ensemble: Ensemble, model: Model, dev: DevPredictions
 ) -> Inspection:
     """Also writes pictures.npz."""
-    config, dataset, split, member = experiment.config, experiment.dataset, experiment.split, ensemble.members[0]
+    config = experiment.config
+    dataset = experiment.dataset
+    split = experiment.split
+    member = ensemble.members[0]
     at_start = layer_health(member, builder.state(config, ensemble.plan, 0).theta)
     at_end = layer_health(member, ensemble.thetas[0])
     findings = health_findings(config, at_start, at_end)

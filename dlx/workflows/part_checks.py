@@ -74,7 +74,9 @@ def _describe(dataset: Dataset, values: np.ndarray, y: np.ndarray) -> tuple[list
 def _scan_test(experiment: Experiment, source: str) -> tuple[np.ndarray, np.ndarray]:
     """Every row's hash, and a description of a random sample."""
     dataset, rng = experiment.dataset, np.random.default_rng(0)
-    hashes, kept, keys = [np.zeros(0, np.uint64)], described(dataset, experiment.split.dev[:0])[1], np.zeros(0)
+    hashes = [np.zeros(0, np.uint64)]
+    kept = described(dataset, experiment.split.dev[:0])[1]
+    keys = np.zeros(0)
     for values, y, _ in RowStream(source, experiment.config.data, dataset.inputs, dataset.target):
         assert y is not None
         values, y = values[labelled(y)], y[labelled(y)]

@@ -119,10 +119,8 @@ def predict(
             name: [own[name].values[code] for _, own in blocks for code in own[name].codes] for name in blocks[0][1]
         }
         probabilities = model.probabilities(logits) if model.target.classes else None
-        rows, arrays = (
-            len(logits),
-            {"prediction": model.predictions(logits), "probabilities": probabilities, "carried": carried},
-        )
+        rows = len(logits)
+        arrays = {"prediction": model.predictions(logits), "probabilities": probabilities, "carried": carried}
     return Predictions(rows, list(model.target.classes), loaded.warnings + stream.reader.warnings(), path, **arrays)
 
 

@@ -15,15 +15,15 @@ from ..config.writing import config_text
 from ..errors import DivergedError, InputError
 from ..report import refresh
 from ..store import files
+from ..store.directory import Destination, RunSource
 from ..store.run import BEST, TRIALS, Run
 from .configuring import configured
 from .experiment import prepare
 from .judging import Judge, Scored, require_folds
 from .progress import SILENT, Progress
 from .searching import resumable, varied
-from .train import Destination, InRun
+from .train import InRun
 from .trials.runner import Trials, Workers
-from .trials.trial import Trial
 
 _FIRST_LOOK = 1 / 3  # of the epochs
 _LEAST_TO_DROP, _LEAST_EPOCHS = 6, 9
@@ -44,7 +44,7 @@ def sweep(
     early_drop: bool = True,
     overrides: Overrides = (),
     data: Any = None,
-    out: Destination = None,
+    out: RunSource = None,
     force: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
@@ -58,21 +58,21 @@ def sweep(
         )
     fixed = {key: values[0] for key, values in parsed.items() if isinstance(values, list) and len(values) == 1}
     swept = {key: values for key, values in parsed.items() if key not in fixed}
-    place = None if out is None else Path(out)
+    destination = Destination(out, force)
     with configured(config, parse_overrides(overrides) | fixed, data) as settings:
         points = spaces.points(swept, samples, settings.seed, filter(setting_is_whole, swept))
         limits.require_at_most(
             len(points) * repeats * (folds or 1), limits.TRIALS, "Trainings in a sweep", "Ask for fewer."
         )
         configs = [varied(settings, point) for point in points]
-        experiment = prepare(settings, place, force)
+        experiment = prepare(settings, destination)
+        for other in configs:
+            experiment.check(other)
         if folds is not None:
             require_folds(experiment, folds)
         with Trials(experiment, Workers(jobs, cluster, progress)) as trials:
-            for other in configs:
-                trials.check(Trial(other, experiment.split))
             request = {"points": points, "repeats": repeats, "folds": folds, "early_drop": early_drop}
-            return complete_sweep(experiment.create_run("sweep", place, request=request), trials)
+            return complete_sweep(experiment.create_run("sweep", destination, request=request), trials)
 
 
 def complete_sweep(run: Run, trials: Trials) -> Swept:

@@ -14,6 +14,7 @@ from ..config.loading import ConfigSource, Overrides
 from ..engine.cohort import memory_needed
 from ..errors import DivergedError, Interrupted
 from ..store.checkpoints import Checkpoints
+from ..store.directory import Destination, RunSource
 from ..store.run import Run
 from .configuring import configured
 from .experiment import Experiment, prepare, reopen
@@ -25,8 +26,6 @@ from .trials.ensemble import Ensemble
 from .trials.members import Builder
 from .trials.packing import rough_plan
 from .trials.trial import Trial
-
-Destination = str | os.PathLike[str] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,23 +50,23 @@ def train(
     overrides: Overrides = (),
     *,
     data: Any = None,
-    out: Destination = None,
+    out: RunSource = None,
     force: bool = False,
     progress: Progress = SILENT,
 ) -> Trained:
     """Train one model, and write its run directory. The test set is never scored."""
-    place = None if out is None else Path(out)
+    destination = Destination(out, force)
     with configured(config, overrides, data) as settings:
-        return train_experiment(prepare(settings, place, force), place, progress)
+        return train_experiment(prepare(settings, destination), destination, progress)
 
 
-def train_experiment(experiment: Experiment, out: Path | None, progress: Progress) -> Trained:
+def train_experiment(experiment: Experiment, destination: Destination, progress: Progress) -> Trained:
     experiment.dataset.warnings += check_parts(experiment)
     threads = _blas_threads(experiment)
     with threadpool_limits(threads, user_api="blas"):
         builder = Builder(experiment.material)
         ensemble = builder.ensemble(experiment.config, experiment.split)
-        return _complete(experiment.create_run("train", out, threads), experiment, builder, ensemble, progress)
+        return _complete(experiment.create_run("train", destination, threads), experiment, builder, ensemble, progress)
 
 
 def _blas_threads(experiment: Experiment) -> int:

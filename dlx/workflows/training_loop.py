@@ -29,7 +29,10 @@ def trains_in_threads(plan: Plan, members: int) -> bool:
 
 class TrainingLoop:
     def __init__(self, run: Run, ensemble: Ensemble, checkpoints: Checkpoints, progress: Progress) -> None:
-        self.directory, self.ensemble, self.checkpoints, self.progress = run, ensemble, checkpoints, progress
+        self.directory = run
+        self.ensemble = ensemble
+        self.checkpoints = checkpoints
+        self.progress = progress
         self.history: list[Epoch] = []
         members = ensemble.members
         if saved := checkpoints.load(len(members)):

@@ -8,11 +8,12 @@ from typing import Any
 from ..analysis.diagnosis import Remedy
 from ..analysis.ranking import Tuning
 from ..analysis.verdict import describe_gain
-from ..config.loading import ConfigSource, Overrides
+from ..config.loading import ConfigSource, Overrides, load_config
 from ..config.schema import Config
 from ..config.writing import as_overrides, config_text
 from ..report import refresh
 from ..store import files
+from ..store.directory import Destination, RunSource
 from ..store.run import BEST, TRIALS, TUNED, Run
 from .configuring import configured
 from .diagnose import require_budget
@@ -21,7 +22,7 @@ from .judging import Judge, automatic_folds
 from .probing import Budget, Probing, situation_of
 from .progress import SILENT, Progress
 from .searching import resumable
-from .train import Destination, InRun, Trained, resume_training, train_experiment, trained
+from .train import InRun, Trained, resume_training, train_experiment, trained
 from .trials.runner import Trials, Workers
 
 DEFAULT_BUDGET = 300.0
@@ -41,20 +42,21 @@ def tune(
     *,
     budget: float = DEFAULT_BUDGET,
     data: Any = None,
-    out: Destination = None,
+    out: RunSource = None,
     force: bool = False,
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress = SILENT,
 ) -> Tuned:
     """Apply remedies until none helps or the budget ends. Leaves best.yaml, and a run trained from it."""
-    started, place = time.time(), None if out is None else Path(out)
+    started, destination = time.time(), Destination(out, force)
     require_budget(budget)
     with configured(config, overrides, data) as settings:
-        experiment = prepare(settings, place, force)
+        experiment = prepare(settings, destination)
         with Trials(experiment, Workers(jobs, cluster, progress)) as trials:
-            trials.check(Judge(trials).trials_for(settings, 1)[0])
-            return complete_tune(experiment.create_run("tune", place, request={"budget": budget}), trials, started)
+            return complete_tune(
+                experiment.create_run("tune", destination, request={"budget": budget}), trials, started
+            )
 
 
 def complete_tune(run: Run, trials: Trials, started: float) -> Tuned:
@@ -72,12 +74,8 @@ def complete_tune(run: Run, trials: Trials, started: float) -> Tuned:
         if (run / TUNED).exists():
             resume_training(Run(run / TUNED), trials.progress)
         else:
-            with configured(run / BEST) as best:
-                train_experiment(
-                    replace(experiment, config=best, material=experiment.material_for(best)),
-                    run / TUNED,
-                    trials.progress,
-                )
+            best = load_config(run / BEST)
+            train_experiment(replace(experiment, config=best), Destination(run / TUNED), trials.progress)
         refresh(run)
     return tuned(run)
 

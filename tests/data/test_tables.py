@@ -74,10 +74,8 @@ def test_the_clean_result_is_what_pandas_wrote():
 
 
 def test_other_formats_give_the_clean_result():
-    typed, clean = (
-        FRAME.assign(joined=pd.to_datetime(FRAME.joined), plan=FRAME.plan.astype("category")),
-        contents(load_text(CLEAN)),
-    )
+    typed = FRAME.assign(joined=pd.to_datetime(FRAME.joined), plan=FRAME.plan.astype("category"))
+    clean = contents(load_text(CLEAN))
     typed.set_axis(typed.index[::-1] ** 2).to_parquet("t.parquet")
     typed.to_excel("t.xlsx", index=False, startrow=2, startcol=1)
     Path("t.CSV.gz").write_bytes(gzip.compress(CLEAN.encode()))

@@ -73,10 +73,8 @@ def test_l1_is_the_lasso_with_exact_zeros(optimizer, rate):
         **settings,
     )
     Cohort([member]).train()
-    own, lasso = (
-        member.plan.layout.weights(member.state.theta)[0][:, 0],
-        Lasso(16 / 200, tol=1e-12).fit(x, member.source.y).coef_,
-    )
+    own = member.plan.layout.weights(member.state.theta)[0][:, 0]
+    lasso = Lasso(16 / 200, tol=1e-12).fit(x, member.source.y).coef_
     np.testing.assert_allclose(own, lasso, atol=1e-5)
     assert np.array_equal(own == 0, lasso == 0) and (own == 0).sum() >= 8
 

@@ -155,3 +155,11 @@ def test_a_format_1_run_opens_whole():
         "no",
         "yes",
     ]
+
+
+def test_of_two_runs_started_into_one_directory_only_one_is_written():
+    processes = [
+        start([*DLX, "train", "builtin:penguins", f"seed={seed}", "--out", "run"], lambda: True) for seed in (1, 2)
+    ]
+    assert sorted((process.communicate(), process.returncode)[1] for process in processes) == [0, 2]
+    assert read_json("run/run.json")["status"] == "finished"

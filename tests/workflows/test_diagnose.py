@@ -113,3 +113,15 @@ def test_curves_say_whether_more_data_is_worth_it():
 def test_a_curve_over_a_setting_marks_the_best():
     result = dlx.curve("builtin:circles", "builtin:moons", over="regularizer.l2=1e3,0.1", repeats=2, jobs=1)
     assert [(curve.name, curve.best) for curve in result.curves] == [("circles", 0.1), ("moons", 0.1)]
+
+
+def test_a_dense_network_is_named_as_the_limit_on_photographs():
+    rng = np.random.default_rng(0)
+    images, y = rng.integers(0, 200, (200, 16, 16), dtype=np.uint8), np.arange(200) % 2
+    for image, upright in zip(images, y, strict=True):  # a short bar, lying or upright, anywhere
+        row, column = rng.integers(12, size=2)
+        image[row : row + 1 + 3 * upright, column : column + 4 - 3 * upright] = 255
+    result = dlx.diagnose(
+        dlx.train(None, ["model.layers=[8]", "training.epochs=5"], data=(images, y)), budget=2, jobs=1
+    )
+    assert any("convolutional" in finding for finding in result.findings)

@@ -6,7 +6,7 @@ import re
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -55,6 +55,13 @@ def read_npz(path: Path) -> dict[str, np.ndarray]:
         return arrays
 
 
+def inputs_and_labels(data: Any) -> tuple[Any, Any]:
+    """From (X, y), from a dict like an .npz, or from anything else, which then has no separate labels."""
+    if isinstance(data, Mapping) and np.ndim(data.get("X", 0)) > 1:
+        return data["X"], data.get("y")
+    return data if isinstance(data, tuple) and len(data) == 2 else (data, None)
+
+
 def as_arrays(label: str, x: Any, y: Any) -> Arrays:
     try:
         x, y = np.asarray(x), None if y is None else np.asarray(y)
@@ -91,7 +98,8 @@ def _read_idx(path: Path) -> np.ndarray:
         zero, code, dimensions = struct.unpack(">HBB", file.read(4))
         if zero or code not in _IDX_TYPES:
             raise ValueError("it does not start like an IDX file")
-        shape, dtype = struct.unpack(f">{dimensions}I", file.read(4 * dimensions)), np.dtype(_IDX_TYPES[code])
+        shape = struct.unpack(f">{dimensions}I", file.read(4 * dimensions))
+        dtype = np.dtype(_IDX_TYPES[code])
         limits.require_memory(math.prod(shape) * dtype.itemsize, str(path), "Use fewer rows.")
         return np.frombuffer(file.read(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
 

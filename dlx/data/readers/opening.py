@@ -7,11 +7,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from ...config.schema import BUILTIN
+from ...config.schema import BUILTIN, Data
 from ...errors import InputError
 from ..builtin import builtin_source
 from . import images
-from .arrays import Arrays, as_arrays, is_array_file, read_arrays
+from .arrays import Arrays, as_arrays, inputs_and_labels, is_array_file, read_arrays
 from .columnar import ArrayTable, ArrowTable, ParquetTable, frame_to_arrow, is_frame
 from .delimited import DelimitedTable
 from .excel import ExcelTable
@@ -20,15 +20,20 @@ from .table import Table
 Opened = Table | Arrays | images.ImageFiles  # Arrays here hold images
 
 
-def open_source(source: Any, encoding: str, target: str | None = None, inputs: Sequence[str] = ()) -> Opened:
+def open_source(source: Any, settings: Data, target: str | None = None, inputs: Sequence[str] = ()) -> Opened:
     """Open a path, a built-in set, a data frame, an array X, or a pair (X, y).
 
     A table's header is found by the model's `inputs` if they are known, and otherwise by the `target`.
     """
+    opened = _open(source, settings.encoding, target, inputs)
+    if isinstance(opened, Table) and settings.decimal != "auto":
+        opened.decimal = settings.decimal
+    return opened
+
+
+def _open(source: Any, encoding: str, target: str | None, inputs: Sequence[str]) -> Opened:
     if isinstance(source, str) and source.startswith(BUILTIN):
         source = builtin_source(source)
-    if is_frame(source):
-        return ArrowTable("The data frame", frame_to_arrow(source))
     if isinstance(source, str | os.PathLike):
         path = existing(source)
         if path.is_dir() or path.suffix.lower() in images.SUFFIXES:
@@ -37,9 +42,9 @@ def open_source(source: Any, encoding: str, target: str | None = None, inputs: S
             return _open_table(path, encoding, inputs or ([target] if target else []), 1 if len(inputs) == 1 else 2)
         source = read_arrays(path)
     if not isinstance(source, Arrays):
-        x, y = source if isinstance(source, tuple) and len(source) == 2 else (source, None)
+        x, y = inputs_and_labels(source)
         if is_frame(x):
-            return ArrowTable("The data frame", labelled_frame(x, y, target or "y"))
+            return ArrowTable("The data frame", frame_to_arrow(x) if y is None else labelled_frame(x, y, target or "y"))
         source = as_arrays("The array", x, y)
     return source if source.x.ndim == 4 else ArrayTable(source.label, source.x, source.y, inputs)
 

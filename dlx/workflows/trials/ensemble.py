@@ -74,7 +74,8 @@ class Ensemble:
         objective, y = self.plan.objective, self.feed.y[self.members[0].train_rows]
         if not objective.classes:
             return self.score_logits(np.full((len(rows), 1), y.mean()), rows)
-        counts, weights = np.bincount(y, minlength=objective.classes) + 1e-3, self.members[0].class_weights
+        counts = np.bincount(y, minlength=objective.classes) + 1e-3
+        weights = self.members[0].class_weights
         shares = counts if weights is None else counts * weights
         logits = np.log(shares if objective.classes > 2 else shares[1:] / shares[0])
         loss = self.score_logits(np.tile(logits, (len(rows), 1)), rows)[0]
@@ -83,9 +84,7 @@ class Ensemble:
     def _blocks(self, rows: np.ndarray, thetas: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         plan, device = self.plan, device_named(self.plan.device)
         blocks = np.array_split(rows, -(-len(rows) * len(self.members) * plan.objective.outputs // _BLOCK_LOGITS))
-        predictor, thetas = (
-            Predictor(plan.layout, np.dtype(plan.dtype), len(blocks[0]), device),
-            device.xp.asarray(thetas),
-        )
+        predictor = Predictor(plan.layout, np.dtype(plan.dtype), len(blocks[0]), device)
+        thetas = device.xp.asarray(thetas)
         for block in blocks:
             yield block, plan.objective.average(list(predictor.logits(thetas, block, self.feed.fill)))

@@ -60,7 +60,6 @@ class Builder:
     feeds: dict[tuple[object, ...], Feed] = field(default_factory=dict)
 
     def ensemble(self, config: Config, split: Split, measured_rows: int = MEASURED_ROWS) -> Ensemble:
-        check_fit(config, self.material.dataset)
         feed = self._feed(config, split).augmented(config.regularizer.augment, split.train)
         plan = make_plan(config, feed.encoder.width, feed.target, len(split.train))
         _require_memory(plan, config.model.ensemble)
@@ -70,7 +69,10 @@ class Builder:
         return Ensemble([Member(plan, settings, state, *shared, weights) for state in states], feed)
 
     def _feed(self, config: Config, split: Split) -> Feed:
-        data, training, dataset, start = config.data, config.training, self.material.dataset, self.material.start
+        data = config.data
+        training = config.training
+        dataset = self.material.dataset
+        start = self.material.start
         key = split.digest, data.normalize, data.bins, data.max_levels, training.dtype, training.device
         if key not in self.feeds:
             encoder = (start and start.encoder) or fit_encoder(dataset, split.train, data)

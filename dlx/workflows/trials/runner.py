@@ -15,7 +15,6 @@ from ...errors import InputError
 from ...store import files
 from ..experiment import Experiment
 from ..progress import SILENT, Progress
-from .members import check_fit, check_size
 from .packing import pack, rough_plan, rough_seconds
 from .pools import Cluster, Cores, Here
 from .trial import Outcome, Trial
@@ -44,6 +43,7 @@ class Trials(contextlib.ExitStack):
         self.experiment, self.progress, self.folder = experiment, workers.progress, folder
         self.known: dict[str, Outcome] = {}
         self.paused: dict[str, list[State]] = {}
+        self.room = limits.free_memory() / 4  # for paused trials. Any more start again, to the same result
         cores = min(workers.jobs or joblib.cpu_count(), joblib.cpu_count())
         if workers.cluster:
             self.pool: Here = Cluster(workers.cluster, self)
@@ -65,11 +65,6 @@ class Trials(contextlib.ExitStack):
 
     def has(self, trial: Trial) -> bool:
         return self._recall(trial.key(1))
-
-    def check(self, trial: Trial) -> None:
-        """Refuses a trial that could not train, before any does."""
-        check_size(trial.config)
-        check_fit(trial.config, self.experiment.material_for(trial.config).dataset)
 
     def seconds(self, trial: Trial, epochs: float | None = None) -> float:
         return rough_seconds(trial, self.experiment.material_for(trial.config), epochs)
@@ -103,8 +98,10 @@ class Trials(contextlib.ExitStack):
             self.progress.update(seconds_done, f"{trials_done:.0f} of {len(trials)} trainings")
 
     def _keep(self, trial: Trial, until: float, outcome: Outcome) -> None:
-        if outcome.states:
-            self.paused[trial.key(1)], outcome.states = outcome.states, None
+        if outcome.states and (size := 8 * sum(state.theta.nbytes for state in outcome.states)) < self.room:
+            self.paused[trial.key(1)] = outcome.states
+            self.room -= size
+        outcome.states = None
         for key in {trial.key(until), trial.key(until if outcome.status == "running" else 1)}:
             self.known[key] = outcome
             if self.folder:

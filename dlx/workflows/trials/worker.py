@@ -64,7 +64,8 @@ def _outcome(ensemble: Ensemble, trial: Trial, until: float) -> Outcome | None:
     status = next(status for status in ("diverged", "running", "finished", "stopped") if status in statuses)
     train_rows = sample(trial.split.train, _SCORED_ROWS)
     if status == "diverged":
-        train_errors, row_errors = ensemble.constant_score(train_rows)[1], ensemble.constant_score(trial.split.dev)[1]
+        train_errors = ensemble.constant_score(train_rows)[1]
+        row_errors = ensemble.constant_score(trial.split.dev)[1]
     else:
         train_errors, row_errors = ensemble.score(train_rows)[1], ensemble.held_out_errors()
     curve = [figures[-1] for figures in ensemble.records[0].history]
