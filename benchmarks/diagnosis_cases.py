@@ -10,8 +10,8 @@ from dlx.data.builtin import builtin_source
 
 from . import real_tables
 
-FIXING = ("moons", "spirals", "regression", "letter", "spambase", "checkers")
-REPORTING = ("circles", "gaussians", "teacher", "adult", "california_housing", "Satellite")
+FIXING = ("moons", "spirals", "regression", "letter", "spambase", "checkers", "circles", "gaussians")
+REPORTING = ("waves", "stripes", "teacher", "adult", "california_housing", "Satellite")
 GENERATED = {
     "moons": "builtin:moons?noise=0.08",
     "spirals": "builtin:spirals?noise=0.05",
@@ -83,6 +83,12 @@ def _frame(family: str, rng: np.random.Generator) -> pd.DataFrame:
     elif family == "checkers":  # Bayes error 10%
         x = rng.uniform(-1, 1, (rows, 2))
         y = (x[:, 0] * x[:, 1] > 0) ^ (rng.random(rows) < 0.1)
+    elif family == "waves":  # Bayes error 6%
+        x = rng.uniform(-3, 3, (rows, 2))
+        y = (x[:, 1] > 2 * np.sin(2 * x[:, 0])) ^ (rng.random(rows) < 0.06)
+    elif family == "stripes":  # three classes in bands across a slanted direction; Bayes error 15%
+        x = rng.standard_normal((rows, 3))
+        y = (np.floor(x @ [0.8, 0.5, -0.3]).astype(int) + (rng.random(rows) < 0.15) * rng.integers(1, 3, rows)) % 3
     elif family == "teacher":  # three classes from a small network; Bayes error 10%
         x, teacher = rng.standard_normal((rows, 4)), np.random.default_rng(1)
         scores = np.abs(x @ teacher.standard_normal((4, 5))) @ teacher.standard_normal((5, 3))

@@ -33,6 +33,7 @@ class Metrics:
     train_dev: Score | None = None
     # Train-dev and dev at the last epoch. A shifted dev set can stop training before there is anything to compare.
     at_last_epoch: tuple[Score, Score] | None = None
+    dev_shifted: bool = False  # whether any column differs between train and dev
     balanced_accuracy: float | None = None  # on dev
 
     @property

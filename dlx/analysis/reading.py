@@ -6,7 +6,8 @@ from ..engine.stopping import Figures
 from .diagnosis import Diagnosis, Rung, Verdict
 from .metrics import Metrics
 
-_MISMATCH_Z = 2.33  # most runs with a separate dev set have no mismatch, so ask for more than 90%
+# Most separate dev sets have no mismatch, so it takes strong evidence, unless the columns already show a shift.
+_Z_OTHERWISE, _Z_IF_SHIFTED = 2.33, 1.28
 _SETTLE = "Only dlx diagnose can settle it"
 
 
@@ -38,7 +39,9 @@ def mismatch(metrics: Metrics) -> tuple[float, str] | None:
     measure, kept = metrics.measure, (metrics.train_dev, metrics.dev) if metrics.train_dev else None
     for unseen, dev in filter(None, [kept, metrics.at_last_epoch]):
         gap = dev.honest_error - unseen.error
-        if dev.above(unseen, _MISMATCH_Z) and gap > measure.worthwhile(dev.honest_error):
+        if dev.above(unseen, _Z_IF_SHIFTED if metrics.dev_shifted else _Z_OTHERWISE) and gap > measure.worthwhile(
+            dev.honest_error
+        ):
             return gap, (
                 f"Dev differs from the training data: {measure.name} is {measure.show(unseen.error)} on unseen "
                 f"training rows but {measure.show(dev.honest_error)} on dev, so train on data more like dev."

@@ -8,8 +8,11 @@ Recipe = dict[str, tuple[Any, str]]
 _WORK = 1.6e11  # rows × weights over a whole training: a few seconds. What one network leaves, an ensemble takes
 
 
-def table_recipe(rows: int, numbers: int, levels: int, classification: bool) -> Recipe:
-    """For this many training rows, numeric columns, and category levels in all."""
+def table_recipe(rows: int, numbers: int, levels: int, majority: float | None) -> Recipe:
+    """For this many training rows, numeric columns, and category levels in all.
+
+    `majority` is the largest class's share of the rows, or None for a regression.
+    """
     batch_size, width = int(min(256, max(16, rows // 16))), 256 if rows >= 5000 else 128
     epochs, bins = _epochs(rows, batch_size, 60, 1500), 16 if numbers <= 100 else 0
     work = epochs * rows * width * (numbers * (1 + bins) + levels + width) * (1 + 64 / batch_size)
@@ -21,12 +24,12 @@ def table_recipe(rows: int, numbers: int, levels: int, classification: bool) -> 
         "model.input_scaling": (10.0, "learns how much each input matters"),
         "model.ensemble": (members, "networks averaged; 1 is quickest"),
     }
-    return _common(batch_size, epochs, classification) | recipe
+    return _common(batch_size, epochs, majority) | recipe
 
 
-def image_recipe(rows: int, classification: bool) -> Recipe:
+def image_recipe(rows: int, majority: float | None) -> Recipe:
     batch_size = int(min(128, max(32, rows // 16)))
-    return _common(batch_size, _epochs(rows, batch_size, 30, 600), classification) | {
+    return _common(batch_size, _epochs(rows, batch_size, 30, 600), majority) | {
         "model.layers": ([256, 256] if rows >= 5000 else [128, 128], "hidden sizes"),
         "training.learning_rate": (0.001, ""),
         "regularizer.augment.shift": (0.03, "dlx diagnose tries flips and larger moves"),
@@ -39,12 +42,13 @@ def _epochs(rows: int, batch_size: int, usual: int, least_steps: int) -> int:
     return max(fewer, min(300, math.ceil(least_steps / math.ceil(rows / batch_size))))
 
 
-def _common(batch_size: int, epochs: int, classification: bool) -> Recipe:
+def _common(batch_size: int, epochs: int, majority: float | None) -> Recipe:
     for_classes: Recipe = {
         "regularizer.label_smoothing": (0.1, "probabilities are calibrated on dev afterwards"),
-        "early_stopping.monitor": ("error", ""),
+        # With a rare class, the untrained network's error is hard to beat, though its probabilities are useless.
+        "early_stopping.monitor": ("error" if majority and majority < 0.8 else "loss", ""),
     }
-    return (for_classes if classification else {}) | {
+    return (for_classes if majority else {}) | {
         "model.init_gain": (0.5, "small starting weights"),
         "model.zero_output": (True, ""),
         "regularizer.keep_prob": (0.9, "dropout"),

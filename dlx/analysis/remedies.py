@@ -34,7 +34,7 @@ class Situation:
     stopped_early: bool
     image: tuple[int, int, int] | None
     numbers: int  # numeric columns
-    classification: bool
+    majority: float | None  # the largest class's share
 
     @property
     def batch_size(self) -> int:
@@ -76,15 +76,15 @@ def fresh_starts(situation: Situation, thorough: bool = False) -> list[Probe]:
 
     `thorough` adds the whole recipe of `dlx init`, which takes several times as long as the others.
     """
-    config, classes = situation.config, situation.classification
+    config = situation.config
     if config.model.weights:
         return []
     plain = _sound_training(situation) | _no_regularisation(config) | {"early_stopping.restore_best": True}
     plain |= {"model.layers": [128, 128], "model.activation": "relu", "model.initializer": "he", "model.init_gain": 1.0}
     if situation.image:
-        recipe = image_recipe(situation.rows, classes)
+        recipe = image_recipe(situation.rows, situation.majority)
     else:
-        recipe = table_recipe(situation.rows, situation.numbers, 0, classes)
+        recipe = table_recipe(situation.rows, situation.numbers, 0, situation.majority)
     whole = plain | {key: value for key, (value, _) in recipe.items()} | {"model.ensemble": config.model.ensemble}
     short = {
         key: plain[key] for key in ("model.layers", "training.epochs", "training.batch_size", "training.learning_rate")

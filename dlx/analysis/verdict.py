@@ -68,8 +68,8 @@ def describe_gain(remedy: Remedy, measure: Measure) -> str:
 
 
 def choose_next(candidates: Sequence[Remedy], least: float) -> Remedy | None:
-    """The simplest change that gains about as much as any, if any helps."""
+    """The simplest change that gains about as much as any: remedies piled up can be close to failing altogether."""
     helping = [remedy for remedy in candidates if remedy.helps]
     most = max((remedy.gain for remedy in helping), default=0)
-    near = [remedy for remedy in helping if remedy.gain >= most - least / 10]
+    near = [remedy for remedy in helping if remedy.gain >= most - least / 3]
     return min(near, key=lambda remedy: (len(remedy.change), -remedy.gain), default=None)

@@ -21,8 +21,8 @@ def infer_target(name: str, cells: Cells, task: str, decimal: str, numbered: boo
     """`numbered` says that, as is usual for arrays, integers from 0 up are class numbers however many there are."""
     numbers = None if task == "classification" else _numbers(name, cells, task, decimal)
     if numbers is not None and (task == "regression" or (task == "auto" and _continuous(numbers, numbered))):
-        if np.isnan(numbers).all():
-            raise InputError(f"data.target: the column {name!r} holds no values.")
+        if not np.fmin.reduce(numbers) < np.fmax.reduce(numbers):
+            raise InputError(f"data.target: the column {name!r} needs at least two different values.")
         return Target(name), numbers
     return _classes(name, cells if isinstance(cells, Text) else _spelled(cells))
 

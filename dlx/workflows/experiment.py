@@ -4,6 +4,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..analysis.measure import Measure
 from ..config.schema import PATH_KEYS, Config
 from ..config.writing import config_text
@@ -43,6 +45,12 @@ class Experiment:
     @property
     def measure(self) -> Measure:
         return Measure(self.dataset.target.task)
+
+    @property
+    def majority(self) -> float | None:
+        """The largest class's share of the training rows."""
+        y = self.dataset.y[self.split.train]
+        return None if self.measure.regression else float(np.bincount(y).max() / len(y))
 
     @property
     def resolved(self) -> Config:
@@ -135,7 +143,7 @@ def _load(config: Config, fingerprints: dict[str, str]) -> Experiment:
     check_fit(config, dataset)
     split = split_rows(dataset, config.split, list(fingerprints))
     if earlier := earlier_run(config):
-        split = protect_split(split, dataset, fingerprints, earlier)
+        split = protect_split(split, dataset, config, fingerprints, earlier)
     dataset.warnings += class_warnings(dataset, split)
     if dataset.inputs.image and (config.data.bins or config.data.normalize == "robust"):
         dataset.warnings.append("data.bins and robust normalisation are for tables. Images are normalised per channel.")

@@ -51,7 +51,8 @@ def finish_run(run: Run, experiment: Experiment, builder: Builder, ensemble: Ens
         ensemble.held_out_errors(),
     )
     files.write_bundle(run / DEV, vars(dev) | {"rows": split.dev})
-    metrics = _metrics(experiment, builder, ensemble, dev, history[-1].seconds)
+    shifts = train_dev_shifts(experiment)
+    metrics = replace(_metrics(experiment, builder, ensemble, dev, history[-1].seconds), dev_shifted=bool(shifts))
     run.write(metrics)
     inspection = inspect_run(run, experiment, builder, ensemble, model, dev)
     run.write(inspection)
@@ -66,7 +67,7 @@ def finish_run(run: Run, experiment: Experiment, builder: Builder, ensemble: Ens
             sentence=reading.sentence + cause,
             findings=findings,
             slices=_slices(experiment, ensemble, dev),
-            shifts=train_dev_shifts(experiment),
+            shifts=shifts,
         )
     )
     refresh(run, "training", "diagnosis")

@@ -131,9 +131,9 @@ def _data_settings(experiment: Experiment, profiles: list[ColumnProfile]) -> Rec
 
 
 def _recipe(experiment: Experiment, profiles: list[ColumnProfile]) -> Recipe:
-    rows, classification = len(experiment.split.train), not experiment.measure.regression
+    rows = len(experiment.split.train)
     if experiment.dataset.inputs.image:
-        return image_recipe(rows, classification)
+        return image_recipe(rows, experiment.majority)
     kept = [column for column in profiles if not column.dropped]
     levels = [min(column.distinct, experiment.config.data.max_levels) for column in kept if column.kind == "category"]
-    return table_recipe(rows, len(kept) - len(levels), sum(levels), classification)
+    return table_recipe(rows, len(kept) - len(levels), sum(levels), experiment.majority)

@@ -41,10 +41,8 @@ class Findings:
 def situation_of(experiment: Experiment, config: Config, epochs_run: int, stopped_early: bool) -> Situation:
     inputs = experiment.dataset.inputs
     numbers = sum(column.kind != "category" for column in inputs.columns)
-    classes = not experiment.measure.regression
-    return Situation(
-        config, len(experiment.split.train), max(1, epochs_run), stopped_early, inputs.image, numbers, classes
-    )
+    rows = len(experiment.split.train)
+    return Situation(config, rows, max(1, epochs_run), stopped_early, inputs.image, numbers, experiment.majority)
 
 
 class Probing:

@@ -39,11 +39,12 @@ def load_start(config: Config) -> Start | None:
     return Start([read_npz(Path(config.model.weights))]) if config.model.weights else None
 
 
-def protect_split(split: Split, dataset: Dataset, fingerprints: dict[str, str], earlier: Run) -> Split:
+def protect_split(split: Split, dataset: Dataset, config: Config, fingerprints: dict[str, str], earlier: Run) -> Split:
     """Move every row that the earlier run trained on into train."""
     known = earlier.record.fingerprints
     same_rows = known["train"] == fingerprints["train"]
-    if same_rows and all(known.get(part) == fingerprints.get(part) for part in ("dev", "test")):
+    same_steering = all(config.get(key) == earlier.config().get(key) for key in ("split.group", "split.time"))
+    if same_rows and same_steering and all(known.get(part) == fingerprints.get(part) for part in ("dev", "test")):
         before = earlier.split()
         if labelled(dataset.y[np.concatenate([before.train, before.train_dev, before.dev, before.test])]).all():
             if not np.array_equal(before.train, split.train):

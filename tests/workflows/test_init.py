@@ -37,6 +37,12 @@ def test_the_config_trains_from_its_own_place(no_plots):
         dlx.init("t.csv", "age", "configs/t.yaml")
 
 
+def test_with_a_rare_class_the_model_still_ranks_the_rows(no_plots):
+    frame = customers(1500)
+    frame["churned"] = np.random.default_rng(3).random(1500) < 0.2 * (frame.age > 60)
+    assert dlx.evaluate(dlx.train(dlx.init(frame, "churned"), ["model.ensemble=1"])).auc > 0.75
+
+
 def test_a_frame_is_saved_beside_its_config(no_plots):
     assert dlx.train(dlx.init(customers(100), "churned"), ["training.epochs=1"]).train.rows == 60
 
