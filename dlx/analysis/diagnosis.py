@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from .decomposition import Decomposition
-from .measure import Interval
+from .measure import Interval, Measure
 from .shift import Shift
 from .slices import Slice
 
@@ -57,3 +57,12 @@ class Diagnosis:
     next: Remedy | None = None  # what next.yaml changes
     half_data_loss: float | None = None
     decomposition: Decomposition | None = None
+
+    def steps(self) -> list[str]:
+        """For each rung, the name and size of its rise above all those before it. Fitting noise is no rise."""
+        errors, measure = [rung.error for rung in self.ladder], Measure(self.task)
+        rises = [error - max(errors[:index], default=error) for index, error in enumerate(errors)]
+        return [
+            f"{r.gap} {measure.show_signed(rise)}" if rise > 0 else ""
+            for r, rise in zip(self.ladder, rises, strict=True)
+        ]

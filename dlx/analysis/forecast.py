@@ -82,4 +82,5 @@ def data_advice(points: Sequence[Point], ahead: Sequence[Point], measure: Measur
     )
     if now - later.dev_error > measure.worthwhile(now):
         return f"More data is worth collecting: {outlook}."
-    return f"More data is not worth collecting for this model: {outlook}."
+    memorises = now - points[-1].train_error > max(now / 2, 4 * measure.worthwhile(now))
+    return f"More data is not worth collecting for this model: {outlook}.{' Regularise it first.' * memorises}"

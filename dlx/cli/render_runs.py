@@ -67,8 +67,9 @@ def show_diagnosed(result: Diagnosed) -> None:
     if parts := result.decomposition:
         terms = f"bias and noise {parts.bias_and_noise:.3g} + variance {parts.variance:.3g}"
         line(f"• At {parts.rows:,} rows a network, {parts.loss_name} {parts.loss:.3g} = {terms}.")
-    if result.half_data_loss is not None:
-        line(f"• Half the data, at as many updates, costs {measure.show_gain(result.half_data_loss)}.")
+    if (loss := result.half_data_loss) is not None:
+        change = f"{'rose' if loss > 0 else 'fell'} by {measure.show_gain(abs(loss))}"
+        line(f"• With half the data and as many updates, dev {measure.name} {change}.")
     for piece in result.slices[:3]:
         line(f"• Worse where {piece.column} {piece.condition}: {measure.show(piece.error)} on {piece.rows:,} dev rows.")
     for shift in result.shifts[:5]:
@@ -117,11 +118,10 @@ def _findings(diagnosis: Diagnosis) -> None:
 def _ladder(diagnosis: Diagnosis, measure: Measure) -> None:
     longest = max(rung.error for rung in diagnosis.ladder) or 1
     rows, below = [], 0.0
-    for rung in diagnosis.ladder:
+    for rung, step in zip(diagnosis.ladder, diagnosis.steps(), strict=True):
         length, shared = (round(_BAR * error / longest) for error in (rung.error, min(below, rung.error)))
-        step = f"{rung.gap} {measure.show_signed(rung.error - below)}" if rung.gap else ""
         rows.append((rung.name, measure.show(rung.error), "░" * shared + "█" * (length - shared), step))
-        below = rung.error
+        below = max(below, rung.error)
     table(("", "", "", ""), rows, "<><<")
 
 

@@ -36,11 +36,10 @@ def _ladder(path: Path, diagnosis: Diagnosis) -> None:
             0.6,
             color=[_RUNG_COLORS[r.name] for r in rungs],
         )
-        for index, (rung, end) in enumerate(zip(rungs, ends, strict=True)):
+        for index, (rung, end, step) in enumerate(zip(rungs, ends, diagnosis.steps(), strict=True)):
             if rung.interval:
                 axes.plot(rung.interval, [index, index], color=INK, linewidth=1.2)
-            step = f"  {rung.gap} {measure.show_signed(rung.error - rungs[index - 1].error)}" if rung.gap else ""
-            axes.text(end, index, f"  {measure.show(rung.error)}{step}", va="center", fontsize=9.5)
+            axes.text(end, index, f"  {measure.show(rung.error)}  {step}", va="center", fontsize=9.5)
         axes.set(title=f"The ladder of {measure.name}", xlim=(0, 1.9 * max(ends) or 1), ylim=(len(rungs) - 0.5, -0.5))
         axes.grid(False, axis="y")
         style.error_axis(axes.xaxis, measure)
