@@ -32,8 +32,9 @@ def config(folder: Path, path: Path, target: str) -> Path:
 
 def basics(folder: Path) -> None:
     compare(folder, "--help", 5, dlx=[*DLX, "--help"])
-    compare(folder, "train builtin:digits", dlx=[*DLX, "train", "builtin:digits"])
-    compare(folder, "diagnose of that run", 1, dlx=[*DLX, "diagnose"])
+    for name in ("builtin:spirals", "builtin:digits"):
+        compare(folder, f"train {name}", dlx=[*DLX, "train", name])
+        compare(folder, "diagnose of that run", 1, dlx=[*DLX, "diagnose"])
     adult = config(folder, DATA / "adult.csv.gz", "income")
     compare(folder, "train adult, 2×256, 20 epochs", dlx=[*DLX, "train", adult, "model.layers=[256,256]", *FIXED])
     redraw = (

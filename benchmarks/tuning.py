@@ -52,7 +52,7 @@ def _suggest(trial: optuna.Trial, key: str, values: list | space.Range) -> objec
     return values[trial.suggest_categorical(key, list(range(len(values))))]
 
 
-def main(budget: float = 24) -> None:
+def main(budget: float = 20) -> None:
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     rows = []
     for index, name in enumerate(real_tables.main_tables()):

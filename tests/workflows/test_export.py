@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -71,7 +72,11 @@ def test_the_numpy_folder_needs_nothing_else(churn_run):
 
     def bare_python(*arguments):
         return subprocess.run(
-            [sys.executable, "-S", *arguments], env={"PYTHONPATH": "site"}, capture_output=True, text=True, check=True
+            [sys.executable, "-S", *arguments],
+            env=os.environ | {"PYTHONPATH": "site"},
+            capture_output=True,
+            text=True,
+            check=True,
         ).stdout
 
     Path("out.csv").write_text(bare_python("churn_model/predict.py", "new.csv"))
