@@ -23,6 +23,11 @@ class Probe:
     prior: float = 1.0  # how often it wins, relative to the others
     follow_ups: tuple["Probe", ...] = field(default=(), compare=False)  # other doses, tried if this one wins
 
+    @property
+    def key(self) -> str:
+        """Equal between probes that make the same change, whatever they are called."""
+        return repr(self.change)
+
 
 @dataclass(frozen=True)
 class Situation:

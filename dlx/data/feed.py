@@ -24,13 +24,16 @@ class Feed:
         self.read = dataset.reader(encoder.inputs)
         self.y = np.array(target.standardise(dataset.y), np.intp if target.classes else dtype)
         self.augmenter: Augmenter | None = None
-        self.augments = False
         self.kept: Array = None
         size = len(dataset.y) * encoder.width * np.dtype(dtype).itemsize
         if size <= (device.free_memory() // 4 if isinstance(device, Cuda) else KEPT_BYTES):
             encoded = np.empty((len(dataset.y), encoder.width), dtype)
             self._encode(np.arange(len(dataset.y)), encoded)
             self.kept = device.xp.asarray(encoded)
+
+    @property
+    def augments(self) -> bool:
+        return self.augmenter is not None
 
     def augmented(self, settings: Augment, train_rows: np.ndarray) -> "Feed":
         """A feed that shares this one's memory, and augments the training batches."""
@@ -39,27 +42,23 @@ class Feed:
         feed, axes = copy.copy(self), None
         if settings.pca_color:
             axes = color_axes(self.inputs(sample(train_rows, 200)), self._channels)
-        feed.augmenter, feed.augments = Augmenter(settings, axes), True
+        feed.augmenter = Augmenter(settings, axes)
         return feed
 
     def fill(self, rows: np.ndarray, out: Array, rng: np.random.Generator | None = None) -> None:
-        augmenter = self.augmenter if rng else None
-        on_host = isinstance(out, np.ndarray)
-        if (
-            self.kept is not None
-            and type(out) is type(self.kept)
-            and not (augmenter and (augmenter.moves or not on_host))
-        ):
+        kept_there = self.kept is not None and type(out) is type(self.kept)
+        if kept_there and not (self.augmenter and rng):
             self.device.take(self.kept, rows, out)
-        elif not on_host:
+        elif not isinstance(out, np.ndarray):  # encoding and augmenting happen on the host
             out[...] = self.device.xp.asarray(self.inputs(rows, rng, out.dtype))
-            return
-        elif augmenter and rng and augmenter.moves:
-            self.encoder.encode(augmenter.move(self.read(rows), rng), out)
+        elif self.augmenter and rng:
+            if self.augmenter.moves:
+                self.encoder.encode(self.augmenter.move(self.read(rows), rng), out)
+            else:
+                self.fill(rows, out)
+            self.augmenter.recolor(out, self._channels, rng)
         else:
             self._encode(rows, out)
-        if augmenter and rng:
-            augmenter.recolor(out, self._channels, rng)
 
     def inputs(
         self, rows: np.ndarray, rng: np.random.Generator | None = None, dtype: DTypeLike = np.float32

@@ -47,16 +47,15 @@ class Settings:
     clip_norm: float | None = None
     stopping: Stopping = field(default_factory=Stopping)
 
-    @property
-    def drops_units(self) -> bool:
-        return any(keep_prob < 1 for keep_prob in self.keep_probs)
-
 
 class Source(Protocol):
     """Turns row numbers into a network's inputs."""
 
     y: np.ndarray  # each row's class number, or standardised target
-    augments: bool
+
+    @property
+    def augments(self) -> bool:
+        """Whether the same rows give other inputs each time."""
 
     def fill(self, rows: np.ndarray, out: Array, rng: np.random.Generator | None = None) -> None:
         """Write inputs (rows, features) into `out`. They are augmented only if `rng` is given."""

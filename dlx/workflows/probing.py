@@ -50,7 +50,7 @@ class Probing:
         self.judge, self.situation, self.budget, self.seeds = judge, situation, budget, seeds
         self.config = situation.config
         self.baseline: Scored | None = None
-        self.tried: dict[str, tuple[Probe, Scored]] = {}  # by change
+        self.tried: dict[str, tuple[Probe, Scored]] = {}  # by key
 
     def run(self, suspected: Verdict | None) -> Findings:
         singles = self._in_order(suspected)
@@ -82,8 +82,9 @@ class Probing:
         self._try(fresh, 1, "Trying fresh starts", 1)
         if not self.baseline or not (best := choose_next([remedy for _, remedy in self._ranked(fresh)], self._least)):
             return None
+        chosen = next(probe for probe in fresh if probe.change == best.change)
         # Which fault it mends shows in how much of its gain is on the training rows as well.
-        on_train = self.baseline.train_error - self.tried[repr(best.change)][1].train_error
+        on_train = self.baseline.train_error - self.tried[chosen.key][1].train_error
         return replace(best, family="high_bias" if on_train > best.gain / 2 else "high_variance")
 
     @property
@@ -108,9 +109,9 @@ class Probing:
             if baseline and len(baseline.errors) > (len(self.baseline.errors) if self.baseline else 0):
                 self.baseline = baseline
             for (probe, _), scored in zip(pairs, results, strict=True):
-                earlier = self.tried.get(repr(probe.change))
+                earlier = self.tried.get(probe.key)
                 if scored and not (earlier and len(earlier[1].errors) > len(scored.errors)):
-                    self.tried[repr(probe.change)] = probe, scored
+                    self.tried[probe.key] = probe, scored
 
     def _in_order(self, suspected: Verdict | None) -> list[Probe]:
         """Likeliest and cheapest first, but each further probe of a family counts for less, so that all get a turn."""
@@ -123,7 +124,7 @@ class Probing:
         return sorted((probe for _, probe in found), key=lambda probe: -promise[probe.name])
 
     def _untried(self, probes: Sequence[Probe]) -> list[Probe]:
-        return [probe for probe in probes if probe.change and repr(probe.change) not in self.tried]
+        return [probe for probe in probes if probe.change and probe.key not in self.tried]
 
     def _contenders(self, probes: Sequence[Probe]) -> list[Probe]:
         """The best few that could still help, and each family's leader if it could."""
@@ -136,7 +137,7 @@ class Probing:
         """The leaders, if the seeds disagree too much to tell whether they help."""
         assert self.baseline
         leaders = [(probe, remedy) for probe, remedy in self._ranked(probes)[:3] if remedy.gain > self._least / 2]
-        errors = [self.tried[repr(probe.change)][1].errors for probe, _ in leaders[:1]]
+        errors = [self.tried[probe.key][1].errors for probe, _ in leaders[:1]]
         unsure = any(
             gain.seed_error > gain.gain / 4 for gain in self.judge.bootstrap.gains(self.baseline.errors, errors)
         )
@@ -152,7 +153,7 @@ class Probing:
         return found
 
     def _work(self, probes: Sequence[Probe]) -> float:
-        distinct = {repr(probe.change): probe.change for probe in probes}
+        distinct = {probe.key: probe.change for probe in probes}
         return len(self.judge.splits) * sum(self._seconds(self.config.changed(change)) for change in distinct.values())
 
     def _seconds(self, config: Config) -> float:
@@ -173,7 +174,7 @@ class Probing:
 
     def _ranked(self, probes: Sequence[Probe]) -> list[tuple[Probe, Remedy]]:
         assert self.baseline
-        distinct = {repr(probe.change): probe for probe in reversed(probes)}
+        distinct = {probe.key: probe for probe in reversed(probes)}
         tried = [(probe, self.tried[key][1]) for key, probe in distinct.items() if key in self.tried]
         gains = self.judge.bootstrap.gains(self.baseline.errors, [scored.errors for _, scored in tried])
         ranked = []

@@ -43,7 +43,7 @@ def protect_split(split: Split, dataset: Dataset, config: Config, fingerprints: 
     """Move every row that the earlier run trained on into train."""
     known = earlier.record.fingerprints
     same_rows = known["train"] == fingerprints["train"]
-    same_steering = all(config.get(key) == earlier.config().get(key) for key in ("split.group", "split.time"))
+    same_steering = not {"split.group", "split.time"} & config.differences(earlier.config()).keys()
     if same_rows and same_steering and all(known.get(part) == fingerprints.get(part) for part in ("dev", "test")):
         before = earlier.split()
         if labelled(dataset.y[np.concatenate([before.train, before.train_dev, before.dev, before.test])]).all():

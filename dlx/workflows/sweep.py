@@ -57,10 +57,10 @@ def sweep(
             "Name what to sweep, such as regularizer.l2=0,0.1,1. --samples and --repeats must be at least 1."
         )
     fixed = {key: values[0] for key, values in parsed.items() if isinstance(values, list) and len(values) == 1}
-    swept = {key: values for key, values in parsed.items() if key not in fixed}
+    varying = {key: values for key, values in parsed.items() if key not in fixed}
     destination = Destination(out, force)
     with configured(config, parse_overrides(overrides) | fixed, data) as settings:
-        points = spaces.points(swept, samples, settings.seed, filter(setting_is_whole, swept))
+        points = spaces.points(varying, samples, settings.seed, filter(setting_is_whole, varying))
         limits.require_at_most(
             len(points) * repeats * (folds or 1), limits.TRIALS, "Trainings in a sweep", "Ask for fewer."
         )

@@ -44,7 +44,8 @@ class Trials(contextlib.ExitStack):
         self.known: dict[str, Outcome] = {}
         self.paused: dict[str, list[State]] = {}
         self.room = limits.free_memory() / 4  # for paused trials. Any more start again, to the same result
-        cores = min(workers.jobs or joblib.cpu_count(), joblib.cpu_count())
+        available = joblib.cpu_count()
+        cores = min(workers.jobs or available, available)
         if workers.cluster:
             self.pool: Here = Cluster(workers.cluster, self)
         else:
@@ -88,14 +89,14 @@ class Trials(contextlib.ExitStack):
             states = [self.paused.pop(trial.key(1), None) for trial in own]
             work.append((materials[job.indices[0]], Order(number, own, states, until, deadline)))
         self.progress.start(label, total)
-        seconds_done = trials_done = 0.0
+        seconds_done, trials_done = 0.0, 0
         for number, outcomes in pool.run(work):
             for trial, outcome in zip(work[number][1].trials, outcomes, strict=True):
                 if outcome:
                     self._keep(trial, until, outcome)
                     trials_done += 1
             seconds_done += jobs[number].seconds
-            self.progress.update(seconds_done, f"{trials_done:.0f} of {len(trials)} trainings")
+            self.progress.update(seconds_done, f"{trials_done} of {len(trials)} trainings")
 
     def _keep(self, trial: Trial, until: float, outcome: Outcome) -> None:
         if outcome.states and (size := 8 * sum(state.theta.nbytes for state in outcome.states)) < self.room:
