@@ -38,7 +38,7 @@ def basics(folder: Path) -> None:
     adult = config(folder, DATA / "adult.csv.gz", "income")
     compare(folder, "train adult, 2×256, 20 epochs", dlx=[*DLX, "train", adult, "model.layers=[256,256]", *FIXED])
     redraw = (
-        "import pathlib, time, dlx.workflows.train, dlx.report, dlx.store.run; t = time.perf_counter(); "
+        "import pathlib, time, dlx.api.train, dlx.report, dlx.store.run; t = time.perf_counter(); "
         "dlx.report.refresh(dlx.store.run.Run(pathlib.Path('runs/c-001')), 'training', 'diagnosis'); "
         "print(time.perf_counter() - t)"
     )
@@ -63,8 +63,8 @@ def fashion(folder: Path) -> None:
 def reading(folder: Path) -> None:
     ready = (
         "import sys, time; t = time.perf_counter(); from dlx.config.loading import load_config; "
-        "from dlx.workflows.experiment import prepare; from dlx.workflows.trials.members import Builder; "
-        "e = prepare(load_config(sys.argv[1])); Builder(e.material).ensemble(e.config, e.split)"
+        "from dlx.experiment.experiment import prepare; from dlx.training.members import Builder; "
+        "e = prepare(load_config(sys.argv[1])); Builder(e.dataset).build(e.config, e.split)"
     )
     compare(
         folder,

@@ -11,18 +11,19 @@ import shutil
 import sys
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 import dlx
-from dlx.analysis.metrics import Metrics
 from dlx.config import space
 from dlx.config.loading import load_config
 from dlx.config.schema import Config
+from dlx.experiment.experiment import prepare
+from dlx.scoring.scores import Scores
+from dlx.search.runner import Trials, Workers
+from dlx.search.trial import Trial
 from dlx.store.run import Run
-from dlx.workflows.experiment import prepare
-from dlx.workflows.trials.runner import Trials, Workers
-from dlx.workflows.trials.trial import Trial
 
 from .common import CACHE, print_table
 from .diagnosis_cases import FIXING, REPORTING, Case, cases
@@ -92,14 +93,17 @@ class Bench:
         keys = [f"{self.config.differences(config)} {shifted}" for config in wanted]
         configs = dict(zip(keys, wanted, strict=True))
         new = [key for key in configs if key not in self.known]
-        y, measure = self.experiment.dataset.y[rows], self.experiment.measure
+        y, metric = self.experiment.dataset.y, self.experiment.metric
         for key, outcome in zip(
             new, self.trials.run_all([Trial(configs[key], self.split, rows) for key in new], ""), strict=True
         ):
-            misses = (
-                (outcome.predictions[:, 0] - y) ** 2 if measure.regression else outcome.predictions.argmax(axis=1) != y
-            )
-            self.known[key] = measure.error(outcome.row_errors if outcome.status == "diverged" else misses)
+            if outcome.status == "diverged":
+                self.known[key] = metric.score(y[self.split.dev], outcome.predictions)
+            else:
+                beliefs = outcome.beliefs
+                self.known[key] = metric.score(
+                    y[rows], beliefs[:, 0] if beliefs.shape[1] == 1 else beliefs.argmax(axis=1)
+                )
         self.file.write_text(json.dumps(self.known))
         return np.reshape([self.known[key] for key in keys], (len(changes), len(seeds))).mean(axis=1).tolist()
 
@@ -123,7 +127,8 @@ class Bench:
         outcomes = self.trials.run(
             [Trial(self.config.changed(point), self.split) for point in points], "", deadline=time.time() + seconds
         )
-        scored = [(outcome.row_errors.mean(), index) for index, outcome in enumerate(outcomes) if outcome]
+        score = partial(self.experiment.metric.score, self.experiment.dataset.y[self.split.dev])
+        scored = [(score(outcome.predictions), index) for index, outcome in enumerate(outcomes) if outcome]
         return points[min(scored)[1]] if scored else {}
 
 
@@ -141,11 +146,11 @@ def examine(case: Case, again: bool) -> dict:
         started = time.perf_counter()
         found = dlx.diagnose(run)
         elapsed = time.perf_counter() - started
-        metrics, measure = Run(run).read(Metrics), bench.experiment.measure
+        metrics, metric = Run(run).read(Scores), bench.experiment.metric
         result = {
             "case": str(case),
             "verdict": found.verdict,
-            "least": measure.worthwhile(base),
+            "least": metric.worthwhile(base),
             "gains": gains,
             "seconds": elapsed,
             "next": base - bench.errors([found.next.change if found.next else {}], FRESH_SEEDS[1:])[0],
@@ -160,9 +165,9 @@ def examine(case: Case, again: bool) -> dict:
     return result
 
 
-def rules(metrics: Metrics) -> dict[str, str]:
+def rules(metrics: Scores) -> dict[str, str]:
     """The two rules of thumb. An RMSE is taken as a share of the constant's."""
-    unit = metrics.baselines.constant.error if metrics.measure.regression else 1
+    unit = metrics.baselines.constant.error if metrics.task == "regression" else 1
     train, dev = metrics.train.error / unit, metrics.dev.error / unit
     unseen = metrics.train_dev.error / unit if metrics.train_dev else dev
     steps = {"good_fit": 0.01, "high_bias": train, "high_variance": unseen - train, "data_mismatch": dev - unseen}

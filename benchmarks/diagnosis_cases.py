@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dlx.data.builtin import builtin_source
+from dlx.data.readers.builtin import builtin_source
 
 from . import real_tables
 

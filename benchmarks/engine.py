@@ -1,6 +1,7 @@
 """One epoch of training steps: dlx beside scikit-learn, PyTorch, JAX and the bare matrix products.
 
 All run ReLU, cross-entropy and Adam in float32 on shuffled batches, with no dropout, which scikit-learn lacks.
+PyTorch's Adam is the fused one, and JAX compiles a whole epoch with jit and scan.
 """
 
 import statistics
@@ -11,12 +12,15 @@ from itertools import pairwise
 import numpy as np
 
 from dlx.config.loading import load_config
+from dlx.cores import one_blas_thread, usable_threads
 from dlx.data.columns import Column, Inputs
 from dlx.data.dataset import Dataset
 from dlx.data.splits import split_rows
 from dlx.data.target import Target
 from dlx.engine.cohort import Cohort
-from dlx.workflows.trials.members import Builder, Material
+from dlx.training.fitted import Fit
+from dlx.training.lockstep import Lockstep
+from dlx.training.members import Builder
 
 from .common import interleaved, print_table
 
@@ -26,6 +30,12 @@ SHAPES = [
     ((100, 256, 256, 2), 256, 11_520),
     ((784, 256, 128, 10), 128, 11_520),
     ((784, 1024, 1024, 10), 256, 11_520),
+]
+OTHER_SHAPES = [
+    ((8, 32, 32, 3), 64, 11_520),
+    ((54, 128, 128, 128, 7), 128, 11_520),
+    ((300, 512, 256, 20), 64, 11_520),
+    ((3072, 512, 10), 192, 11_520),
 ]
 Epoch = Callable[[], object]
 
@@ -38,31 +48,34 @@ def problem(sizes: tuple[int, ...], rows: int) -> tuple[np.ndarray, np.ndarray]:
     ).argmax(1)
 
 
-def cohort(sizes: tuple[int, ...], batch: int, rows: int, **settings: object) -> Cohort:
+def untrained(sizes: tuple[int, ...], batch: int, rows: int, **settings: object) -> Fit:
     x, y = problem(sizes, rows * 5 // 3)  # the default split leaves 60% for training
     inputs = Inputs(tuple(Column(f"x{i}", "number") for i in range(sizes[0])))
     target = Target("y", tuple(map(str, range(sizes[-1]))))
     dataset = Dataset(inputs, target, x, y, len(y), np.zeros(sizes[0]))
     changes = {"model.layers": sizes[1:-1], "training.batch_size": batch, "early_stopping.patience": None}
     config = load_config({"data": {"path": "-"}}, changes | settings)
-    trained = Cohort(Builder(Material(dataset)).ensemble(config, split_rows(dataset, config.split, [])).members)
-    trained.advance()  # the measurement before any update
-    return trained
+    return Builder(dataset, threads=usable_threads()).build(config, split_rows(dataset, config.split, []))
 
 
-def steps_only(trained: Cohort) -> Epoch:
+def steps_only(fit: Fit) -> Epoch:
+    cohort = Cohort(fit.learners, fit.feed.device)
+
+    @one_blas_thread()
     def epoch() -> None:
-        state, position = trained.members[0].state, 0
-        while position < trained.plan.rows:
-            position = trained.stack.train_chunk(state.epoch, position)
-        state.epoch += 1
+        while not cohort.train_chunk():
+            pass
 
     return epoch
 
 
-def with_curves(trained: Cohort) -> Epoch:
+def with_curves(fit: Fit) -> Epoch:
+    training = Lockstep([fit])
+    training.advance()  # the measurement before any update
+
+    @one_blas_thread()
     def epoch() -> None:
-        while not trained.advance():
+        while not training.advance():
             pass
 
     return epoch
@@ -76,13 +89,13 @@ def with_sklearn(sizes: tuple[int, ...], batch: int, rows: int) -> Epoch:
     return lambda: model.partial_fit(x, y, classes=np.arange(sizes[-1]))
 
 
-def with_torch(sizes: tuple[int, ...], batch: int, rows: int, fused: bool) -> Epoch:
+def with_torch(sizes: tuple[int, ...], batch: int, rows: int) -> Epoch:
     import torch
 
     x, y = map(torch.from_numpy, problem(sizes, rows))
     layers = [layer for fans in pairwise(sizes) for layer in (torch.nn.Linear(*fans), torch.nn.ReLU())]
     model = torch.nn.Sequential(*layers[:-1])
-    optimizer = torch.optim.Adam(model.parameters(), fused=fused or None)
+    optimizer = torch.optim.Adam(model.parameters(), fused=True)
 
     def epoch() -> None:
         for picked in torch.randperm(rows).split(batch):
@@ -118,34 +131,37 @@ def bare_products(sizes: tuple[int, ...], batch: int, rows: int) -> Epoch:
     return lambda: [np.matmul(left, right, out=out) for left, right, out in calls]
 
 
-def main() -> None:
-    warnings.simplefilter("ignore")
-    table, leads, against_jax, overheads = [], [], [], []
-    for shape in SHAPES:
+def compare(shapes: list) -> None:
+    table, leads, against_jax = [], [], []
+    for shape in shapes:
+        sizes, batch, rows = shape
         times = interleaved(
             {
                 "products": bare_products(*shape),
-                "dlx": steps_only(cohort(*shape)),
-                "dropout": steps_only(cohort(*shape, **{"regularizer.keep_prob": 0.8})),
+                "dlx": steps_only(untrained(*shape)),
+                "dropout": steps_only(untrained(*shape, **{"regularizer.keep_prob": 0.8})),
+                "curves": with_curves(untrained(*shape)),
                 "sklearn": with_sklearn(*shape),
-                "torch": with_torch(*shape, fused=False),
-                "fused": with_torch(*shape, fused=True),
+                "torch": with_torch(*shape),
                 "jax": with_jax(*shape),
-                "curves": with_curves(cohort(*shape)),
-            }
+            },
+            rounds=7,
         )
         leads.append(min(times["sklearn"], times["torch"]) / times["dlx"])
         against_jax.append(times["jax"] / times["dlx"])
-        overheads.append(f"{times.pop('curves') / times['dlx'] - 1:.0%}")
-        steps = [f"{1e6 * value * shape[1] / shape[2]:,.0f}" for value in times.values()]
-        table.append([f"{'-'.join(map(str, shape[0]))}, {shape[1]}", *steps, f"{leads[-1]:.2f}×"])
-    peers = ["scikit-learn", "PyTorch", "PyTorch, fused Adam", "JAX jit + scan"]
-    print_table(["Layers, batch (µs a step)", "Products alone", "dlx", "dlx with dropout", *peers, "Lead"], table)
+        steps = [f"{1e6 * value * batch / rows:,.0f}" for value in times.values()]
+        table.append([f"{'-'.join(map(str, sizes))}, {batch}", *steps, f"{leads[-1]:.2f}×", f"{against_jax[-1]:.2f}×"])
+    own, peers = ["dlx", "with dropout", "with curves"], ["scikit-learn", "PyTorch", "JAX"]
+    print_table(["Layers, batch (µs a step)", "Products alone", *own, *peers, "Lead", "Over JAX"], table)
     print(f"Lead over the faster of scikit-learn and PyTorch: {statistics.geometric_mean(leads):.2f}×")
     print(f"Lead over JAX: {statistics.geometric_mean(against_jax):.2f}×")
-    print(f"Measuring the curves adds: {', '.join(overheads)}")
 
-    times = interleaved({str(k): steps_only(cohort(*SHAPES[0], **{"model.ensemble": k})) for k in (1, 16)})
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    compare(SHAPES)
+    compare(OTHER_SHAPES)
+    times = interleaved({str(k): steps_only(untrained(*SHAPES[0], **{"model.ensemble": k})) for k in (1, 16)})
     print(f"Each network in a cohort of 16 costs {times['16'] / 16 / times['1']:.2f} of one alone")
 
 

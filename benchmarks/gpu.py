@@ -1,17 +1,13 @@
-"""32 Fashion-MNIST networks on one GPU: dlx's cohort, PyTorch eager one after another, and PyTorch with vmap."""
+"""32 networks of Fashion-MNIST's size on one GPU: dlx's cohort, PyTorch eager one after another, and PyTorch with vmap."""
 
 import copy
 
 import torch
 
-from dlx.config.loading import load_config
-from dlx.engine.cohort import Cohort
-from dlx.workflows.experiment import prepare
-from dlx.workflows.trials.members import Builder
+from .common import interleaved
+from .engine import steps_only, untrained
 
-from .common import ROOT, interleaved
-from .engine import steps_only
-
+SIZES, ROWS = (784, 256, 128, 10), 11_520
 NETWORKS, BATCH = 32, 128
 
 
@@ -21,14 +17,13 @@ def network() -> torch.nn.Module:
 
 
 def main() -> None:
-    settings = {"training.device": "cuda", "model.ensemble": NETWORKS, "training.batch_size": BATCH, "regularizer": {}}
-    experiment = prepare(load_config(ROOT / "configs" / "fashion_mnist_quick.yaml", settings))
-    ensemble, rows = Builder(experiment.material).ensemble(experiment.config, experiment.split), experiment.split.train
-    x, y = torch.from_numpy(ensemble.feed.inputs(rows)).cuda(), torch.from_numpy(ensemble.feed.y[rows]).cuda()
-    own_epoch, models = steps_only(Cohort(ensemble.members)), [network() for _ in range(NETWORKS)]
-    optimizers = [torch.optim.Adam(model.parameters()) for model in models]
+    fit = untrained(SIZES, BATCH, ROWS, **{"training.device": "cuda", "model.ensemble": NETWORKS})
+    rows = fit.learners[0].train_rows
+    x, y = torch.from_numpy(fit.feed.inputs(rows)).cuda(), torch.from_numpy(fit.feed.y[rows]).cuda()
+    own_epoch, models = steps_only(fit), [network() for _ in range(NETWORKS)]
+    optimizers = [torch.optim.Adam(model.parameters(), fused=True) for model in models]
     stacked, template = torch.func.stack_module_state(models)[0], copy.deepcopy(models[0]).to("meta")
-    together = torch.optim.Adam(stacked.values())
+    together = torch.optim.Adam(stacked.values(), fused=True)
     forward = torch.vmap(lambda parameters, inputs: torch.func.functional_call(template, parameters, (inputs,)))
 
     def eager() -> None:
@@ -49,7 +44,7 @@ def main() -> None:
         {name: lambda work=work: (work(), torch.cuda.synchronize()) for name, work in contenders.items()}, 3
     )
     for name, time in times.items():
-        print(f"{name}: {time:.2f} s an epoch ({time / times['dlx']:.1f}×)")
+        print(f"{name}: {1e3 * time * BATCH / ROWS:.2f} ms a step of all {NETWORKS} ({time / times['dlx']:.1f}×)")
 
 
 if __name__ == "__main__":

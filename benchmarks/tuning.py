@@ -12,9 +12,9 @@ import dlx
 from dlx.config import space
 from dlx.config.loading import load_config
 from dlx.config.schema import Config
-from dlx.workflows.experiment import prepare
-from dlx.workflows.trials.runner import Trials, Workers
-from dlx.workflows.trials.trial import Trial
+from dlx.experiment.experiment import prepare
+from dlx.search.runner import Trials, Workers
+from dlx.search.trial import Trial
 
 from . import real_tables
 from .accuracy import relative
@@ -32,6 +32,7 @@ POOR = [
 def search(config: Config, budget: float, sampler: optuna.samplers.BaseSampler, batch: int) -> dict:
     deadline, experiment, study = time.time() + budget, prepare(config), optuna.create_study(sampler=sampler)
     best = (float("inf"), {})
+    truth = experiment.dataset.y[experiment.split.dev]
     with Trials(experiment, Workers()) as trials:
         while time.time() < deadline:
             asked = [study.ask() for _ in range(batch)]
@@ -41,7 +42,7 @@ def search(config: Config, budget: float, sampler: optuna.samplers.BaseSampler, 
             )
             for trial, point, outcome in zip(asked, points, outcomes, strict=True):
                 if outcome:
-                    study.tell(trial, error := experiment.measure.error(outcome.row_errors))
+                    study.tell(trial, error := experiment.metric.score(truth, outcome.predictions))
                     best = min(best, (error, point), key=lambda pair: pair[0])
     return best[1]
 

@@ -6,24 +6,24 @@ The verbs take what their commands take, return typed results, and never print. 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from .version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from .api.compare import compare
+    from .api.curve import curve
+    from .api.diagnose import diagnose
+    from .api.evaluate import evaluate
+    from .api.export import export
+    from .api.gradcheck import gradcheck
+    from .api.init import init
+    from .api.predict import load, predict
+    from .api.resume import resume
+    from .api.runs import runs
+    from .api.sweep import sweep
+    from .api.train import train
+    from .api.tune import tune
     from .errors import DataChangedError, DivergedError, DlxError, InputError, Interrupted
-    from .workflows.compare import compare
-    from .workflows.curve import curve
-    from .workflows.diagnose import diagnose
-    from .workflows.evaluate import evaluate
-    from .workflows.export import export
-    from .workflows.gradcheck import gradcheck
-    from .workflows.init import init
-    from .workflows.predict import load, predict
-    from .workflows.progress import Progress
-    from .workflows.resume import resume
-    from .workflows.runs import runs
-    from .workflows.sweep import sweep
-    from .workflows.train import train
-    from .workflows.tune import tune
+    from .progress import Progress
 
 __all__ = [
     "DataChangedError",
@@ -53,10 +53,9 @@ def __getattr__(name: str) -> Any:
     """Each verb is imported on first use, so that `dlx --help` does not wait for NumPy."""
     if name not in __all__:
         raise AttributeError(f"module 'dlx' has no attribute {name!r}")
-    verb = "predict" if name == "load" else name.lower()
-    return getattr(
-        import_module(".errors" if name.endswith(("Error", "Interrupted")) else f".workflows.{verb}", __name__), name
-    )
+    elsewhere = {"load": ".api.predict", "Progress": ".progress"}
+    module = ".errors" if name.endswith(("Error", "Interrupted")) else elsewhere.get(name, f".api.{name}")
+    return getattr(import_module(module, __name__), name)
 
 
 def __dir__() -> list[str]:

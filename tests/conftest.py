@@ -2,6 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import dlx
+from dlx.engine.kernels import jit
 from tests.helpers import customers
 
 settings.register_profile(
@@ -21,6 +22,22 @@ def no_plots(monkeypatch):
     monkeypatch.setattr(
         "dlx.report.import_module", lambda *_: type("Nothing", (), {"draw": staticmethod(lambda run: None)})
     )
+
+
+@pytest.fixture
+def edit_engine(monkeypatch):
+    """Replaces a formula as an edit of its file would, so the loops that use it are compiled again."""
+
+    def forget():
+        jit._machine_code.cache_clear()
+        jit._compiled.cache_clear()
+
+    def edit(module, name, replacement):
+        monkeypatch.setattr(module, name, replacement)
+        forget()
+
+    yield edit
+    forget()
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,10 @@ from dlx.data.dataset import Dataset
 from dlx.data.loading import load_dataset
 from dlx.data.splits import Split
 from dlx.data.target import Target
-from dlx.workflows.trials.members import Builder, Material
+from dlx.engine.cohort import Cohort
+from dlx.engine.devices import processor
+from dlx.training.fit import fit
+from dlx.training.members import Builder
 
 ROOT = Path(__file__).parent.parent
 DLX = [sys.executable, "-m", "dlx"]
@@ -63,8 +66,8 @@ def array_problem(rows=40, inputs=4, classes=3, seed=0):
     return x, y, classes
 
 
-def members(x, y, classes, **settings):
-    """Engine members that train on every row, and are judged on them too. Settings use __ for the dots."""
+def on_arrays(x, y, classes, **settings):
+    """A config, data set and split that train on every row, and judge on them too. Settings use __ for the dots."""
     columns = tuple(Column(f"x{i}", "number") for i in range(x.shape[1]))
     dataset = Dataset(
         Inputs(columns), Target("y", tuple(map(str, range(classes)))), x, y, len(y), np.zeros(len(columns))
@@ -79,7 +82,24 @@ def members(x, y, classes, **settings):
         {"data": {"path": "-"}}, usual | {key.replace("__", "."): value for key, value in settings.items()}
     )
     rows = np.arange(len(y))
-    return Builder(Material(dataset)).ensemble(config, Split(rows, rows[:0], rows, rows[:0], rows)).members
+    return config, dataset, Split(rows, rows[:0], rows, rows[:0], rows)
+
+
+def untrained(*problem, **settings):
+    config, dataset, split = on_arrays(*problem, **settings)
+    return Builder(dataset).build(config, split).learners[0]
+
+
+def trained(*problem, **settings):
+    return fit(*on_arrays(*problem, **settings)).learners[0]
+
+
+def backpropagated(member, device=None):
+    """A cohort of one, after the forward and backward pass on its first batch."""
+    cohort = Cohort([member], device or processor())
+    cohort.batches.draw(0)
+    cohort.backprops[member.plan.batch_size].run(0)
+    return cohort
 
 
 def image_folder(root, classes=("bar", "dot"), count=20, side=12, seed=0):

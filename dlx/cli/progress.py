@@ -4,8 +4,8 @@ import time
 from typing import Any, Self
 
 from ..errors import printable
-from ..workflows.progress import Progress
-from .session import tell
+from ..progress import Progress
+from .messages import tell
 
 
 class Lines(Progress):

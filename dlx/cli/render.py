@@ -4,24 +4,24 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..analysis.measure import Measure
 from ..config.writing import as_overrides
 from ..config.yaml12 import flow
 from ..errors import listing
+from ..scoring.metrics import METRICS
 from ..store.run import PLOTS, REPORT
 from .render_runs import show_diagnosed, show_evaluated, show_trained
 from .terminal import line, suggest, table
 
 if TYPE_CHECKING:
-    from ..workflows.compare import Comparison
-    from ..workflows.curve import Curved
-    from ..workflows.export import Exported
-    from ..workflows.gradcheck import GradientChecks
-    from ..workflows.init import Initialised
-    from ..workflows.predict import Predictions
-    from ..workflows.runs import RunTable
-    from ..workflows.sweep import Swept
-    from ..workflows.tune import Tuned
+    from ..api.compare import Comparison
+    from ..api.curve import Curved
+    from ..api.export import Exported
+    from ..api.gradcheck import GradientChecks
+    from ..api.init import Initialised
+    from ..api.predict import Predictions
+    from ..api.runs import RunTable
+    from ..api.sweep import Swept
+    from ..api.tune import Tuned
 
 _MOST_ROWS = 40
 
@@ -50,18 +50,18 @@ def _initialised(result: Initialised) -> None:
 
 
 def _curved(result: Curved) -> None:
-    measure = Measure(result.task)
+    metric = result.judged_by
     for curve in result.curves:
-        line(f"{curve.name}: {measure.name} over {result.repeats} repeat{'s' * (result.repeats > 1)}", "bold")
+        line(f"{curve.name}: {metric.label} over {result.repeats} repeat{'s' * (result.repeats > 1)}", "bold")
         notes = [
             "diverged" if p.diverged else "best" if result.over and p.value == curve.best else "" for p in curve.points
         ]
         rows = [
             (
                 flow(p.value) if result.over else f"{p.rows:,}",
-                measure.show(p.train_error),
-                measure.show(p.dev_error),
-                measure.show_interval(p.interval),
+                metric.show(p.train_error),
+                metric.show(p.dev_error),
+                metric.show_interval(p.interval),
                 note,
             )
             for p, note in zip(
@@ -76,13 +76,13 @@ def _curved(result: Curved) -> None:
 
 
 def _swept(result: Swept) -> None:
-    measure, shown = Measure(result.task), result.trials[:15]
+    metric, shown = result.judged_by, result.trials[:15]
     rows = []
     for rank, entry in enumerate(shown, 1):
         figures = [
-            measure.show(entry.dev_error),
-            measure.show_interval(entry.interval),
-            measure.show(entry.train_error),
+            metric.show(entry.dev_error),
+            metric.show_interval(entry.interval),
+            metric.show(entry.train_error),
         ]
         status = "" if entry.status == "finished" else entry.status
         rows.append(
@@ -100,17 +100,17 @@ def _swept(result: Swept) -> None:
     }
     line(f"On {result.method}: {', '.join(f'{count} {status}' for status, count in counts.items() if count)}.", "dim")
     line(f"Best: {as_overrides(result.best.change)}", "bold")
-    seen, corrected = measure.show(result.best.dev_error), measure.show(result.corrected_error)
-    line(f"Its dev {measure.name} is {seen}, or {corrected} when corrected for having been picked.")
+    seen, corrected = metric.show(result.best.dev_error), metric.show(result.corrected_error)
+    line(f"Its dev {metric.label} is {seen}, or {corrected} when corrected for having been picked.")
     line(f"Report: {result.run / REPORT}", wrap=False)
     suggest("dlx train", result.best_config)
 
 
 def _tuned(result: Tuned) -> None:
-    measure = Measure(result.task)
+    metric = result.judged_by
     for number, step in enumerate(result.steps, 1):
         line(
-            f"Step {number}, for {step.family.replace('_', ' ')}: {step.name}, gaining {measure.show_gain(step.gain)}",
+            f"Step {number}, for {step.family.replace('_', ' ')}: {step.name}, gaining {metric.show_gain(step.gain)}",
             "bold",
         )
         line(f"  {as_overrides(step.change)}")
@@ -131,7 +131,7 @@ def _compared(result: Comparison) -> None:
         line("The settings are the same.")
     line()
     rows = [
-        (name, (m := Measure(run.task)).show(run.train_error), m.show(run.dev_error), m.show_interval(run.dev_interval))
+        (name, (m := run.judged_by).show(run.train_error), m.show(run.dev_error), m.show_interval(run.dev_interval))
         for name, run in zip(names, result.runs, strict=True)
     ]
     table(("run", "train", "expected dev", "90% interval"), rows, "<>>>")
@@ -144,7 +144,7 @@ def _run_table(result: RunTable) -> None:
     rows = []
     for run in result.runs:
         errors = (run.train_error, run.dev_error, run.expected_error)
-        figures = ["" if error is None else Measure(run.task or "").show(error) for error in errors]
+        figures = ["" if error is None else METRICS[run.metric or ""].show(error) for error in errors]
         epoch = "" if run.epochs is None else f"{run.best_epoch}/{run.epochs}"
         rows.append(
             [run.run, run.status, *figures, epoch, run.test_looks or "", (run.created or "")[:16].replace("T", " ")]

@@ -4,43 +4,44 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..analysis.diagnosis import Diagnosis, Remedy
-from ..analysis.measure import Measure
 from ..config.writing import as_overrides
+from ..diagnosis.diagnosis import Diagnosis, Remedy
 from ..report.advice import next_step
+from ..scoring.metric import Metric
+from ..scoring.metrics import METRICS
 from ..store.run import REPORT
 from .terminal import line, suggest, table
 
 if TYPE_CHECKING:
-    from ..workflows.diagnose import Diagnosed
-    from ..workflows.evaluate import Evaluated
-    from ..workflows.train import Trained
+    from ..api.diagnose import Diagnosed
+    from ..api.evaluate import Evaluated
+    from ..api.train import Trained
 
 _BAR = 28
 _MOST_CLASSES = 12
 
 
 def show_trained(result: Trained, tuned: bool = False) -> None:
-    measure = result.measure
+    metric = result.judged_by
     how = f"early stopping is {'on' if result.early_stopping else 'off'}"
     line(f"{result.run}: kept epoch {result.best_epoch} of {result.epochs} ({how}), {result.seconds:.1f} s", "bold")
     scores = result.parts() | {
         "constant baseline": result.baselines.constant,
         "linear baseline": result.baselines.linear,
     }
-    expected = f"expect {measure.show(result.dev.honest_error)} on new rows"
+    expected = f"expect {metric.show(result.dev.honest_error)} on new rows"
     rows = [
         (
             name,
             f"{score.rows:,}",
-            measure.show(score.error),
-            measure.show_interval(score.interval),
+            metric.show(score.error),
+            metric.show_interval(score.interval),
             expected * (name == "dev"),
         )
         for name, score in scores.items()
     ]
     table(
-        ("", "rows", measure.name, "90% interval", ""), rows, "<>>><", ["dim" * ("baseline" in name) for name in scores]
+        ("", "rows", metric.label, "90% interval", ""), rows, "<>>><", ["dim" * ("baseline" in name) for name in scores]
     )
     if not tuned:
         line(f"First reading: {result.verdict}. {result.diagnosis.sentence}", "bold")
@@ -51,15 +52,15 @@ def show_trained(result: Trained, tuned: bool = False) -> None:
 
 
 def show_diagnosed(result: Diagnosed) -> None:
-    measure = Measure(result.task)
+    metric = result.judged_by
     also = f" (also {', '.join(result.also)})" if result.also else ""
     line(f"{'Verdict' if result.tested else 'First reading'}: {result.verdict}{also}", "bold")
     line(result.sentence, "bold")
     line()
-    _ladder(result, measure)
+    _ladder(result, metric)
     if result.remedies:
         line()
-        _remedies(result, measure)
+        _remedies(result, metric)
     if result.untried:
         line(f"No time to try: {', '.join(result.untried)}.", "yellow")
     line()
@@ -68,10 +69,10 @@ def show_diagnosed(result: Diagnosed) -> None:
         terms = f"bias and noise {parts.bias_and_noise:.3g} + variance {parts.variance:.3g}"
         line(f"• At {parts.rows:,} rows a network, {parts.loss_name} {parts.loss:.3g} = {terms}.")
     if (loss := result.half_data_loss) is not None:
-        change = f"{'rose' if loss > 0 else 'fell'} by {measure.show_gain(abs(loss))}"
-        line(f"• With half the data and as many updates, dev {measure.name} {change}.")
+        change = f"{'rose' if loss > 0 else 'fell'} by {metric.show_gain(abs(loss))}"
+        line(f"• With half the data and as many updates, dev {metric.label} {change}.")
     for piece in result.slices[:3]:
-        line(f"• Worse where {piece.column} {piece.condition}: {measure.show(piece.error)} on {piece.rows:,} dev rows.")
+        line(f"• Worse where {piece.column} {piece.condition}: {metric.show(piece.error)} on {piece.rows:,} dev rows.")
     for shift in result.shifts[:5]:
         line(f"• {shift.column} shifted from train to dev: {shift.description}.")
     if result.mislabelled:
@@ -81,19 +82,11 @@ def show_diagnosed(result: Diagnosed) -> None:
 
 
 def show_evaluated(result: Evaluated) -> None:
-    measure = Measure(result.task)
-    interval = measure.show_interval(result.interval)
-    line(
-        f"{result.data}: {measure.name} {measure.show(result.error)} (90%: {interval}) on {result.rows:,} rows", "bold"
-    )
-    figures = {
-        "balanced accuracy": result.balanced_accuracy,
-        "AUC": result.auc,
-        "log loss": result.log_loss,
-        "MAE": result.mae,
-        "R²": result.r2,
-    }
-    line("  " + "   ".join(f"{name} {value:.4g}" for name, value in figures.items() if value is not None))
+    metric = result.judged_by
+    interval = metric.show_interval(result.interval)
+    line(f"{result.data}: {metric.label} {metric.show(result.error)} (90%: {interval}) on {result.rows:,} rows", "bold")
+    others = {METRICS[name]: score for name, score in result.scores.items() if name != result.metric}
+    line("  " + "   ".join(f"{other.label} {other.show(score)}" for other, score in others.items()))
     if result.classes and result.confusion and result.recall:
         recall = {name: f"{share:.1%}" for name, share in result.recall.items()}
         if len(result.classes) <= _MOST_CLASSES:
@@ -115,28 +108,28 @@ def _findings(diagnosis: Diagnosis) -> None:
         line(f"• {finding}")
 
 
-def _ladder(diagnosis: Diagnosis, measure: Measure) -> None:
+def _ladder(diagnosis: Diagnosis, metric: Metric) -> None:
     longest = max(rung.error for rung in diagnosis.ladder) or 1
     rows, below = [], 0.0
     for rung, step in zip(diagnosis.ladder, diagnosis.steps(), strict=True):
         length, shared = (round(_BAR * error / longest) for error in (rung.error, min(below, rung.error)))
-        rows.append((rung.name, measure.show(rung.error), "░" * shared + "█" * (length - shared), step))
+        rows.append((rung.name, metric.show(rung.error), "░" * shared + "█" * (length - shared), step))
         below = max(below, rung.error)
     table(("", "", "", ""), rows, "<><<")
 
 
-def _remedies(diagnosis: Diagnosis, measure: Measure) -> None:
+def _remedies(diagnosis: Diagnosis, metric: Metric) -> None:
     def row(remedy: Remedy) -> tuple[str, ...]:
-        low, high = map(measure.show_signed, remedy.interval)
-        figures = ("", "diverged") if remedy.diverged else (measure.show_signed(remedy.gain), f"{low} to {high}")
+        low, high = map(metric.show_signed, remedy.interval)
+        figures = ("", "diverged") if remedy.diverged else (metric.show_signed(remedy.gain), f"{low} to {high}")
         change = as_overrides(remedy.change)
         several = f"({len(remedy.change)} settings)" if len(remedy.change) > 2 and not remedy.helps else change
         return "✓" * remedy.helps, remedy.name, *figures, several
 
     styles = ["green" if remedy.helps else "" for remedy in diagnosis.remedies]
     table(("", "remedy", "gain", "90% interval", "change"), map(row, diagnosis.remedies), "<<>><", styles)
-    unit = "RMSE" if measure.regression else "points of error"
-    least = measure.show_gain(diagnosis.worthwhile)
+    unit = f"points of {metric.label}" if metric.is_rate else metric.label
+    least = metric.show_gain(diagnosis.worthwhile)
     line(f"Gains are in {unit}, on {diagnosis.method}. ✓ is over {least} and beyond luck.", "dim")
     if best := diagnosis.next:
         _, _, gain, interval, change = row(best)

@@ -8,9 +8,10 @@ from dataclasses import fields, is_dataclass
 from functools import cached_property
 from typing import Any, Self
 
-from ..errors import DlxError, InputError, Interrupted, printable
-from ..workflows.progress import Progress
-from ..workflows.signals import interrupt, on_signal
+from ..errors import DlxError, InputError, Interrupted
+from ..progress import Progress
+from ..signals import interrupt, on_signal
+from .messages import tell, telling_notices
 
 
 class Session:
@@ -19,6 +20,7 @@ class Session:
 
     def __enter__(self) -> Self:
         self.stack.enter_context(on_signal(interrupt))
+        self.stack.enter_context(telling_notices())
         return self
 
     @cached_property
@@ -57,10 +59,6 @@ class Session:
 
 def fail_usage(message: str) -> None:
     print(json.dumps({"error": InputError.kind, "message": message}))
-
-
-def tell(text: str) -> None:
-    print("\n".join(map(printable, text.split("\n"))), file=sys.stderr, flush=True)
 
 
 def _explained(error: BaseException | None) -> DlxError | Interrupted | None:

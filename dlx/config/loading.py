@@ -11,7 +11,8 @@ from .. import limits
 from ..errors import InputError
 from . import yaml12
 from .messages import explain
-from .schema import BUILTIN, PATH_KEYS, Config, set_dotted
+from .schema import BUILTIN, Config, keys_with, set_dotted
+from .tags import Stage, Trait
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config
 Overrides = Iterable[str] | Mapping[str, Any]
@@ -43,6 +44,17 @@ def load_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
 
     config = _validate(settings, place)
     return config if config.name else config.changed({"name": stem(file or config.data.path)})
+
+
+def varied(config: Config, change: Mapping[str, Any]) -> Config:
+    """The config with a change that leaves the split as it is: errors on other rows could not be compared."""
+    changed = load_config(config, change)
+    for key in keys_with(Stage.SPLIT):
+        if key in change or changed.get(key) != config.get(key):
+            raise InputError(
+                f"{key} cannot be varied: it would change the split, and test rows would train. Give it one value."
+            )
+    return changed
 
 
 def parse_overrides(overrides: Overrides) -> dict[str, Any]:
@@ -90,7 +102,7 @@ def _without_empty_sections(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _anchor_paths(settings: dict[str, Any], folder: Path) -> None:
-    for key in PATH_KEYS:
+    for key in keys_with(Trait.PATH):
         section, name = key.split(".")
         path = settings[section].get(name) if isinstance(settings.get(section), Mapping) else None
         if isinstance(path, str | os.PathLike) and str(path) and not str(path).startswith(BUILTIN):

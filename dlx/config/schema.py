@@ -1,11 +1,15 @@
 """Every setting, with its default and what it allows."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, get_args
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic.fields import FieldInfo
 
 from .. import limits
+from ..engine.activations import ACTIVATIONS
+from .tags import Stage, Trait
 
 
 def _not_boolean(value: Any) -> Any:
@@ -33,8 +37,11 @@ Amount = Annotated[float, Field(ge=0, le=1e30), _NUMBER]
 Share = Annotated[float, Field(ge=0, lt=1), _NUMBER]
 KeepProb = Annotated[float, Field(gt=0, le=1), _NUMBER]
 Side = Annotated[int, Field(ge=1, le=limits.IMAGE_SIDE), _NUMBER]
-Activation = Literal["relu", "sigmoid", "tanh", "leaky_relu", "elu", "gelu", "linear"]
 Initializer = Literal["auto", "he", "xavier", "lecun", "bengio", "glorot", "truncated_normal", "normal", "zeros"]
+if TYPE_CHECKING:
+    Activation = str
+else:
+    Activation = Literal[*ACTIVATIONS]
 
 
 class ConflictError(ValueError):
@@ -46,27 +53,45 @@ class ConflictError(ValueError):
 
 
 class Section(BaseModel):
+    stage: ClassVar[Stage] = Stage.TRAIN  # of each setting that is not tagged with its own
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 class Data(Section):
-    path: str = Field(min_length=1, description="A table, .npz, IDX file, image folder, or builtin:NAME.")
-    target: Name | None = Field(None, description="The column to predict.")
-    task: Literal["auto", "classification", "regression"] = Field("auto", description="auto decides from the target.")
-    dev_path: str | None = Field(None, description="A separate dev set. With auto ratios, no test part is then cut.")
-    test_path: str | None = Field(None, description="A separate test set.")
+    stage = Stage.READ
+
+    path: Annotated[str, Stage.SPLIT, Trait.PATH] = Field(
+        min_length=1, description="A table, .npz, IDX file, image folder, or builtin:NAME."
+    )
+    target: Annotated[Name | None, Stage.SPLIT] = Field(None, description="The column to predict.")
+    task: Annotated[Literal["auto", "classification", "regression"], Stage.SPLIT] = Field(
+        "auto", description="auto decides from the target."
+    )
+    dev_path: Annotated[str | None, Stage.SPLIT, Trait.PATH] = Field(
+        None, description="A separate dev set. With auto ratios, no test part is then cut."
+    )
+    test_path: Annotated[str | None, Stage.SPLIT, Trait.PATH] = Field(None, description="A separate test set.")
     drop: Names = Field([], description="Columns that are not inputs.")
     categorical: Names = Field([], description="Columns to read as categories, though they look like numbers.")
-    encoding: str = Field("utf-8", description="The text encoding of a table.")
-    decimal: Literal["auto", "point", "comma"] = Field("auto", description="Settles numbers such as 1,234.")
-    date_order: Literal["auto", "dmy", "mdy"] = Field("auto", description="Settles dates such as 01/02/2024.")
-    max_levels: int = Field(
+    encoding: Annotated[str, Trait.SPELLING] = Field("utf-8", description="The text encoding of a table.")
+    decimal: Annotated[Literal["auto", "point", "comma"], Trait.SPELLING] = Field(
+        "auto", description="Settles numbers such as 1,234."
+    )
+    date_order: Annotated[Literal["auto", "dmy", "mdy"], Trait.SPELLING] = Field(
+        "auto", description="Settles dates such as 01/02/2024."
+    )
+    max_levels: Annotated[int, Stage.ENCODE] = Field(
         100, ge=1, le=limits.CATEGORY_LEVELS, description="Levels kept in a category column. The rest are pooled."
     )
     image_size: tuple[Side, Side] | None = Field(None, description="[height, width] to resize images to.")
     color: Literal["auto", "grey", "rgb"] = Field("auto", description="auto is grey if all training images are.")
-    normalize: Literal["standard", "robust", "none"] = Field("standard", description="Fitted on training rows alone.")
-    bins: int = Field(0, ge=0, le=limits.BINS, description="Piecewise-linear inputs added per numeric column.")
+    normalize: Annotated[Literal["standard", "robust", "none"], Stage.ENCODE] = Field(
+        "standard", description="Fitted on training rows alone."
+    )
+    bins: Annotated[int, Stage.ENCODE] = Field(
+        0, ge=0, le=limits.BINS, description="Piecewise-linear inputs added per numeric column."
+    )
 
     @property
     def known_date_order(self) -> str:
@@ -74,6 +99,8 @@ class Data(Section):
 
 
 class Split(Section):
+    stage = Stage.SPLIT
+
     ratios: Literal["auto"] | list[Amount] = Field(
         "auto", description="Train, dev and test: [0.6, 0.2, 0.2], [98, 1, 1] or 3:1:1. Two parts mean no test set."
     )
@@ -121,7 +148,9 @@ class Model(Section):
     input_scaling: Amount = Field(
         0.0, le=100, description="Learn a scale per input, this much faster than the weights."
     )
-    weights: str | None = Field(None, description="Start from a run, or an .npz of W1, b1, W2, ...")
+    weights: Annotated[str | None, Stage.SPLIT, Trait.PATH] = Field(
+        None, description="Start from a run, or an .npz of W1, b1, W2, ..."
+    )
     loss: Literal["auto", "cross_entropy", "squared_error"] = Field("auto", description="auto follows the task.")
     ensemble: Count = Field(1, le=limits.ENSEMBLE, description="Networks whose predictions are averaged.")
 
@@ -167,8 +196,11 @@ class Training(Section):
     )
     clip_norm: Positive | None = Field(None, description="Largest norm of a step's whole gradient.")
     eval_every: Count = Field(1, description="Epochs between measurements.")
-    dtype: Literal["float32", "float64"] = Field("float32", description="Precision of the weights.")
-    device: Literal["cpu", "cuda"] = Field("cpu", description="cuda needs the gpu extra.")
+    # A large table is kept at this precision too, and encoded inputs are kept on the device.
+    dtype: Annotated[Literal["float32", "float64"], Stage.READ] = Field(
+        "float32", description="Precision of the weights."
+    )
+    device: Annotated[Literal["cpu", "cuda"], Stage.ENCODE] = Field("cpu", description="cuda needs the gpu extra.")
 
 
 class EarlyStopping(Section):
@@ -179,13 +211,17 @@ class EarlyStopping(Section):
 
 
 class Diagnosis(Section):
+    stage = Stage.REPORT
+
     bayes_error: Amount | None = Field(None, description="Best achievable or human-level error, if known.")
 
 
 class Config(Section):
     """A dlx experiment."""
 
-    name: Name | None = Field(None, description="Names the run directory. The default is the file's stem.")
+    name: Annotated[Name | None, Stage.REPORT] = Field(
+        None, description="Names the run directory. The default is the file's stem."
+    )
     seed: Seed = Field(0, description="Decides weights, order, dropout and augmentation, never the split.")
     data: Data
     split: Split = Field(default_factory=Split)
@@ -213,7 +249,7 @@ class Config(Section):
 
     @property
     def paths(self) -> list[str]:
-        return [path for key in PATH_KEYS if (path := self.get(key))]
+        return [path for key in keys_with(Trait.PATH) if (path := self.get(key))]
 
     def _per_layer(self, value: Any) -> tuple[Any, ...]:
         return tuple(value) if isinstance(value, list) else (value,) * len(self.model.layers)
@@ -229,6 +265,11 @@ class Config(Section):
         """Every setting, under its dotted key."""
         return {key: self.get(key) for key in setting_keys()}
 
+    def decided_by(self, stage: Stage) -> str:
+        """Equal between configs for which this stage, and those before it, come out alike on the same files."""
+        keys = [key for key, tags in _settings().items() if tags.stage <= stage and Trait.PATH not in tags.traits]
+        return repr([self.get(key) for key in keys])
+
     def changed(self, changes: Mapping[str, Any]) -> "Config":
         """A copy with these dotted keys set."""
         settings = self.model_dump()
@@ -242,7 +283,6 @@ class Config(Section):
         return {key: value for key, value in other.flat().items() if value != own[key]}
 
 
-PATH_KEYS = ("data.path", "data.dev_path", "data.test_path", "model.weights")
 BUILTIN = "builtin:"
 
 
@@ -255,23 +295,36 @@ def set_dotted(settings: dict[str, Any], key: str, value: Any) -> None:
     settings[name] = value
 
 
-def setting_keys(section: type[BaseModel] = Config) -> list[str]:
-    keys = []
+class _Setting(NamedTuple):
+    field: FieldInfo
+    stage: Stage
+    traits: list[Trait]
+
+
+@cache
+def _settings(section: type[Section] = Config) -> dict[str, _Setting]:
+    """By dotted key."""
+    found: dict[str, _Setting] = {}
     for name, field in section.model_fields.items():
         if isinstance(field.annotation, type) and issubclass(field.annotation, Section):
-            keys += [f"{name}.{key}" for key in setting_keys(field.annotation)]
+            found |= {f"{name}.{key}": setting for key, setting in _settings(field.annotation).items()}
         else:
-            keys.append(name)
-    return keys
+            stage = next((tag for tag in field.metadata if isinstance(tag, Stage)), section.stage)
+            found[name] = _Setting(field, stage, [tag for tag in field.metadata if isinstance(tag, Trait)])
+    return found
+
+
+def setting_keys() -> list[str]:
+    return list(_settings())
+
+
+def keys_with(tag: Stage | Trait) -> list[str]:
+    return [key for key, setting in _settings().items() if tag is setting.stage or tag in setting.traits]
 
 
 def setting_is_whole(key: str) -> bool:
     """Whether a dotted key takes whole numbers."""
-    section: Any = Config
-    for name in key.split("."):
-        field = getattr(section, "model_fields", {}).get(name)
-        section = field.annotation if field else None
-    return _mentions_int(section)
+    return key in _settings() and _mentions_int(_settings()[key].field.annotation)
 
 
 def _mentions_int(annotation: Any) -> bool:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import printable
-from .schema import BUILTIN, PATH_KEYS, Config
+from .schema import BUILTIN, Config, keys_with
+from .tags import Trait
 from .yaml12 import flow
 
 
@@ -20,6 +21,7 @@ def config_text(
     """The text of a config file that will lie in `folder`: all settings or `only` some, with comments by key."""
     lines = [_comment(line) for line in heading.splitlines()]
     open_sections: list[str] = []
+    paths = keys_with(Trait.PATH)
     for key, value in config.flat().items():
         if only is not None and key not in only:
             continue
@@ -28,7 +30,7 @@ def config_text(
             if open_sections[: depth + 1] != sections[: depth + 1]:
                 lines.append(f"{'  ' * depth}{section}:")
         open_sections = sections
-        line = f"{'  ' * len(sections)}{name}: {flow(_path_from(folder, value) if key in PATH_KEYS else value)}"
+        line = f"{'  ' * len(sections)}{name}: {flow(_path_from(folder, value) if key in paths else value)}"
         lines.append(f"{line:<28} {_comment(comments[key])}" if comments and key in comments else line)
     return "\n".join(lines) + "\n"
 

@@ -1,14 +1,15 @@
 """Random changes to a batch of training images. All the geometric ones become one resampling."""
 
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+from numpy import maximum, minimum
 
 from ..config.schema import Augment
 
 GEOMETRIC = frozenset({"flip", "rotate", "shear", "shift", "crop", "zoom", "distort"})
 _KNOTS = 4  # per side, of the grid that an elastic distortion is drawn on
-_BLOCK_PIXELS = 2**14  # resampled at a time, so that the dozen temporaries stay in cache
 
 
 class Augmenter:
@@ -61,25 +62,18 @@ class Augmenter:
 
 def resample(pixels: np.ndarray, affines: np.ndarray, knots: np.ndarray | None = None) -> np.ndarray:
     """Bilinear, as float32. Past the edge, the nearest pixel repeats. `knots` (n, 2, 16) add a smooth displacement."""
+    from ..engine.kernels import jit  # Numba is slow to import, and only training needs it
+
     count, height, width, channels = pixels.shape
-    basis = _basis(height, width)
     weights = np.concatenate([affines] if knots is None else [affines, knots], axis=2).astype(np.float32)
     weights[:, :, 2] += (width - 1) / 2, (height - 1) / 2
-    out = np.empty((count, height * width, channels), np.float32)
-    step = max(1, _BLOCK_PIXELS // (height * width))
-    starts = np.arange(step, dtype=np.float32)[:, None] * (height * width)
-    for first in range(0, count, step):
-        at = slice(first, first + step)
-        x, y = (weights[at, axis] @ basis[: weights.shape[2]] for axis in (0, 1))
-        left, top = np.floor(x.clip(0, width - 1, out=x)), np.floor(y.clip(0, height - 1, out=y))
-        x -= left
-        y -= top
-        top *= width
-        top += left
-        top += starts[: len(top)]
-        corner = top.astype(np.intp)
-        for channel in range(channels):
-            _blend(pixels[at, ..., channel], corner, x, y, out[at, :, channel])
+    images = np.ascontiguousarray(pixels, np.uint8 if pixels.dtype == np.uint8 else np.float32).reshape(count, -1)
+    out = np.empty((count, height * width * channels), np.float32)
+    scratch = np.empty((2, height * width), np.float32), np.empty(height * width, np.uint32)
+    room = np.zeros((height + 1) * (width + 1) * channels + channels, np.float32)
+    jit.bind(
+        _resampling(channels), out.dtype, images, height, width, weights, _basis(height, width), *scratch, room, out
+    )()
     return out.reshape(pixels.shape)
 
 
@@ -88,22 +82,55 @@ def color_axes(inputs: np.ndarray, channels: int) -> np.ndarray:
     return (axes * np.sqrt(np.maximum(0, variances))).T
 
 
-def _blend(plane: np.ndarray, corner: np.ndarray, right: np.ndarray, down: np.ndarray, out: np.ndarray) -> None:
-    """Mix each corner pixel with its neighbours. At an edge the neighbour is arbitrary, and its weight is zero."""
-    width = plane.shape[2]
-    flat = np.empty(plane.size + width + 1, np.float32)
-    flat[: plane.size].reshape(plane.shape)[...] = plane
-    flat[plane.size :] = 0
-    upper, upper_right, lower, lower_right = (
-        flat[skip:].take(corner, mode="wrap") for skip in (0, 1, width, width + 1)
-    )
-    for start, end in ((upper, upper_right), (lower, lower_right)):
-        end -= start
-        end *= right
-        start += end
-    lower -= upper
-    lower *= down
-    np.add(upper, lower, out=out)
+@cache
+def _resampling(channels: int) -> Callable[..., None]:
+    """The loop is made for the number of channels, so that the compiler can unroll it."""
+
+    def resample(
+        images: np.ndarray,
+        height: int,
+        width: int,
+        weights: np.ndarray,
+        basis: np.ndarray,
+        places: np.ndarray,
+        corners: np.ndarray,
+        image: np.ndarray,
+        out: np.ndarray,
+    ) -> None:
+        x, y, line = places[0], places[1], np.uint32(width * channels)
+        for n in range(len(images)):
+            for i in range(images.shape[1]):
+                image[i] = images[n, i]
+            for p in range(len(x)):
+                x[p] = y[p] = 0.0
+            for term in range(weights.shape[2]):
+                across, along = weights[n, 0, term], weights[n, 1, term]
+                for p in range(len(x)):
+                    x[p] += across * basis[term, p]
+                    y[p] += along * basis[term, p]
+
+            # Each place becomes its upper left pixel, and the way from there to the right and down.
+            for p in range(len(x)):
+                own_x = minimum(maximum(x[p], 0.0), np.float32(width - 1))
+                own_y = minimum(maximum(y[p], 0.0), np.float32(height - 1))
+                left, top = np.floor(own_x), np.floor(own_y)
+                x[p], y[p] = own_x - left, own_y - top
+                corners[p] = (np.int32(top) * width + np.int32(left)) * channels
+
+            # At an edge a neighbour is arbitrary, or lies in the room after the image, and its weight is zero.
+            for p in range(len(x)):
+                right, down = x[p], y[p]
+                for channel in range(channels):
+                    at = corners[p] + channel
+                    upper = _mixed(image[at], image[at + channels], right)
+                    lower = _mixed(image[at + line], image[at + line + channels], right)
+                    out[n, p * channels + channel] = _mixed(upper, lower, down)
+
+    return resample
+
+
+def _mixed(start: float, end: float, share: float) -> float:
+    return start + share * (end - start)
 
 
 @cache

@@ -1,9 +1,10 @@
 """What a model's inputs are, and how new cells become their values."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ..errors import InputError, listing
 from .cells import CellError, Cells, Text, category_key, level_codes, match_name
 from .dates import date_cells, read_dates
 from .numerals import number_cells, read_numbers, require_usable
+from .readers.table import Block, Table
 
 UNSEEN = -1
 _FIX = "Correct it, or leave the cell empty."
@@ -40,15 +42,36 @@ class Inputs:
     columns: tuple[Column, ...] = ()
     image: tuple[int, int, int] | None = None
 
-    def find(self, names: Sequence[str], source: str) -> list[str]:
-        """Each column's name in a new table, whatever their order."""
+    def positions(self, *kinds: str) -> np.ndarray:
+        """Of the columns of these kinds."""
+        return np.flatnonzero(np.isin(self._kinds, kinds))
+
+    def recoder(self, wanted: "Inputs") -> Callable[[np.ndarray], np.ndarray]:
+        """Renumbers a block's categories in place, as `wanted` numbers them. It may know fewer levels."""
+        pairs = enumerate(zip(self.columns, wanted.columns, strict=True))
+        # The last entry is for a level that is unseen already.
+        tables = {i: np.append(new.codes_of(own.levels), UNSEEN) for i, (own, new) in pairs if own.levels != new.levels}
+
+        def recode(block: np.ndarray) -> np.ndarray:
+            for index, table in tables.items():
+                block[:, index] = table[block[:, index].astype(np.intp)]
+            return block
+
+        return recode
+
+    @cached_property
+    def _kinds(self) -> np.ndarray:
+        return np.array([column.kind for column in self.columns], str)
+
+    def find(self, names: Sequence[str], source: str) -> list[tuple[str, Column]]:
+        """Each column with its name in a new table, whatever their order."""
         present = set(names)
         found = [c.name if c.name in present else match_name(c.name, names) for c in self.columns]
         if absent := [repr(column.name) for column, name in zip(self.columns, found, strict=True) if name is None]:
             raise InputError(
                 f"{source} lacks columns that the model needs: {listing(absent)}. It has: {listing(names)}."
             )
-        return [name for name in found if name is not None]
+        return [(name, column) for name, column in zip(found, self.columns, strict=True) if name is not None]
 
 
 class CellReader:
@@ -58,6 +81,21 @@ class CellReader:
         self.decimal, self.date_order = decimal, date_order
         self.orders: dict[str, str] = {}
         self.unseen: Counter[str] = Counter()  # cells of no known category, by column
+
+    def rows(
+        self,
+        table: Table,
+        block: Block,
+        columns: Sequence[tuple[str, Column]],
+        first_row: int,
+        cells_of: Callable[[Any, str], Cells],
+    ) -> np.ndarray:
+        """Values (rows, columns) for what `Inputs.find` found. `cells_of` unpacks one, given its kind."""
+        by_column = np.empty((len(columns), len(block[columns[0][0]])))
+        for (name, column), out in zip(columns, by_column, strict=True):
+            with table.locating(name, first_row):
+                out[:] = self.values(column, cells_of(block[name], column.kind))
+        return by_column.T
 
     def values(self, column: Column, cells: Cells) -> np.ndarray:
         if not isinstance(cells, Text):

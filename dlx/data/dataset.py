@@ -35,17 +35,8 @@ class Dataset:
 
     def reader(self, inputs: Inputs) -> Callable[[np.ndarray], np.ndarray]:
         """`read`, with categories numbered as in `inputs`, which may know fewer levels."""
-        pairs = enumerate(zip(self.inputs.columns, inputs.columns, strict=True))
-        # The last entry is for code −1, a level that the data set itself does not know.
-        recodes = [(i, np.append(new.codes_of(own.levels), -1)) for i, (own, new) in pairs if own.levels != new.levels]
-
-        def read(rows: np.ndarray) -> np.ndarray:
-            block = self.read(rows)
-            for index, recode in recodes:
-                block[:, index] = recode[block[:, index].astype(np.intp)]
-            return block
-
-        return read
+        recode = self.inputs.recoder(inputs)
+        return lambda rows: recode(self.read(rows))
 
     def in_blocks(self, rows: np.ndarray, width: int = 0) -> list[np.ndarray]:
         """The rows in pieces whose values, or `width` inputs, stay in cache."""

@@ -7,10 +7,12 @@ from numpy.typing import DTypeLike
 
 from ..config.schema import Augment
 from ..engine.arrays import Array
-from ..engine.devices import CPU, Cuda, Device
+from ..engine.cuda import Cuda
+from ..engine.device import Device
+from ..engine.devices import processor
 from .augment import Augmenter, color_axes
 from .dataset import Dataset, sample
-from .encoding import Encoder
+from .encoder import Encoder
 from .target import Target
 
 KEPT_BYTES = 2**26
@@ -19,8 +21,9 @@ KEPT_BYTES = 2**26
 class Feed:
     """Encodes rows of the shared data set as they are asked for, or all at once if the result is small."""
 
-    def __init__(self, dataset: Dataset, encoder: Encoder, target: Target, dtype: str, device: Device = CPU) -> None:
+    def __init__(self, dataset: Dataset, encoder: Encoder, target: Target, dtype: str, device: Device) -> None:
         self.dataset, self.encoder, self.target, self.device = dataset, encoder, target, device
+        self.host = processor()  # encodes and augments, whichever device trains
         self.read = dataset.reader(encoder.inputs)
         self.y = np.array(target.standardise(dataset.y), np.intp if target.classes else dtype)
         self.augmenter: Augmenter | None = None
@@ -49,11 +52,11 @@ class Feed:
         kept_there = self.kept is not None and type(out) is type(self.kept)
         if kept_there and not (self.augmenter and rng):
             self.device.take(self.kept, rows, out)
-        elif not isinstance(out, np.ndarray):  # encoding and augmenting happen on the host
+        elif not isinstance(out, np.ndarray):
             out[...] = self.device.xp.asarray(self.inputs(rows, rng, out.dtype))
         elif self.augmenter and rng:
             if self.augmenter.moves:
-                self.encoder.encode(self.augmenter.move(self.read(rows), rng), out)
+                self.encoder.encode(self.augmenter.move(self.read(rows), rng), out, self.host)
             else:
                 self.fill(rows, out)
             self.augmenter.recolor(out, self._channels, rng)
@@ -75,5 +78,5 @@ class Feed:
     def _encode(self, rows: np.ndarray, out: np.ndarray) -> None:
         start = 0
         for block in self.dataset.in_blocks(rows, self.encoder.width):
-            self.encoder.encode(self.read(block), out[start : start + len(block)])
+            self.encoder.encode(self.read(block), out[start : start + len(block)], self.host)
             start += len(block)

@@ -7,7 +7,6 @@ import numpy as np
 from .. import limits
 from ..config.schema import Config, Data
 from ..errors import InputError, listing
-from .builtin import TARGETS
 from .columns import Inputs
 from .dataset import Dataset
 from .inference import mostly_numbers
@@ -15,6 +14,7 @@ from .labels import infer_target, labelled
 from .matrix import Matrix
 from .readers import images
 from .readers.arrays import Arrays
+from .readers.builtin import TARGETS
 from .readers.columnar import ArrayTable
 from .readers.opening import Opened, open_source
 from .readers.table import Table

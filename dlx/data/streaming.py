@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,22 +54,17 @@ class RowStream:
         return self._table_rows(self.opened) if isinstance(self.opened, Table) else self._image_rows(self.opened)
 
     def _table_rows(self, table: Table) -> Iterator[Rows]:
-        columns, names = self.inputs.columns, self.inputs.find(table.names, table.label)
+        columns, unpack = self.inputs.find(table.names, table.label), partial(cells_of, decimal=table.decimal)
         carried = {name: table.column(name, "--id") for name in self.carry}
         label = [label_column(table, self.target.name)] if self.target else []
         first_row = 0
-        for block in table.blocks(list(dict.fromkeys([*names, *label, *carried.values()]))):
-            by_column = np.empty((len(columns), len(block[names[0]])))
-            for column, name, out in zip(columns, names, by_column, strict=True):
-                with table.locating(name, first_row):
-                    out[:] = self.reader.values(column, cells_of(block[name], column.kind, table.decimal))
-            y = None
+        for block in table.blocks(list(dict.fromkeys([*(name for name, _ in columns), *label, *carried.values()]))):
+            values, y = self.reader.rows(table, block, columns, first_row, unpack), None
             if self.target:
-                kind = "category" if self.target.classes else "number"
                 with table.locating(label[0], first_row):
-                    y = self._labels(cells_of(block[label[0]], kind, table.decimal))
-            yield Rows(by_column.T, y, {name: text_of([strings(block[own])]) for name, own in carried.items()})
-            first_row += by_column.shape[1]
+                    y = self._labels(unpack(block[label[0]], "category" if self.target.classes else "number"))
+            yield Rows(values, y, {name: text_of([strings(block[own])]) for name, own in carried.items()})
+            first_row += len(values)
 
     def _image_rows(self, source: Arrays | images.ImageFiles) -> Iterator[Rows]:
         assert self.inputs.image

@@ -32,7 +32,3 @@ class Target:
 
     def standardise(self, y: np.ndarray) -> np.ndarray:
         return y if self.classes else (y - self.center) / self.scale
-
-    def restore(self, outputs: np.ndarray) -> np.ndarray:
-        """From a network's decisions to labels, or to the target's units."""
-        return self.labels[outputs] if self.classes else outputs.astype(np.float64) * self.scale + self.center

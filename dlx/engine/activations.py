@@ -1,79 +1,97 @@
-"""Activation functions. Each turns z into a = f(z) in place, and writes f′(z) into `slope` for the way back."""
+"""Activation functions. To add one, write its two formulas and list it in ACTIVATIONS.
+
+A formula is plain arithmetic on one number, with no `if`. The same function is compiled into the training loop,
+applied to whole NumPy and CuPy arrays, and traced into ONNX. Write its constants as floats: 1.0 takes the
+network's precision, while 1 would make the compiled loop widen to float64.
+"""
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
-from .arrays import Array, Namespace
+from numpy import expm1, maximum, minimum, tanh, where
+
+from .arrays import Value
 
 LEAK = 0.01
-GELU_SCALE, GELU_CUBIC = math.sqrt(2 / math.pi), 0.044715
+GELU_SCALE, GELU_CUBIC = 2 * math.sqrt(2 / math.pi), 0.044715
 
 
-def relu(xp: Namespace, z: Array, slope: Array) -> None:
-    """a = max(z, 0), which is z·f′(z)."""
-    slope[...] = z > 0
-    z *= slope
+@dataclass(frozen=True)
+class Activation:
+    value: Callable[[Value], Value]  # a = f(z)
+    slope: Callable[[Value, Value], Value]  # f′(z), from z and a
+    rectifier: bool = False  # silences half of its input
+    kinked: bool = False  # not smooth at z = 0
+    saturated_below: float = -math.inf  # a slope this small is on a flat end of the curve: 4% of the steepest
 
 
-def leaky_relu(xp: Namespace, z: Array, slope: Array) -> None:
-    """a = z above 0, and 0.01·z below."""
-    slope[...] = z > 0
-    slope *= 1 - LEAK
-    slope += LEAK
-    z *= slope
+def relu(z: Value) -> Value:
+    return maximum(z, 0.0)
 
 
-def elu(xp: Namespace, z: Array, slope: Array) -> None:
-    """a = z above 0, and eᶻ − 1 below. f′ = exp(min(z, 0))."""
-    xp.multiply(z, z < 0, out=slope)
-    z -= slope
-    xp.exp(slope, out=slope)
-    z += slope - 1
+def relu_slope(z: Value, a: Value) -> Value:
+    return where(z > 0.0, 1.0, 0.0)
 
 
-def tanh(xp: Namespace, z: Array, slope: Array) -> None:
-    """f′ = 1 − a²."""
-    xp.tanh(z, out=z)
-    xp.square(z, out=slope)
-    xp.subtract(1, slope, out=slope)
+def leaky_relu(z: Value) -> Value:
+    return maximum(z, LEAK * z)
 
 
-def sigmoid(xp: Namespace, z: Array, slope: Array) -> None:
-    """a = 1/(1 + e⁻ᶻ). f′ = a(1 − a)."""
-    logistic(xp, z)
-    xp.subtract(1, z, out=slope)
-    slope *= z
+def leaky_relu_slope(z: Value, a: Value) -> Value:
+    return where(z > 0.0, 1.0, LEAK)
 
 
-def gelu(xp: Namespace, z: Array, slope: Array) -> None:
-    """a = z·σ(u), with u = 2√(2/π)·(z + 0.044715·z³): the usual tanh form. f′ = σ + a·(1 − σ)·u′."""
-    xp.square(z, out=slope)
-    gate = slope * (2 * GELU_SCALE * GELU_CUBIC)
-    gate += 2 * GELU_SCALE
-    gate *= z
-    logistic(xp, gate)
-    z *= gate
-    slope *= 6 * GELU_SCALE * GELU_CUBIC
-    slope += 2 * GELU_SCALE
-    slope *= z
-    slope *= 1 - gate
-    slope += gate
+def elu(z: Value) -> Value:
+    """z above 0, and eᶻ − 1 below."""
+    return maximum(z, 0.0) + expm1(minimum(z, 0.0))
 
 
-def linear(xp: Namespace, z: Array, slope: Array) -> None:
-    slope.fill(1)
+def elu_slope(z: Value, a: Value) -> Value:
+    return minimum(a, 0.0) + 1.0
 
 
-def logistic(xp: Namespace, z: Array) -> None:
-    """σ(z) in place, as (1 + tanh(z/2))/2, which cannot overflow."""
-    z *= 0.5
-    xp.tanh(z, out=z)
-    z *= 0.5
-    z += 0.5
+def tanh_slope(z: Value, a: Value) -> Value:
+    return 1.0 - a * a
 
 
-ACTIVATIONS: dict[str, Callable[[Namespace, Array, Array], None]] = {
-    function.__name__: function for function in (relu, leaky_relu, elu, tanh, sigmoid, gelu, linear)
+def sigmoid(z: Value) -> Value:
+    """1/(1 + e⁻ᶻ), in a form that cannot overflow."""
+    return 0.5 + 0.5 * tanh(0.5 * z)
+
+
+def sigmoid_slope(z: Value, a: Value) -> Value:
+    return a * (1.0 - a)
+
+
+def gelu(z: Value) -> Value:
+    """The usual tanh form."""
+    return z * gelu_gate(z)
+
+
+def gelu_gate(z: Value) -> Value:
+    return sigmoid(GELU_SCALE * z * (1.0 + GELU_CUBIC * z * z))
+
+
+def gelu_slope(z: Value, a: Value) -> Value:
+    gate = gelu_gate(z)
+    return gate + a * (1.0 - gate) * GELU_SCALE * (1.0 + 3.0 * GELU_CUBIC * z * z)
+
+
+def linear(z: Value) -> Value:
+    return z
+
+
+def linear_slope(z: Value, a: Value) -> Value:
+    return 1.0
+
+
+ACTIVATIONS = {
+    "relu": Activation(relu, relu_slope, rectifier=True, kinked=True),
+    "sigmoid": Activation(sigmoid, sigmoid_slope, saturated_below=0.01),
+    "tanh": Activation(tanh, tanh_slope, saturated_below=0.04),
+    "leaky_relu": Activation(leaky_relu, leaky_relu_slope, rectifier=True, kinked=True),
+    "elu": Activation(elu, elu_slope, rectifier=True, kinked=True),
+    "gelu": Activation(gelu, gelu_slope, rectifier=True),
+    "linear": Activation(linear, linear_slope),
 }
-RECTIFIERS = frozenset({"relu", "leaky_relu", "elu", "gelu"})
-KINKED = frozenset({"relu", "leaky_relu", "elu"})  # not smooth at z = 0

@@ -1,12 +1,16 @@
-"""The array type, and allocation that suits vector instructions."""
+"""The engine's types, and allocation that suits vector instructions."""
 
 import math
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 Array: TypeAlias = Any  # a NumPy or CuPy array
 Namespace: TypeAlias = Any  # the numpy or cupy module
+Value: TypeAlias = Any  # what a formula computes with: one number, a whole array, or a node of an ONNX graph
+Graph: TypeAlias = Any  # an ONNX graph being built: see exporters/onnx_graph.py
+Operation: TypeAlias = Callable[[], object]  # work on arrays that were chosen beforehand
 
 _CACHE_LINE = 64
 _FEW_CLASSES = 64
@@ -22,11 +26,15 @@ def zeros(xp: Namespace, shape: tuple[int, ...], dtype: Any) -> Array:
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def output_zeros(xp: Namespace, members: int, rows: int, outputs: int, dtype: Any) -> Array:
+def empty_logits(members: int, rows: int, outputs: int, dtype: Any) -> np.ndarray:
     """(K, rows, outputs). A few classes are stored class by class, as NumPy is slow along short rows."""
-    if xp is np and 1 < outputs <= _FEW_CLASSES:
-        return zeros(xp, (members, outputs, rows), dtype).swapaxes(1, 2)
-    return zeros(xp, (members, rows, outputs), dtype)
+    if outputs <= _FEW_CLASSES:
+        return np.empty((members, outputs, rows), dtype).swapaxes(1, 2)
+    return np.empty((members, rows, outputs), dtype)
+
+
+def transposed(matrices: Array) -> Array:
+    return matrices.swapaxes(-1, -2)
 
 
 def padded(size: int) -> int:

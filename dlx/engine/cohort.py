@@ -1,127 +1,101 @@
-"""The training loop, for K networks of one plan at once."""
+"""Gradient descent, for K networks of one plan at once."""
 
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from .arrays import Array, zeros
-from .batches import Batch, Batches
-from .devices import device_named
-from .measuring import Meter
-from .member import Member, Plan
+from .arrays import Operation, zeros
+from .batches import Batches
+from .device import Device, Labels
+from .member import Member
 from .network import Network
-from .optimizers import RULES, Optimizer
-from .stopping import Measurement
+from .optimizer import Optimizer
 
 
-class Stack:
-    """The members' parameters and optimizer state along a leading axis, and one step of gradient descent on them."""
+class Cohort:
+    """The parameters and optimizer state of members that stand at the same step, along a leading axis."""
 
-    def __init__(self, members: Sequence[Member]) -> None:
-        self.members, self.plan = members, members[0].plan
-        plan, self.device = self.plan, device_named(self.plan.device)
-        xp = self.device.xp
+    def __init__(self, members: Sequence[Member], device: Device) -> None:
+        self.members, self.plan, self.device = members, members[0].plan, device
+        xp, plan = device.xp, self.plan
         self.theta = zeros(xp, (len(members), plan.layout.size), plan.dtype)
-        self.optimizer = Optimizer(plan, [member.settings for member in members], self.theta, self.device)
+        self.optimizer = Optimizer(plan, [member.hyperparameters for member in members], self.theta, device)
         for index, member in enumerate(members):
             self.theta[index] = xp.asarray(member.state.theta)
             if member.state.moments is not None:
                 self.optimizer.moments[:, index] = xp.asarray(member.state.moments)
-        self.batches = Batches(members, self.device)
+        self.batches = Batches(members, device)
         sizes = {plan.batch_size, plan.rows % plan.batch_size} - {0}  # the last batch may be short
-        self.networks = {rows: Network(plan.layout, self.theta, rows, self.optimizer.gradient, xp) for rows in sizes}
+        self.backprops = {rows: Backprop(self, rows) for rows in sizes}
 
-    def backpropagate(self, batch: Batch) -> None:
-        network = self.networks[batch.x.shape[1]]
-        logits = network.forward(batch.x, batch.dropout)
-        delta = self.plan.objective.delta(self.device.xp, logits, batch.t)
-        delta *= batch.weight
-        network.backward(delta)
-
-    def train_chunk(self, epoch: int, position: int) -> int:
-        """Take some steps from this position in the epoch, and return the position reached."""
-        plan, per_epoch = self.plan, self.plan.steps_per_epoch
-        step = epoch * per_epoch + position // plan.batch_size
-        for batch in self.batches.chunk(position):
-            self.backpropagate(batch)
+    def train_chunk(self) -> bool:
+        """Take some steps. True if they ended an epoch."""
+        plan, state, per_epoch = self.plan, self.members[0].state, self.plan.steps_per_epoch
+        step = state.epoch * per_epoch + state.position // plan.batch_size
+        rows = self.batches.draw(state.position)
+        for batch, first in enumerate(range(0, rows, plan.batch_size)):
+            self.backprops[min(plan.batch_size, rows - first)].run(batch)
             self.optimizer.step(step + 1, plan.schedule.factor(step, per_epoch, plan.epochs))
             step += 1
-        return min(plan.rows, position + self.batches.chunk_rows)
 
-    def copy_of(self, values: Array) -> np.ndarray:
-        return self.device.to_host(values).copy()
+        epochs_ended, position = divmod(state.position + rows, plan.rows)
+        epoch = state.epoch + epochs_ended
+        for member in self.members:
+            member.state.epoch, member.state.position = epoch, position
+        return epochs_ended > 0
 
+    def overflowed(self) -> np.ndarray:
+        """A boolean per member. NaN anywhere reaches the last layer's biases within a step."""
+        return ~np.isfinite(self.device.to_host(self.plan.layout.slots[-1].view(self.theta))).all(axis=1)
 
-class Cohort:
-    """Trains members that share a plan and stand at the same step. Those that stop or diverge leave the stack."""
-
-    def __init__(self, members: Sequence[Member]) -> None:
-        self.members, self.plan = members, members[0].plan
-        self.meters = [Meter(member) for member in members]
-        self.predictor = self.meters[0].predictor()
-        self.latest: dict[int, Measurement] = {}  # by member
-        self._restack()
-
-    def advance(self) -> bool:
-        """Train on one chunk of batches, or take the first measurement. True if the members were measured."""
-        plan, first = self.plan, self.members[self.running[0]].state
-        with np.errstate(all="ignore"):  # overflow is divergence, which the measurement reports
-            if first.record.history:
-                position = self.stack.train_chunk(first.epoch, first.position)
-                epoch = first.epoch + (position == plan.rows)
-                for member in self.stack.members:
-                    member.state.epoch, member.state.position = epoch, position % plan.rows
-                if position < plan.rows:
-                    return False
-                if epoch % plan.eval_every and epoch < plan.epochs:
-                    self._drop_overflowed()
-                    return False
-            self._measure()
-        return True
-
-    def train(self) -> None:
-        while self.running:
-            self.advance()
+    def weights_of(self, index: int) -> np.ndarray:
+        return self.device.to_host(self.theta[index]).copy()
 
     def save_states(self) -> None:
-        """Bring each running member's State up to date with the stack."""
-        for slot, index in enumerate(self.running):
-            state = self.members[index].state
-            state.theta = self.stack.copy_of(self.stack.theta[slot])
-            state.moments = self.stack.copy_of(self.stack.optimizer.moments[:, slot])
-
-    def _measure(self) -> None:
-        for theta, index in zip(self.stack.theta, self.running, strict=True):
-            member, record = self.members[index], self.members[index].state.record
-            self.latest[index] = self.meters[index].measure(theta, self.predictor)
-            record.add(
-                self.latest[index], member.settings.stopping, member.dev_half, partial(self.stack.copy_of, theta)
-            )
-            if record.status == "running" and member.state.epoch == self.plan.epochs:
-                record.status = "finished"
-        self._let_leave()
-
-    def _drop_overflowed(self) -> None:
-        """Between measurements, a look at the output biases is enough to notice NaN."""
-        finite = np.isfinite(self.stack.device.to_host(self.plan.layout.biases(self.stack.theta)[-1])).all(axis=1)
-        for slot in np.flatnonzero(~finite).tolist():
-            self.stack.members[slot].state.record.status = "diverged"
-        self._let_leave()
-
-    def _let_leave(self) -> None:
-        if any(member.state.record.status != "running" for member in self.stack.members):
-            self.save_states()
-            self._restack()
-
-    def _restack(self) -> None:
-        self.running = [index for index, m in enumerate(self.members) if m.state.record.status == "running"]
-        if self.running:
-            self.stack = Stack([self.members[index] for index in self.running])
+        """Bring each member's State up to date."""
+        for index, member in enumerate(self.members):
+            member.state.theta = self.weights_of(index)
+            member.state.moments = self.device.to_host(self.optimizer.moments[:, index]).copy()
 
 
-def memory_needed(plan: Plan) -> int:
-    """About how many bytes one member takes to train."""
-    copies = 4 + 2 * RULES[plan.optimizer].moments  # θ and its moments, stacked and saved; the gradient; the best θ
-    values = copies * plan.layout.size + (4 * plan.batch_size + 1024) * sum(plan.layout.sizes)
-    return values * np.dtype(plan.dtype).itemsize + 8 * plan.layout.size
+class Backprop:
+    """From a batch of this many rows to the cohort's gradient."""
+
+    def __init__(self, cohort: Cohort, rows: int) -> None:
+        plan, device, xp, self.batches = cohort.plan, cohort.device, cohort.device.xp, cohort.batches
+        self.rows, members = rows, len(cohort.members)
+        each = [member.hyperparameters for member in cohort.members]
+        # A chunk of one batch is read where it lies.
+        self.x = (
+            self.batches.x if rows == self.batches.rows else zeros(xp, (members, rows, plan.layout.inputs), plan.dtype)
+        )
+        self.y_and_weight = zeros(xp, (2, members, rows), plan.dtype)
+        y, weight = self.y_and_weight
+        self.labels = Labels(y, weight, xp.asarray(np.array([own.label_smoothing for own in each], plan.dtype)))
+        self.network = Network(plan.layout, cohort.theta, self.x, device, np.array([own.keep_probs for own in each]).T)
+
+        delta = zeros(xp, self.network.logits.shape, plan.dtype)
+        self.passes = [
+            *self.network.forward(training=True),
+            device.output_delta(plan.objective, self.network.logits, self.labels, out=delta),
+            *self.network.backward(delta, cohort.optimizer.gradient),
+        ]
+        self._steps: dict[int, list[Operation]] = {}
+
+    def run(self, batch: int) -> None:
+        """On the batch with this number in the drawn chunk."""
+        if batch not in self._steps:
+            self._steps[batch] = self._loading(batch) + self.passes
+        for operation in self._steps[batch]:
+            operation()
+
+    def _loading(self, batch: int) -> list[Operation]:
+        batches, first = self.batches, batch * self.batches.plan.batch_size
+        rows = slice(first, first + self.rows)
+        copies = [(self.y_and_weight, batches.labels[:, :, rows])]
+        if self.x is not batches.x:
+            copies.append((self.x, batches.x[:, rows]))
+        if batches.drops_units:
+            copies.append((self.network.dropout_keys, batches.dropout_keys[batch]))
+        return [partial(out.__setitem__, ..., values) for out, values in copies]

@@ -1,15 +1,19 @@
-"""Backprop against finite differences. The gradient comes from the very code that trains."""
+"""Backprop against finite differences. The gradient is read off a step of the very code that trains."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .activations import KINKED
-from .batches import Batch
-from .cohort import Stack
+from .activations import Activation
+from .arrays import Array, Operation
+from .cohort import Backprop, Cohort
+from .device import Device
+from .dropout import Dropout, mask
+from .layers.layer import Role
 from .member import Member
-from .network import Network
-from .regularizers import penalty, soft_threshold
+from .network import Network, run
+from .optimizer import Optimizer
+from .updates import penalty
 
 EPSILON = 1e-6
 TOLERANCE = 1e-6
@@ -19,6 +23,7 @@ _STEPS = EPSILON * np.array([1, -1, 2, -2])
 _COORDINATES = 20_000  # in all; a tensor that is too large for its share is sampled
 _WORK = 5e9  # multiplications
 _STACKED_VALUES = 2**18
+_LONG_STEP = 2.0**30  # a learning rate at which the weight's own digits do not matter beside the step
 
 
 @dataclass(frozen=True)
@@ -41,29 +46,30 @@ class GradientCheck:
     tensors: list[TensorCheck]
 
 
-def check_gradients(name: str, member: Member, rng: np.random.Generator) -> GradientCheck:
+def check_gradients(name: str, member: Member, device: Device, rng: np.random.Generator) -> GradientCheck:
     """Check a float64 member on one batch, with its dropout masks frozen."""
     member = replace(member, plan=replace(member.plan, batch_size=min(ROWS, member.plan.rows), optimizer="sgd"))
-    layout, stack = member.plan.layout, Stack([member])
-    theta = stack.theta[0]
-    for tensor in layout.tensors(theta).values():
+    layout, cohort = member.plan.layout, Cohort([member], device)
+    learnt = [slot for slot in layout.slots if slot.parameter.role != Role.STATE]
+    for tensor in (slot.view(cohort.theta[0]) for slot in learnt):
         if not tensor.any():  # zeros would hide the terms that they multiply
             tensor[...] = rng.normal(0, len(tensor) ** -0.5 if tensor.ndim == 2 else 0.1, tensor.shape)
-    batch = next(stack.batches.chunk(0))
+    backprop = cohort.backprops[member.plan.batch_size]
 
     with np.errstate(all="ignore"):
-        gradient = _analytic_gradient(stack, batch)
-        cost = _Cost(member, theta, batch)
-        places = layout.tensors(np.arange(layout.size))
-        share = max(8, int(min(_COORDINATES, _WORK / (len(_STEPS) * ROWS * layout.parameters)) / len(places)))
+        cohort.batches.draw(0)
+        backprop.run(0)
+        gradient, cost = _applied_gradient(cohort), _Cost(member, cohort.theta[0], backprop)
+        share = max(8, int(min(_COORDINATES, _WORK / (len(_STEPS) * ROWS * layout.cost)) / len(learnt)))
         checks, pairs = [], []
-        for tensor_name, place in places.items():
-            coordinates = place.ravel() if place.size <= share else rng.choice(place.ravel(), share, replace=False)
+        for slot in learnt:
+            place = slot.start + np.arange(slot.size)
+            coordinates = place if slot.size <= share else rng.choice(place, share, replace=False)
             numeric, uncertainty, smooth = cost.slopes(coordinates)
             pairs.append(np.stack([gradient[coordinates], numeric])[:, smooth])
             allowance = ROUNDING * np.sqrt(smooth.sum()) * max(1, cost.value) + np.linalg.norm(uncertainty[smooth])
-            counts = place.size, int(smooth.sum()), int((~smooth).sum())
-            checks.append(TensorCheck(tensor_name, int(tensor_name[1:]), *counts, *_compare(pairs[-1], allowance)))
+            counts = slot.size, int(smooth.sum()), int((~smooth).sum())
+            checks.append(TensorCheck(slot.name, slot.layer, *counts, *_compare(pairs[-1], allowance)))
         overall = _compare(np.hstack(pairs), 0)[0]
     failed = [check.layer for check in checks if check.status == "failed"]
     return GradientCheck(name, not failed, overall, max(failed, default=None), checks)
@@ -75,33 +81,52 @@ def _compare(pair: np.ndarray, allowance: float) -> tuple[float, str]:
     return distance / size if size else 0.0, "failed" if not passed else "too_small" if size <= allowance else "ok"
 
 
-def _analytic_gradient(stack: Stack, batch: Batch) -> np.ndarray:
-    stack.backpropagate(batch)
-    stack.optimizer.add_l2_gradient()
-    gradient, plan = stack.optimizer.gradient[0], stack.plan
-    # Training applies L1 as a soft threshold, so its gradient is read off how far that moves the weights.
-    weights = stack.theta[0, : plan.layout.weights_end]
-    shrunk = weights.copy()
-    soft_threshold(np, shrunk, EPSILON)
-    gradient[: len(weights)] += stack.members[0].settings.l1 / plan.rows * np.round((weights - shrunk) / EPSILON, 6)
+def _applied_gradient(cohort: Cohort) -> np.ndarray:
+    """How far the optimizer moves each parameter, per unit of learning rate. The penalties enter only there."""
+    own = replace(cohort.members[0].hyperparameters, weight_decay=0.0, clip_norm=None)  # neither is part of J
+
+    def moved(gradient: Array, rate: float, l1: float, l2: float) -> np.ndarray:
+        theta = cohort.theta.copy()
+        optimizer = Optimizer(cohort.plan, [replace(own, learning_rate=rate, l1=l1, l2=l2)], theta, cohort.device)
+        optimizer.gradient[...] = gradient
+        optimizer.step(1, 1.0)
+        return (cohort.theta - theta)[0] / rate
+
+    gradient = moved(cohort.optimizer.gradient, _LONG_STEP, 0.0, own.l2)
+    if own.l1:
+        # L1 stops a weight at zero, so it gets a step of its own: ε long, like those that cross no kink.
+        gradient += moved(0.0, EPSILON * cohort.plan.rows / own.l1, own.l1, 0.0)
     return gradient
 
 
-class _Cost:
-    """J at many perturbed copies of θ, evaluated as one cohort."""
+class _FrozenMasks(Device):
+    """Dropout from its definition, so that a wrongly scaled training mask shows as a wrong gradient."""
 
-    def __init__(self, member: Member, theta: np.ndarray, batch: Batch) -> None:
-        self.plan, self.theta, self.batch = member.plan, theta, batch
-        self.l1, self.l2 = member.settings.l1 / self.plan.rows, member.settings.l2 / self.plan.rows
-        layout = self.plan.layout
-        self.together = int(np.clip(_STACKED_VALUES // (len(_STEPS) * (layout.size + ROWS * sum(layout.sizes))), 1, 16))
+    def activate_for_training(
+        self, activation: Activation, z: Array, b: Array, dropout: Dropout, slope: Array
+    ) -> Operation:
+        key, cutoff, scale = (own[0] for own in dropout)
+        positions = np.arange(z[0].size, dtype=np.uint32).reshape(z.shape[1:])
+        kept = (mask(positions, key, cutoff, scale) != 0) / ((int(cutoff) + 1) / 2**32)
+        activate = self.activate(activation, z, b)
+        return activate if (kept == 1).all() else lambda: (activate(), np.multiply(z, kept, out=z))
+
+
+class _Cost:
+    """J at many perturbed copies of θ, evaluated as one cohort by plain NumPy."""
+
+    def __init__(self, member: Member, theta: np.ndarray, backprop: Backprop) -> None:
+        self.plan, self.theta, self.labels = member.plan, theta, backprop.labels
+        own, layout = member.hyperparameters, self.plan.layout
+        self.l1, self.l2 = own.l1 / self.plan.rows, own.l2 / self.plan.rows
+        self.together = int(np.clip(_STACKED_VALUES // (len(_STEPS) * (layout.size + ROWS * layout.units)), 1, 16))
         self.copies = np.tile(theta, (self.together * len(_STEPS), 1))
-        self.network = Network(layout, self.copies, batch.x.shape[1])
-        # Built from the definition, so that a wrongly scaled training mask shows as a wrong gradient.
-        masks = zip(batch.dropout or (), member.settings.keep_probs, strict=False)
-        self.dropout = [(mask != 0) / keep_prob for mask, keep_prob in masks]
-        self.value = float(self._losses()[0] + penalty(theta[: layout.weights_end], self.l1, self.l2))
-        self.signs = [sign[:1] for sign in self._signs()]
+        x = np.tile(backprop.x, (len(self.copies), 1, 1))
+        self.network = Network(layout, self.copies, x, _FrozenMasks(), np.array(own.keep_probs)[:, None])
+        self.network.dropout_keys[...] = backprop.network.dropout_keys
+        self.forward = self.network.forward(training=True)
+        self.value = float(self._losses()[0] + penalty(theta[layout.penalised], self.l1, self.l2))
+        self.sides = [side[:1] for side in self._sides()]
 
     def slopes(self, coordinates: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Per coordinate: (J(θ+ε) − J(θ−ε))/2ε, how much that changes at twice the ε, and whether J is smooth there."""
@@ -118,17 +143,19 @@ class _Cost:
         costs = self._losses()[: len(after)]
         self.copies[at] = before
         crossed = np.zeros(len(after), bool)
-        for sign, unperturbed in zip(self._signs(), self.signs, strict=True):
-            crossed |= (sign != unperturbed).any(axis=(1, 2))[: len(after)]
-        if coordinates[0] < self.plan.layout.weights_end:
+        for sides, unperturbed in zip(self._sides(), self.sides, strict=True):
+            crossed |= (sides != unperturbed).reshape(len(sides), -1).any(axis=1)[: len(after)]
+        if coordinates[0] < self.plan.layout.penalised.stop:
             costs += penalty(after[:, None], self.l1, self.l2)  # the other weights' share is the same at ±ε
             crossed |= (np.sign(after) != np.sign(before)) & (self.l1 > 0)
         return costs, crossed
 
     def _losses(self) -> np.ndarray:
-        logits = self.network.forward(self.batch.x, self.dropout)
-        return (self.plan.objective.losses(logits, self.batch.t)[..., None] * self.batch.weight).sum(axis=(1, 2))
+        run(self.forward)
+        objective, (y, weight, smoothing) = self.plan.objective, (own[0] for own in self.labels)
+        losses = objective.losses(self.network.logits, y.astype(np.intp) if objective.classes else y, smoothing)
+        return (losses * weight).mean(axis=1)
 
-    def _signs(self) -> list[np.ndarray]:
-        layers = zip(self.network.a, self.plan.layout.activations, strict=False)
-        return [a > 0 for a, activation in layers if activation in KINKED]
+    def _sides(self) -> list[np.ndarray]:
+        pairs = zip(self.plan.layout.layers, self.network.workspaces, strict=True)
+        return [sides for layer, work in pairs if (sides := layer.sides(work)) is not None]

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .device import NUMPY, Labels
+from .layers.layer import Role
 from .member import Member
-from .network import Network
+from .network import Network, run
 
 ROWS = 1024
-_SATURATED_SLOPE = {"sigmoid": 0.01, "tanh": 0.04}  # 4% of the steepest
+_LARGEST = 1e100
 
 
 @dataclass(frozen=True)
@@ -22,25 +24,23 @@ class LayerHealth:
     saturated: float  # share of sigmoid or tanh outputs on the flat part of the curve
 
 
-def layer_health(member: Member, theta: np.ndarray) -> list[LayerHealth]:
-    """Measured in float64, where an exploding network's figures still fit."""
-    layout, objective = member.plan.layout, member.plan.objective
-    rows = member.sample_rows[:: -(-len(member.sample_rows) // ROWS)]
-    x = np.empty((1, len(rows), layout.sizes[0]), member.plan.dtype)
+def layer_health(member: Member, theta: np.ndarray, rows: np.ndarray) -> list[LayerHealth]:
+    """Of the layers that have weights. It is measured in float64, where an exploding network's figures still fit."""
+    layout, rows = member.plan.layout, rows[:: -(-len(rows) // ROWS)]
+    x = np.empty((1, len(rows), layout.inputs), member.plan.dtype)
     member.source.fill(rows, x[0])
-    x, theta = x.astype(np.float64), theta.astype(np.float64)[None]
-    network = Network(layout, theta, len(rows), np.zeros_like(theta))
+    network = Network(layout, theta.astype(np.float64)[None], x.astype(np.float64), NUMPY)
+    labels = Labels(member.source.y[rows][None], weight=np.ones((1, len(rows))), smoothing=np.zeros(1))
+    delta = np.zeros_like(network.logits)
 
+    found = []
     with np.errstate(all="ignore"):
-        logits = network.forward(x)
-        spreads = [a.std() for a in network.a]
-        delta = objective.delta(np, logits, objective.targets(np, member.source.y[rows][None], None, x.dtype))
-        delta /= len(rows)
-        network.backward(delta)
-        norms = [np.linalg.norm(dW) for dW in network.dW]
-        signals = [len(rows) * np.sqrt(np.mean(delta**2)) for delta in network.a]
-    dead = [(np.abs(slope[0]).max(axis=0) < 1e-6).mean() for slope in network.slope]
-    flat = [_SATURATED_SLOPE.get(activation, -np.inf) for activation in layout.activations]
-    saturated = [(slope < limit).mean() for slope, limit in zip(network.slope, flat, strict=True)]
-    figures = np.nan_to_num([spreads, norms, signals, [*dead, 0], [*saturated, 0]], nan=1e100).clip(0, 1e100)
-    return [LayerHealth(index + 1, units, *figures[:, index].tolist()) for index, units in enumerate(layout.sizes[1:])]
+        run(network.forward(training=True))
+        NUMPY.output_delta(member.plan.objective, network.logits, labels, out=delta)()
+        run(network.backward(delta, np.zeros((1, layout.size))))
+        for number, (layer, work) in enumerate(zip(layout.layers, network.workspaces, strict=True), 1):
+            if norms := [np.linalg.norm(work.gradients[p.name]) for p in layer.parameters if p.role == Role.WEIGHT]:
+                signal = len(rows) * np.sqrt(np.mean(work.da**2))
+                figures = np.nan_to_num([work.a.std(), np.linalg.norm(norms), signal, *layer.idle(work)], nan=_LARGEST)
+                found.append(LayerHealth(number, layer.outputs, *figures.clip(0, _LARGEST).tolist()))
+    return found

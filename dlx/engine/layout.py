@@ -1,76 +1,113 @@
-"""A network's shape, and where each tensor lies in its one flat vector of parameters."""
+"""A network's layers, and where each of their tensors lies in its one flat vector of parameters."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Array, padded
+from .layers.layer import Layer, Parameter, Role
+
+
+class Slot(NamedTuple):
+    layer: int  # from 1
+    parameter: Parameter
+    start: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.parameter.name}{self.layer}"
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.parameter.shape)
+
+    def view(self, theta: Array) -> Array:
+        """(..., *shape) of theta (..., P)."""
+        return theta[..., self.start : self.start + self.size].reshape(*theta.shape[:-1], *self.parameter.shape)
 
 
 @dataclass(frozen=True)
 class Layout:
-    """θ holds every W and then every b, so that a penalty covers one slice and an update one loop."""
+    """θ holds all tensors of one role together, so that a penalty covers one slice and an update two."""
 
-    sizes: tuple[int, ...]  # inputs, hidden layers, outputs
-    activations: tuple[str, ...]  # one per hidden layer
-    scaling: float = 0.0  # if set, input i is multiplied by exp(scaling·s[i]), and s is learnt too
+    layers: tuple[Layer, ...]
 
     @cached_property
-    def fans(self) -> list[tuple[int, int]]:
-        """(fan_in, fan_out) of each layer."""
-        return list(pairwise(self.sizes))
+    def slots(self) -> list[Slot]:
+        """In the order of the layers."""
+        declared = [(number, own) for number, layer in enumerate(self.layers, 1) for own in layer.parameters]
+        starts, slots = list(self._role_starts), []
+        for number, parameter in declared:
+            slots.append(Slot(number, parameter, starts[parameter.role]))
+            starts[parameter.role] += padded(slots[-1].size)
+        return slots
 
     @cached_property
-    def _starts(self) -> list[int]:
-        lengths = [fan_in * fan_out for fan_in, fan_out in self.fans] + list(self.sizes[1:])
-        lengths += [self.sizes[0]] if self.scaling else []
-        return [0, *accumulate(map(padded, lengths))]
+    def _role_starts(self) -> list[int]:
+        """And, last, the end."""
+        sizes = [(own.role, padded(math.prod(own.shape))) for layer in self.layers for own in layer.parameters]
+        return [sum(size for role, size in sizes if role < before) for before in range(len(Role) + 1)]
 
     @property
     def size(self) -> int:
         """P. It includes a few unused zeros, which align each tensor."""
-        return self._starts[-1]
+        return self._role_starts[-1]
 
     @property
-    def weights_end(self) -> int:
-        return self._starts[len(self.fans)]
+    def penalised(self) -> slice:
+        return slice(0, self._role_starts[Role.BIAS])
 
     @property
+    def unpenalised(self) -> slice:
+        return slice(self._role_starts[Role.BIAS], self._role_starts[Role.STATE])
+
+    @property
+    def inputs(self) -> int:
+        return self.layers[0].inputs
+
+    @property
+    def outputs(self) -> int:
+        return self.layers[-1].outputs
+
+    @cached_property
+    def units(self) -> int:
+        """Values in one row's inputs and in all its activations."""
+        return self.inputs + sum(layer.outputs for layer in self.layers)
+
+    @cached_property
+    def cost(self) -> int:
+        """Multiplications in one row's forward pass."""
+        return sum(layer.cost for layer in self.layers)
+
+    @cached_property
     def parameters(self) -> int:
-        return sum((fan_in + 1) * fan_out for fan_in, fan_out in self.fans)
-
-    @property
-    def hidden(self) -> tuple[int, ...]:
-        return self.sizes[1:-1]
-
-    def weights(self, theta: Array) -> list[Array]:
-        """Views (..., fan_in, fan_out) of theta (..., P)."""
-        return [
-            theta[..., start : start + fan_in * fan_out].reshape(*theta.shape[:-1], fan_in, fan_out)
-            for start, (fan_in, fan_out) in zip(self._starts, self.fans, strict=False)
-        ]
-
-    def biases(self, theta: Array) -> list[Array]:
-        """Views (..., fan_out) of theta (..., P)."""
-        starts = self._starts[len(self.fans) :]
-        return [theta[..., start : start + size] for start, size in zip(starts, self.sizes[1:], strict=False)]
-
-    def input_scales(self, theta: Array) -> Array:
-        """A view of s (..., inputs)."""
-        return theta[..., self._starts[-2] : self._starts[-2] + self.sizes[0]]
-
-    def folded(self, theta: np.ndarray) -> tuple["Layout", np.ndarray]:
-        """The same network as a plain one, with the input scales multiplied into the first weights."""
-        plain = replace(self, scaling=0.0)
-        folded = theta[..., : plain.size].copy()
-        if self.scaling:
-            plain.weights(folded)[0] *= np.exp(self.scaling * self.input_scales(theta))[..., None]
-        return plain, folded
+        """How many are learnt."""
+        return sum(slot.size for slot in self.slots if slot.parameter.role != Role.STATE)
 
     def tensors(self, theta: Array) -> dict[str, Array]:
-        """The same views by name: W1, b1, W2, ..."""
-        layers = enumerate(zip(self.weights(theta), self.biases(theta), strict=True), start=1)
-        named = {name: view for number, (W, b) in layers for name, view in ((f"W{number}", W), (f"b{number}", b))}
-        return {"s1": self.input_scales(theta)} | named if self.scaling else named
+        """Views of theta (..., P) by name: W1, b1, W2, ..."""
+        return {slot.name: slot.view(theta) for slot in self.slots}
+
+    def weights(self, theta: Array) -> list[Array]:
+        """Views of the penalised tensors."""
+        return [slot.view(theta) for slot in self.slots if slot.parameter.role == Role.WEIGHT]
+
+    def by_layer(self, theta: Array) -> list[dict[str, Array]]:
+        """Each layer's views, by the names that it gave them."""
+        views: list[dict[str, Array]] = [{} for _ in self.layers]
+        for slot in self.slots:
+            views[slot.layer - 1][slot.parameter.name] = slot.view(theta)
+        return views
+
+    def folded(self, theta: np.ndarray) -> tuple["Layout", np.ndarray]:
+        """The same network in the simplest layers that predict alike."""
+        pairs = [layer.folded(own) for layer, own in zip(self.layers, self.by_layer(theta), strict=True)]
+        plain = Layout(tuple(layer for layer, _ in pairs))
+        folded = np.zeros((*theta.shape[:-1], plain.size), theta.dtype)
+        for slot in plain.slots:
+            _, values = pairs[slot.layer - 1]
+            slot.view(folded)[...] = values[slot.parameter.name]
+        return plain, folded

@@ -1,14 +1,35 @@
 """What the logits mean, and how wrong they are. One output is a number or a sigmoid; more are a softmax."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy import exp, maximum
 
-from .activations import logistic
-from .arrays import Array, Namespace, output_zeros
+from .activations import linear, sigmoid
+from .arrays import Array, Namespace, Value
 
 # exp(−40) is lost beside 1 even in float64, and anything smaller would breed slow subnormal numbers.
-_NEGLIGIBLE_LOGIT = -40.0
+NEGLIGIBLE_LOGIT = -40.0
+
+
+def odds(z: Value, top: Value) -> Value:
+    """Against the class with the top logit. Softmax is these over their sum."""
+    return exp(maximum(z - top, NEGLIGIBLE_LOGIT))
+
+
+def smoothed(t: Value, smoothing: Value, classes: Value) -> Value:
+    return t * (1.0 - smoothing) + smoothing / classes
+
+
+def matched_delta(a: Value, t: Value, overlap: Value) -> Value:
+    """∂loss/∂z wherever the loss matches the output unit."""
+    return a - t
+
+
+def squared_delta(a: Value, t: Value, overlap: Value) -> Value:
+    """∂loss/∂z for ½‖a − t‖² of probabilities. `overlap` is Σ a·(a − t) over the row."""
+    return a * (a - t - overlap)
 
 
 @dataclass(frozen=True)
@@ -20,64 +41,51 @@ class Objective:
     def outputs(self) -> int:
         return self.classes if self.classes > 2 else 1
 
-    def targets(self, xp: Namespace, y: Array, smoothing: Array, dtype: np.dtype) -> Array:
-        """t (K, rows, outputs) for y (K, rows): the number, or the class one-hot and smoothed by (K, 1, 1) or None."""
-        if self.classes > 2:
-            t = output_zeros(xp, len(y), y.shape[1], self.classes, dtype)
-            t[xp.arange(len(y))[:, None], xp.arange(y.shape[1]), y] = 1
-        else:
-            t = y[..., None].astype(dtype)
-        if self.classes and smoothing is not None:
-            t *= 1 - smoothing
-            t += smoothing / self.classes
-        return t
+    @property
+    def unit(self) -> Callable[[Value], Value]:
+        """The activation of a lone output."""
+        return sigmoid if self.classes else linear
 
-    def activate(self, xp: Namespace, z: Array) -> Array:
-        """Turn logits (..., outputs) into the prediction a, in place."""
-        if self.classes == 2:
-            logistic(xp, z)
-        elif self.classes:
-            z -= z.max(axis=-1, keepdims=True)
-            xp.maximum(z, _NEGLIGIBLE_LOGIT, out=z)
-            xp.exp(z, out=z)
-            z /= z.sum(axis=-1, keepdims=True)
-        return z
+    @property
+    def delta(self) -> Callable[[Value, Value, Value], Value]:
+        return squared_delta if self.classes and self.loss == "squared_error" else matched_delta
 
-    def delta(self, xp: Namespace, z: Array, t: Array) -> Array:
-        """Turn logits into each row's ∂loss/∂z, in place. It is a − t wherever the loss matches the output unit."""
-        a = self.activate(xp, z)
-        if self.loss == "cross_entropy" or not self.classes:
-            a -= t
-        elif self.classes == 2:
-            a *= (1 - a) * (a - t)
-        else:
-            a *= (a - t) - ((a - t) * a).sum(axis=-1, keepdims=True)
-        return a
+    def targets(self, xp: Namespace, y: Array, smoothing: Value, dtype: np.dtype) -> Array:
+        """t (..., outputs) for y (...): the number, or the class one-hot and smoothed."""
+        t = y[..., None] == xp.arange(self.classes) if self.classes > 2 else y[..., None]
+        return smoothed(t.astype(dtype), smoothing, max(1, self.classes))
 
-    def losses(self, z: np.ndarray, t: np.ndarray) -> np.ndarray:
+    def activated(self, z: Array) -> Array:
+        """The prediction a, for logits (..., outputs)."""
+        if self.outputs == 1:
+            return self.unit(z)
+        each = odds(z, z.max(axis=-1, keepdims=True))
+        return each / each.sum(axis=-1, keepdims=True)
+
+    def losses(self, z: np.ndarray, y: np.ndarray, smoothing: float = 0.0) -> np.ndarray:
         """Each row's loss (...,): −Σ t·log a, from the logits, or ½‖a − t‖²."""
+        if self.classes > 2 and self.loss == "cross_entropy" and not smoothing:
+            # This runs every epoch, so it does without one-hot targets.
+            shifted = z - z.max(axis=-1, keepdims=True)
+            own = shifted[..., np.arange(len(y)), y]
+            return np.log(np.exp(shifted, out=shifted).sum(axis=-1)) - own
+        t = self.targets(np, y, smoothing, z.dtype)
         if self.loss == "squared_error":
-            return 0.5 * np.square(self.activate(np, z.copy()) - t).sum(axis=-1)
+            return 0.5 * np.square(self.activated(z) - t).sum(axis=-1)
         if self.classes == 2:
             return (np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z))) - t * z)[..., 0]
         return -(t * self.log_probabilities(z)).sum(axis=-1)
 
-    def score(self, z: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's loss, and its error: 1 for a wrong class, or the squared residual. z is (rows, outputs)."""
-        if self.classes > 2 and self.loss == "cross_entropy":
-            # This runs every epoch, so it does without one-hot targets, and without argmax unless classes tie.
-            shifted = z - z.max(axis=1, keepdims=True)
-            own = shifted[np.arange(len(y)), y]
-            wrong = own < 0 if np.count_nonzero(shifted == 0) == len(y) else self.decide(z) != y
-            return np.log(np.exp(shifted, out=shifted).sum(axis=1)) - own, wrong.astype(z.dtype)
-        losses = self.losses(z, self.targets(np, y[None], None, z.dtype)[0])
-        return losses, (self.decide(z) != y).astype(z.dtype) if self.classes else 2 * losses
-
     def decide(self, z: np.ndarray) -> np.ndarray:
-        """The predicted class, or number, of each row."""
-        if self.classes > 2:
-            return z.argmax(axis=-1)
-        return (z[..., 0] > 0).astype(np.intp) if self.classes else z[..., 0]
+        """The likeliest class, or the number, for each row of z (rows, outputs)."""
+        if self.classes <= 2:
+            return (z[:, 0] > 0).astype(np.intp) if self.classes else z[:, 0]
+        if z.flags.c_contiguous or self.classes > 255:
+            return z.argmax(axis=1)
+        # For logits stored class by class, argmax would copy them. The first top class is furthest from the end.
+        from_end = np.arange(self.classes, 0, -1, dtype=np.uint8)
+        furthest = ((z == z.max(axis=1, keepdims=True)) * from_end).max(axis=1, initial=1)
+        return self.classes - furthest.astype(np.intp)
 
     def log_probabilities(self, z: np.ndarray) -> np.ndarray:
         """(..., classes), also when two classes share one logit."""

@@ -1,6 +1,5 @@
 """What the networks of a cohort share, and what each has for itself."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -10,7 +9,7 @@ from .arrays import Array
 from .layout import Layout
 from .losses import Objective
 from .schedules import Schedule
-from .stopping import Record, Stopping
+from .updates import RULES
 
 
 @dataclass(frozen=True)
@@ -33,19 +32,25 @@ class Plan:
     def steps_per_epoch(self) -> int:
         return -(-self.rows // self.batch_size)
 
+    @property
+    def memory(self) -> int:
+        """About how many bytes one member takes to train."""
+        copies = 4 + 2 * RULES[self.optimizer].moments  # θ and its moments, stacked and saved; the gradient; the best θ
+        values = copies * self.layout.size + (4 * self.batch_size + 1024) * self.layout.units
+        return values * np.dtype(self.dtype).itemsize + 8 * self.layout.size
+
 
 @dataclass(frozen=True)
-class Settings:
-    """The hyperparameters that may differ within a cohort."""
+class Hyperparameters:
+    """Those that may differ within a cohort."""
 
-    learning_rate: float = 0.001
+    learning_rate: float
+    keep_probs: tuple[float, ...]  # one for each layer, the last included
     l1: float = 0.0
     l2: float = 0.0
     weight_decay: float = 0.0
-    keep_probs: tuple[float, ...] = ()  # one per hidden layer; empty for no dropout
     label_smoothing: float = 0.0
     clip_norm: float | None = None
-    stopping: Stopping = field(default_factory=Stopping)
 
 
 class Source(Protocol):
@@ -71,31 +76,29 @@ class State:
     order: np.ndarray | None = None  # this epoch's shuffle of the training rows
     epoch: int = 0  # finished ones
     position: int = 0  # rows done in this epoch
-    record: Record = field(default_factory=Record)
 
     def to_dict(self) -> dict[str, Any]:
         """Arrays and JSON values only."""
-        own = {name: getattr(self, name) for name in ("theta", "moments", "order", "epoch", "position")}
-        return own | vars(self.record) | {"streams": {name: _state_of(rng) for name, rng in self.streams.items()}}
+        return vars(self) | {"streams": {name: _state_of(rng) for name, rng in self.streams.items()}}
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "State":
-        record = Record(**{name: saved[name] for name in vars(Record())})
         streams = {name: _stream_at(state) for name, state in saved["streams"].items()}
-        return cls(saved["theta"], streams, saved["moments"], saved["order"], saved["epoch"], saved["position"], record)
+        return cls(saved["theta"], streams, saved["moments"], saved["order"], saved["epoch"], saved["position"])
 
 
-@dataclass
+@dataclass(eq=False)
 class Member:
     plan: Plan
-    settings: Settings
+    hyperparameters: Hyperparameters
     state: State
     source: Source
     train_rows: np.ndarray
-    dev_rows: np.ndarray
-    dev_half: np.ndarray  # a boolean per dev row, which cuts dev in two
-    sample_rows: np.ndarray  # the training rows measured each epoch
-    class_weights: np.ndarray | None = None  # by class; they average 1 over the training rows
+    class_weights: np.ndarray | None  # by class; they average 1 over the training rows
+
+    def row_weights(self, rows: np.ndarray) -> np.ndarray | None:
+        """How much each row counts in the loss, unless all count alike."""
+        return None if self.class_weights is None else self.class_weights[self.source.y[rows]]
 
 
 def random_streams(seed: int, index: int = 0) -> dict[str, np.random.Generator]:
@@ -103,11 +106,6 @@ def random_streams(seed: int, index: int = 0) -> dict[str, np.random.Generator]:
     purposes = enumerate(("weights", "order", "dropout", "augment"))
     seeds = {name: np.random.SeedSequence(seed, spawn_key=(index, number)) for number, name in purposes}
     return {name: np.random.Generator(np.random.SFC64(sequence)) for name, sequence in seeds.items()}
-
-
-def column(xp: Any, values: Sequence[float], dtype: str) -> Array:
-    """One value per member, as (K, 1)."""
-    return xp.asarray(np.array(values, dtype)[:, None])
 
 
 def _state_of(rng: np.random.Generator) -> dict[str, Any]:

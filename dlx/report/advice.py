@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import NamedTuple
 
-from ..analysis.diagnosis import Diagnosis
+from ..diagnosis.diagnosis import Diagnosis
 from ..store.run import NEXT
 
 

@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.forecast import Curve, Curves
-from ..analysis.measure import Measure
 from ..config.yaml12 import flow
+from ..diagnosis.forecast import Curve, Curves
 from ..store.run import PLOTS, Run
 from . import style
 from .style import DEV, TRAIN, figure, short
@@ -15,7 +14,7 @@ from .style import DEV, TRAIN, figure, short
 
 def draw(run: Run) -> None:
     result = run.read(Curves)
-    measure, alone = Measure(result.task), len(result.curves) == 1
+    metric, alone = result.judged_by, len(result.curves) == 1
     with figure(run / PLOTS / "curve.png", 4.0, bottom=0.65) as axes:
         for curve, color, marker in zip(result.curves, cycle(style.PALETTE), cycle(style.MARKERS)):
             train = TRAIN if alone else {"color": color, "linestyle": "--", "linewidth": 1.1}
@@ -40,9 +39,9 @@ def draw(run: Run) -> None:
                 [point.rows for point in (*result.points, *result.forecast)] if len(result.points) < 7 else (),
             )
         subject = result.over or "training rows"
-        title = f"{measure.name[0].upper()}{measure.name[1:]} by {subject}" + ("" if alone else " (train dashed)")
+        title = f"{metric.title} by {subject}" + ("" if alone else " (train dashed)")
         axes.set(title=title, xlabel=subject, ylim=(0, None))
-        style.error_axis(axes.yaxis, measure)
+        style.error_axis(axes.yaxis, metric)
         axes.legend()
 
 

@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.patches import Circle
 
-from ..analysis.decomposition import Decomposition
-from ..analysis.diagnosis import Diagnosis
-from ..analysis.measure import Measure
+from ..diagnosis.decomposition import Decomposition
+from ..diagnosis.diagnosis import Diagnosis
 from ..store.run import PLOTS, Run
 from . import style
 from .style import BLUE, GREEN, GREY, INK, ORANGE, SKY, figure, short
@@ -27,7 +26,7 @@ def draw(run: Run) -> None:
 
 
 def _ladder(path: Path, diagnosis: Diagnosis) -> None:
-    rungs, measure = diagnosis.ladder, Measure(diagnosis.task)
+    rungs, metric = diagnosis.ladder, diagnosis.judged_by
     ends = [max(rung.error, (rung.interval or (0, 0))[1]) for rung in rungs]
     with figure(path, 0.9 + 0.5 * len(rungs), left=0.95, bottom=0.4) as axes:
         axes.barh(
@@ -39,16 +38,16 @@ def _ladder(path: Path, diagnosis: Diagnosis) -> None:
         for index, (rung, end, step) in enumerate(zip(rungs, ends, diagnosis.steps(), strict=True)):
             if rung.interval:
                 axes.plot(rung.interval, [index, index], color=INK, linewidth=1.2)
-            axes.text(end, index, f"  {measure.show(rung.error)}  {step}", va="center", fontsize=9.5)
-        axes.set(title=f"The ladder of {measure.name}", xlim=(0, 1.9 * max(ends) or 1), ylim=(len(rungs) - 0.5, -0.5))
+            axes.text(end, index, f"  {metric.show(rung.error)}  {step}", va="center", fontsize=9.5)
+        axes.set(title=f"The ladder of {metric.label}", xlim=(0, 1.9 * max(ends) or 1), ylim=(len(rungs) - 0.5, -0.5))
         axes.grid(False, axis="y")
-        style.error_axis(axes.xaxis, measure)
+        style.error_axis(axes.xaxis, metric)
 
 
 def _remedies(path: Path, diagnosis: Diagnosis) -> None:
     remedies = [remedy for remedy in diagnosis.remedies if not remedy.diverged][:14]
-    measure = Measure(diagnosis.task)
-    unit = 1 if measure.regression else 100
+    metric = diagnosis.judged_by
+    unit = 100 if metric.is_rate else 1
     reach = unit * max([2 * diagnosis.worthwhile, *(remedy.interval[1] for remedy in remedies)])
     with figure(path, 1.1 + 0.27 * len(remedies), left=2.5) as axes:
         for index, remedy in enumerate(remedies):
@@ -64,7 +63,7 @@ def _remedies(path: Path, diagnosis: Diagnosis) -> None:
         axes.axvline(0, color=INK, linewidth=1)
         axes.axvline(unit * diagnosis.worthwhile, color=GREY, linewidth=1, linestyle=":")
         axes.set_yticks(range(len(remedies)), [short(remedy.name, 32) for remedy in remedies], fontsize=9.5)
-        axes.set(title="What each remedy gained", xlabel=f"gain in {'RMSE' if measure.regression else 'points'}")
+        axes.set(title="What each remedy gained", xlabel=f"gain in {metric.gain_unit}")
         axes.set(xlim=(max(axes.get_xlim()[0], -1.08 * reach), 1.08 * reach), ylim=(len(remedies) - 0.4, -0.6))
         axes.locator_params("x", nbins=5)
 

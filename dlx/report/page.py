@@ -7,22 +7,22 @@ from typing import Any
 
 import jinja2
 
-from ..analysis.diagnosis import Diagnosis
-from ..analysis.evaluation import Evaluation
-from ..analysis.forecast import Curves
-from ..analysis.inspection import Inspection
-from ..analysis.measure import Measure
-from ..analysis.metrics import Metrics
-from ..analysis.ranking import Ranking, Tuning
-from ..config.schema import PATH_KEYS
+from ..config.schema import keys_with
+from ..config.tags import Trait
 from ..config.writing import as_overrides, config_text
+from ..diagnosis.diagnosis import Diagnosis, Tuning
+from ..diagnosis.forecast import Curves
+from ..diagnosis.inspection import Inspection
+from ..scoring.evaluation import Evaluation
+from ..scoring.scores import Judged, Scores
+from ..search.ranking import Ranking
 from ..store import files
 from ..store.run import PICTURES, PLOTS, REPORT, Run
 from .advice import next_step
 from .thumbnails import thumbnails
 
 _RECORDS = {
-    "metrics": Metrics,
+    "scores": Scores,
     "diagnosis": Diagnosis,
     "inspection": Inspection,
     "curves": Curves,
@@ -36,13 +36,15 @@ def write_page(run: Run) -> None:
     records: dict[str, Any] = {name: run.read_if_present(kind) for name, kind in _RECORDS.items()}
     config, diagnosis = run.config(), records["diagnosis"]
     # The page is for sending on, so it says which files were used but not where they are kept.
-    names = {key: path.replace("\\", "/").rpartition("/")[2] for key in PATH_KEYS if (path := config.get(key))}
+    names = {
+        key: path.replace("\\", "/").rpartition("/")[2] for key in keys_with(Trait.PATH) if (path := config.get(key))
+    }
     pictures = files.read_bundle(run / PICTURES) if records["inspection"] else {}
     page = _template().render(
         records,
         name=run.path.resolve().name,
         record=run.record,
-        measure=Measure(next(record.task for record in records.values() if hasattr(record, "task"))),
+        metric=next(record.judged_by for record in records.values() if isinstance(record, Judged)),
         next_step=next_step(run.path, diagnosis) if diagnosis else None,
         plots={path.stem: _inline(path.read_bytes()) for path in sorted((run / PLOTS).glob("*.png"))},
         thumbnails=[_inline(_png(image)) for image in thumbnails(pictures["mistakes"])]

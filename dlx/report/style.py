@@ -14,8 +14,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from ..analysis.measure import Measure
 from ..errors import printable
+from ..scoring.metric import Metric
 from ..store import files
 
 BLUE = "#0072B2"
@@ -93,9 +93,9 @@ def log_scale(axes: Any, which: str, ticks: Sequence[float] = ()) -> None:
     axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if 1000 <= value < 1e7 else f"{value:.3g}")
 
 
-def error_axis(axis: Any, measure: Measure) -> None:
+def error_axis(axis: Any, metric: Metric) -> None:
     axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(lambda value, _: f"{value:,.6g}" if measure.regression else f"{100 * value:.4g}%")
+    axis.set_major_formatter(lambda value, _: f"{100 * value:.4g}%" if metric.is_rate else f"{value:,.6g}")
 
 
 def whole_ticks(axis: Any) -> None:

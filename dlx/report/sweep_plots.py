@@ -2,9 +2,8 @@
 
 import re
 
-from ..analysis.measure import Measure
-from ..analysis.ranking import Ranking
 from ..config.yaml12 import flow
+from ..search.ranking import Ranking
 from ..store.run import PLOTS, Run
 from . import style
 from .style import BLUE, GREY, ORANGE, figure, short
@@ -12,7 +11,7 @@ from .style import BLUE, GREY, ORANGE, figure, short
 
 def draw(run: Run) -> None:
     ranking = run.read(Ranking)
-    measure = Measure(ranking.task)
+    metric = ranking.judged_by
     entries = [entry for entry in ranking.trials if entry.status != "diverged"]
     for key in ranking.keys:
         with figure(run / PLOTS / f"sweep-{re.sub(r'[^A-Za-z0-9_.]', '-', key)}.png", bottom=0.65) as axes:
@@ -25,6 +24,6 @@ def draw(run: Run) -> None:
                     axes.plot(*zip(*own, strict=True), marker, color=color, alpha=0.6, label=status)
             axes.plot([x[0]] * 2, ranking.best.interval, color=ORANGE, linewidth=1)
             axes.plot(x[0], ranking.best.dev_error, "*", color=ORANGE, markersize=14, label="best")
-            axes.set(title=f"Dev {measure.name} by {short(key, 40)}", xlabel=short(key, 40))
-            style.error_axis(axes.yaxis, measure)
+            axes.set(title=f"Dev {metric.label} by {short(key, 40)}", xlabel=short(key, 40))
+            style.error_axis(axes.yaxis, metric)
             axes.legend()

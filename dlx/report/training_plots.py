@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import ListedColormap
 
-from ..analysis.calibration import reliability
-from ..analysis.inspection import Inspection
-from ..analysis.metrics import Metrics, confusion_matrix
 from ..data.dataset import sample
-from ..model import Model
+from ..diagnosis.inspection import Inspection
+from ..model.model import Model
+from ..scoring.calibration import reliability
+from ..scoring.confusion import confusion_matrix
+from ..scoring.scores import Scores
 from ..store import files
 from ..store.run import PICTURES, PLOTS, DevPredictions, Run
 from . import style
@@ -40,12 +41,12 @@ def draw(run: Run) -> None:
 
 
 def draw_comparison(runs: Sequence[Run], path: Path) -> None:
-    measure = runs[0].read(Metrics).measure
+    metric = runs[0].read(Scores).judged_by
     with figure(path, 5.6, panels=2) as (losses, errors):
         shown = []
         for run, color, marker in zip(runs, cycle(style.PALETTE), cycle(style.MARKERS)):
             epoch, _, train_loss, dev_loss, train_error, dev_error = _columns(run)
-            kept = [int(np.abs(epoch - run.read(Metrics).best_epoch).argmin())]
+            kept = [int(np.abs(epoch - run.read(Scores).best_epoch).argmin())]
             for axes, train, dev in ((losses, train_loss, dev_loss), (errors, train_error, dev_error)):
                 axes.plot(epoch, train, color=color, linestyle="--", linewidth=1.1)
                 axes.plot(
@@ -55,7 +56,7 @@ def draw_comparison(runs: Sequence[Run], path: Path) -> None:
         losses.set_title("Loss: dev solid, train dashed, kept epoch marked")
         style.log_scale(losses, "y")
         losses.legend(loc="upper right")
-        _finish_errors(errors, measure, shown)
+        _finish_errors(errors, metric, shown)
 
 
 def _columns(run: Run) -> np.ndarray:
@@ -63,7 +64,7 @@ def _columns(run: Run) -> np.ndarray:
 
 
 def _learning_curves(path: Path, run: Run) -> None:
-    metrics = run.read(Metrics)
+    scores = run.read(Scores)
     epoch, cost, train_loss, dev_loss, train_error, dev_error = _columns(run)
     with figure(path, 5.6, panels=2) as (losses, errors):
         if not np.allclose(cost, train_loss):
@@ -71,17 +72,17 @@ def _learning_curves(path: Path, run: Run) -> None:
         for axes, train, dev in ((losses, train_loss, dev_loss), (errors, train_error, dev_error)):
             axes.plot(epoch, train, **TRAIN)
             axes.plot(epoch, dev, **DEV)
-            axes.axvline(metrics.best_epoch, color=GREY, linewidth=1, label=f"kept: epoch {metrics.best_epoch}")
+            axes.axvline(scores.best_epoch, color=GREY, linewidth=1, label=f"kept: epoch {scores.best_epoch}")
         losses.set_title("Cost and loss")
         if train_loss.max() > 10 * train_loss.min() > 0:
             style.log_scale(losses, "y")
         losses.legend(loc="upper right")
-        _finish_errors(errors, metrics.measure, [train_error, dev_error])
+        _finish_errors(errors, scores.judged_by, [train_error, dev_error])
 
 
-def _finish_errors(axes: Any, measure: Any, curves: list[np.ndarray]) -> None:
-    axes.set(title=measure.name[0].upper() + measure.name[1:], xlabel="epoch")
-    style.error_axis(axes.yaxis, measure)
+def _finish_errors(axes: Any, metric: Any, curves: list[np.ndarray]) -> None:
+    axes.set(title=metric.title, xlabel="epoch")
+    style.error_axis(axes.yaxis, metric)
     style.whole_ticks(axes.xaxis)
     # The untrained network's error would squash the part that matters.
     top = min(max(curve.max() for curve in curves), 3 * max(np.median(curve) for curve in curves))
@@ -123,7 +124,7 @@ def _health(path: Path, inspection: Inspection) -> None:
 
 def _confusion(path: Path, model: Model, dev: DevPredictions) -> None:
     classes = model.target.classes
-    counts = confusion_matrix(dev.y, model.objective.decide(dev.logits), len(classes))
+    counts = confusion_matrix(dev.y, model.head.decisions(dev.logits), len(classes))
     shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
     ticks = range(0, len(classes), -(-len(classes) // 26))
     names = [short(classes[index], 14) for index in ticks]
@@ -144,7 +145,7 @@ def _confusion(path: Path, model: Model, dev: DevPredictions) -> None:
 
 
 def _calibration(path: Path, model: Model, dev: DevPredictions) -> None:
-    stated, observed, rows = np.array(reliability(model.probabilities(dev.logits), dev.y)).T
+    stated, observed, rows = np.array(reliability(model.head.probabilities(dev.logits), dev.y)).T
     classes = model.target.classes
     with figure(path) as axes:
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=1)
@@ -155,7 +156,7 @@ def _calibration(path: Path, model: Model, dev: DevPredictions) -> None:
 
 def _residuals(path: Path, model: Model, dev: DevPredictions) -> None:
     rows = sample(np.arange(len(dev.y)), 3000)
-    predicted = model.predictions(dev.logits[rows])
+    predicted = model.head.decisions(dev.logits[rows])
     with figure(path, left=1.15) as axes:
         axes.axhline(0, color=GREY, linewidth=1)
         axes.plot(predicted, dev.y[rows] - predicted, ".", color=BLUE, alpha=0.4, markeredgewidth=0, markersize=7)
@@ -186,6 +187,6 @@ def _boundary(path: Path, model: Model, pictures: dict[str, np.ndarray]) -> None
             axes.legend(marks, [f" {short(name, 14)}" for name in classes], loc="upper right", handletextpad=0)
         else:
             axes.scatter(*points.T, c=labels, s=12, **scale)
-        names = [short(column.name, 40) for column in model.encoder.inputs.columns]
+        names = [short(column.name, 40) for column in model.inputs.columns]
         axes.set(title="Decision boundary" if classes else "Fitted surface", xlabel=names[0], ylabel=names[1])
         axes.grid(False)

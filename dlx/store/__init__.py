@@ -1,1 +1,1 @@
-"""The run directory: atomic writes, checkpoints and the format version."""
+"""The run directory: atomic writes, checkpoints, and migrations from earlier formats."""

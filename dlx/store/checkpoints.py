@@ -1,12 +1,12 @@
 """Saving a training run's whole state, as often as is cheap."""
 
 import time
-from collections.abc import Sequence
+from typing import Any
 
-from ..engine.member import State
-from ..engine.stopping import Figures
-from . import files
-from .run import CHECKPOINT, Epoch, Run
+from ..training.fitted import Fit
+from ..training.stopping import Epoch, Figures
+from . import files, format_1
+from .run import CHECKPOINT, FORMAT, Run
 
 LEAST_SECONDS = 2.0
 _WORK_PER_SAVE = 50  # so that saving takes 2% of the time at most
@@ -22,23 +22,29 @@ class Checkpoints:
     def due(self) -> bool:
         return time.monotonic() >= self.next_time
 
-    def save(self, states: Sequence[State], history: Sequence[Epoch]) -> None:
+    def save(self, fit: Fit) -> None:
+        """The members' states must be up to date."""
         started = time.monotonic()
-        values = {f"{index}/{name}": value for index, s in enumerate(states) for name, value in s.to_dict().items()}
-        files.write_bundle(self.path, values | {"history": list(history)}, durable=True)
+        values: dict[str, Any] = {"format": FORMAT, "history": fit.history}
+        for index, learner in enumerate(fit.learners):
+            values |= {f"{index}/{name}": value for name, value in learner.saved().items()}
+        files.write_bundle(self.path, values, durable=True)
         self._wait_after(time.monotonic() - started)
 
-    def load(self, members: int) -> tuple[list[State], list[Epoch]] | None:
+    def restore(self, fit: Fit) -> None:
+        """If there is a checkpoint."""
         if not self.path.exists():
-            return None
+            return
         with files.reading(self.path):
             values = files.read_bundle(self.path)
-            history = [Epoch(Figures(*figures), seconds) for figures, seconds in values.pop("history")]
-            saved: list[dict[str, object]] = [{} for _ in range(members)]
+            is_format_1 = values.pop("format", 1) == 1
+            fit.history = [Epoch(Figures(*figures), seconds) for figures, seconds in values.pop("history")]
+            each: list[dict[str, Any]] = [{} for _ in fit.learners]
             for key, value in values.items():
                 index, name = key.split("/")
-                saved[int(index)][name] = value
-            return [State.from_dict(state) for state in saved], history
+                each[int(index)][name] = value
+            for learner, saved in zip(fit.learners, each, strict=True):
+                learner.restore(format_1.learner(saved, fit.plan.layout) if is_format_1 else saved)
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)

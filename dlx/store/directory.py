@@ -12,14 +12,14 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import __version__
 from ..errors import InputError
+from ..version import __version__
 from . import files
-from .run import CONTENTS, RECORDS, TUNED, Run, RunRecord
+from .run import CONTENTS, TUNED, Run, RunRecord
 
 RUNS = Path("runs")
 RunSource = str | os.PathLike[str] | None
-_RECORD = RECORDS[RunRecord]
+_RECORD = RunRecord.FILE
 
 
 def now() -> str:

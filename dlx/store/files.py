@@ -73,9 +73,9 @@ def write_record(path: Path, record: Any) -> None:
     write_text(path, json.dumps(to_plain(record), indent=1) + "\n")
 
 
-def read_record(path: Path, kind: type[T]) -> T:
+def read_record(path: Path, kind: type[T], upgraded: Callable[[Any], Any] = lambda values: values) -> T:
     with reading(path):
-        return _adapter(kind).validate_json(path.read_bytes())
+        return _adapter(kind).validate_python(upgraded(json.loads(path.read_bytes())))
 
 
 def write_bundle(path: Path, values: Mapping[str, Any], durable: bool = False) -> None:

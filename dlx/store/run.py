@@ -2,30 +2,45 @@
 
 import csv
 import json
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, ClassVar, Literal, Protocol, TypeVar
 
 import numpy as np
 
-from ..analysis.diagnosis import Diagnosis
-from ..analysis.evaluation import Evaluation
-from ..analysis.forecast import Curves
-from ..analysis.inspection import Inspection
-from ..analysis.metrics import Metrics
-from ..analysis.ranking import Ranking, Tuning
 from ..config.loading import load_config
 from ..config.schema import Config
 from ..data.splits import Split
-from ..engine.stopping import Figures
 from ..errors import InputError
-from ..model import Model
-from . import files
+from ..model.arrays import from_arrays, to_arrays
+from ..model.model import Model
+from ..training.stopping import Epoch, Figures
+from . import files, format_1
 
-FORMAT = 1
-T = TypeVar("T")
+FORMAT = 2
+
+
+class Stored(Protocol):
+    """A dataclass that a run keeps as JSON."""
+
+    FILE: ClassVar[str]
+
+
+T = TypeVar("T", bound=Stored)
+
+
+@dataclass(frozen=True, kw_only=True)
+class InRun:
+    """A result that can be passed wherever a run directory is wanted."""
+
+    run: Path
+    warnings: list[str]
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.run)
 
 
 @dataclass(frozen=True)
@@ -39,7 +54,7 @@ class Look:
 
 @dataclass(frozen=True)
 class RunRecord:
-    """run.json"""
+    FILE: ClassVar[str] = "run.json"
 
     format: int
     kind: Literal["train", "curve", "sweep", "tune"]
@@ -62,26 +77,9 @@ class DevPredictions:
     y: np.ndarray
     units: np.ndarray
     logits: np.ndarray
-    held_out_errors: np.ndarray
+    held_out_predictions: np.ndarray  # each row's, at the epoch that the other half of dev chose
 
 
-class Epoch(NamedTuple):
-    """A line of history.csv."""
-
-    figures: Figures
-    seconds: float
-
-
-RECORDS: dict[type, str] = {
-    RunRecord: "run.json",
-    Metrics: "metrics.json",
-    Diagnosis: "diagnosis.json",
-    Inspection: "inspection.json",
-    Curves: "curve.json",
-    Evaluation: "evaluation.json",
-    Ranking: "sweep.json",
-    Tuning: "tune.json",
-}
 CONFIG = "config.yaml"
 HISTORY = "history.csv"
 MODEL = "model.npz"
@@ -90,25 +88,11 @@ DEV = "dev_predictions.npz"
 PICTURES, CHECKPOINT, REPORT = "pictures.npz", "checkpoint.npz", "report.html"
 NEXT, BEST, SUSPECTS = "next.yaml", "best.yaml", "mislabelled.csv"
 PLOTS, TRIALS, DATA, TUNED = "plots", "trials", "snapshot", "run"
+# All that dlx writes, and so all that it may replace.
 CONTENTS = (
-    *RECORDS.values(),
-    *(
-        CONFIG,
-        HISTORY,
-        MODEL,
-        SPLIT,
-        DEV,
-        PICTURES,
-        CHECKPOINT,
-        REPORT,
-        NEXT,
-        BEST,
-        SUSPECTS,
-        PLOTS,
-        TRIALS,
-        DATA,
-        TUNED,
-    ),
+    *(f"{name}.json" for name in ("run", "metrics", "diagnosis", "inspection", "curve", "evaluation", "sweep", "tune")),
+    *(CONFIG, HISTORY, MODEL, SPLIT, DEV, PICTURES, CHECKPOINT, REPORT, NEXT, BEST, SUSPECTS),
+    *(PLOTS, TRIALS, DATA, TUNED),
 )
 
 
@@ -121,7 +105,7 @@ class Run:
 
     @property
     def record(self) -> RunRecord:
-        path = self / RECORDS[RunRecord]
+        path = self / RunRecord.FILE
         with files.reading(path):
             version = json.loads(path.read_bytes())["format"]
             if version > FORMAT:
@@ -157,23 +141,27 @@ class Run:
             yield
 
     def read(self, kind: type[T]) -> T:
-        return files.read_record(self / RECORDS[kind], kind)
+        return files.read_record(self / kind.FILE, kind, format_1.record)
 
     def read_if_present(self, kind: type[T]) -> T | None:
-        return self.read(kind) if (self / RECORDS[kind]).exists() else None
+        return self.read(kind) if (self / kind.FILE).exists() else None
 
-    def write(self, record: Any) -> None:
-        files.write_record(self / RECORDS[type(record)], record)
+    def write(self, record: Stored) -> None:
+        files.write_record(self / record.FILE, record)
 
     def config(self) -> Config:
         return load_config(self / CONFIG)
 
     def model(self) -> Model:
         with files.reading(self / MODEL):
-            return Model.from_arrays(files.read_bundle(self / MODEL))
+            return from_arrays(format_1.model(files.read_bundle(self / MODEL)))
+
+    def write_model(self, model: Model) -> None:
+        files.write_bundle(self / MODEL, to_arrays(model), durable=True)
 
     def split(self) -> Split:
-        return self._bundle(SPLIT, Split)
+        with files.reading(self / SPLIT):
+            return _from_values(Split, files.read_bundle(self / SPLIT))
 
     def trained_hashes(self) -> np.ndarray:
         """Of every row that the model, or one that it started from, has trained on."""
@@ -181,7 +169,8 @@ class Run:
             return files.read_bundle(self / SPLIT)["trained_hashes"]
 
     def dev_predictions(self) -> DevPredictions:
-        return self._bundle(DEV, DevPredictions)
+        with files.reading(self / DEV):
+            return _from_values(DevPredictions, format_1.dev_predictions(files.read_bundle(self / DEV)))
 
     def history(self) -> list[Epoch]:
         with files.reading(self / HISTORY):
@@ -194,7 +183,6 @@ class Run:
         lines = [",".join([*map(repr, figures), f"{seconds:.4f}"]) for figures, seconds in history]
         files.write_text(self / HISTORY, "\n".join([",".join([*Figures._fields, "seconds"]), *lines, ""]))
 
-    def _bundle(self, name: str, kind: Any) -> Any:
-        with files.reading(self / name):
-            values = files.read_bundle(self / name)
-            return kind(*(values[field.name] for field in fields(kind)))
+
+def _from_values(kind: Any, values: dict[str, Any]) -> Any:
+    return kind(*(values[field.name] for field in fields(kind)))

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import dlx
 from dlx.cli.app import app
-from dlx.engine import optimizers
+from dlx.engine import updates
 from tests.helpers import DLX, cli, customers
 
 COMMANDS = [command.callback.__name__ for command in app.registered_commands]
@@ -72,8 +72,8 @@ def test_failures_have_a_status_and_a_message(command, status, words):
     assert json.loads(done.stdout).keys() == {"error", "message"} and words in done.stdout and words in done.stderr
 
 
-def test_a_failed_gradient_check_names_the_layer(monkeypatch):
-    monkeypatch.setattr(optimizers, "add_l2_gradient", lambda *_: None)
+def test_a_failed_gradient_check_names_the_layer(edit_engine):
+    edit_engine(updates, "with_l2", lambda g, w, l2: g)
     result = CliRunner().invoke(app, ["gradcheck", "builtin:moons", "regularizer.l2=50", "model.layers=[3]"])
     assert result.exit_code == 1 and "wrong in layer 2" in result.output
 

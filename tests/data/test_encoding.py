@@ -6,8 +6,9 @@ from sklearn.preprocessing import RobustScaler, StandardScaler
 
 from dlx.config.schema import Data
 from dlx.data import feed
-from dlx.data.builtin import builtin_source
 from dlx.data.fitting import fit_encoder
+from dlx.data.readers.builtin import builtin_source
+from dlx.engine.device import NUMPY
 from tests.helpers import load_text
 
 
@@ -15,7 +16,7 @@ def encoded(columns, train=None, **settings):
     frame = pd.DataFrame(columns)
     dataset = load_text(frame.assign(y=np.arange(len(frame)) % 2).to_csv(index=False))
     encoder = fit_encoder(dataset, np.arange(train or len(frame)), Data(path="-", **settings))
-    return feed.Feed(dataset, encoder, dataset.target, "float64").inputs(np.arange(len(frame)), dtype=np.float64)
+    return feed.Feed(dataset, encoder, dataset.target, "float64", NUMPY).inputs(np.arange(len(frame)), dtype=np.float64)
 
 
 X = np.random.default_rng(0).lognormal(size=(40_000, 3))

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from dlx.config import schema
 from dlx.config.loading import load_config
 from dlx.data import splits
-from dlx.workflows.experiment import prepare
+from dlx.experiment.experiment import prepare
 from tests.helpers import customers
 
 

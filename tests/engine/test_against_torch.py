@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from dlx.engine.cohort import Cohort, Stack
-from tests.helpers import array_problem, members
+from dlx.engine.device import NUMPY
+from dlx.engine.devices import processor
+from tests.helpers import array_problem, backpropagated, trained, untrained
 
 torch = pytest.importorskip("torch")
 F = torch.nn.functional
@@ -24,10 +25,11 @@ def torch_tensors(member):
 
 
 def torch_cost(member, tensors, x, y, masks=()):
-    a, y, settings, objective = torch.tensor(x), torch.tensor(y), member.settings, member.plan.objective
-    if scaling := member.plan.layout.scaling:
+    a, y, settings, objective = torch.tensor(x), torch.tensor(y), member.hyperparameters, member.plan.objective
+    *hidden, _ = layers = member.plan.layout.layers
+    if scaling := getattr(layers[0], "speed", 0):
         a, tensors = a * (scaling * tensors[0]).exp(), tensors[1:]
-    for layer, name in enumerate(member.plan.layout.activations):
+    for layer, name in enumerate(own.activation for own in hidden):
         a = ACTIVATIONS[name](a @ tensors[2 * layer] + tensors[2 * layer + 1])
         a = a * torch.tensor(masks[layer][0] != 0) / settings.keep_probs[layer] if masks else a
     z, smoothing = a @ tensors[-2] + tensors[-1], settings.label_smoothing
@@ -63,15 +65,17 @@ def torch_cost(member, tensors, x, y, masks=()):
         (3, {"training__class_weight": {"0": 5}}),
     ],
 )
-def test_gradients(classes, settings):
+@pytest.mark.parametrize("device", [NUMPY, processor()], ids=["whole arrays", "compiled"])
+def test_gradients(classes, settings, device):
     x, _, _ = problem = array_problem(80, classes=classes)
-    (member,) = members(*problem, training__batch_size="full", **settings)
-    stack, tensors = Stack([member]), torch_tensors(member)
-    batch = next(stack.batches.chunk(0))
-    stack.backpropagate(batch)
-    stack.optimizer.add_l2_gradient()
-    torch_cost(member, tensors, x, member.source.y, batch.dropout).backward()
-    for own, tensor in zip(member.plan.layout.tensors(stack.optimizer.gradient[0]).values(), tensors, strict=True):
+    member = untrained(*problem, training__batch_size="full", training__optimizer="sgd", **settings)
+    cohort, tensors = backpropagated(member, device), torch_tensors(member)
+    drops = "regularizer__keep_prob" in settings
+    masks = [work.a.copy() for work in cohort.backprops[80].network.workspaces] if drops else ()
+    torch_cost(member, tensors, x, member.source.y, masks).backward()
+    cohort.optimizer.step(1, 1e9)  # L2 enters in the step, so the gradient is read off a long one
+    gradient = (member.state.theta - cohort.theta[0]) / (1e9 * member.hyperparameters.learning_rate)
+    for own, tensor in zip(member.plan.layout.tensors(gradient).values(), tensors, strict=True):
         np.testing.assert_allclose(own, tensor.grad, rtol=1e-9, atol=1e-13)
 
 
@@ -96,7 +100,8 @@ def test_optimizer_steps(optimizer, extras):
         "betas": [0.8, 0.95],
         "step_every": 5,
     }
-    (member,) = members(*problem, training=settings | {"dtype": "float64"}, regularizer__weight_decay=decay, **extras)
+    settings = {"training": settings | {"dtype": "float64"}, "regularizer__weight_decay": decay} | extras
+    member = untrained(*problem, **settings)
     tensors = torch_tensors(member)
     groups = [{"params": tensors[::2], "weight_decay": decay}, {"params": tensors[1::2], "weight_decay": 0}]
     if optimizer == "adam":
@@ -117,7 +122,7 @@ def test_optimizer_steps(optimizer, extras):
         rule.step()
         schedule.step()
 
-    Cohort([member]).train()
-    np.testing.assert_allclose([figures.cost for figures in member.state.record.history[:-1]], costs, rtol=1e-8)
+    member = trained(*problem, **settings)
+    np.testing.assert_allclose([figures.cost for figures in member.record.history[:-1]], costs, rtol=1e-8)
     for own, tensor in zip(member.plan.layout.tensors(member.state.theta).values(), tensors, strict=True):
         np.testing.assert_allclose(own, tensor.detach(), rtol=1e-7, atol=1e-9)

@@ -1,31 +1,62 @@
 import importlib.util
 import sys
-import types
 
 import numpy as np
 import pytest
 
 import dlx
 from dlx.engine import devices
+from dlx.engine.activations import ACTIVATIONS
+from tests.engine.stand_in import cupy_module
+from tests.helpers import array_problem, trained
 
-SETTINGS = ["training.epochs=5", "regularizer.l2=1", "model.ensemble=2"]
+pytestmark = pytest.mark.usefixtures("no_plots")
 HAS_CUPY = importlib.util.find_spec("cupy") is not None
 
 
 @pytest.fixture
 def stand_in(monkeypatch):
-    """NumPy under CuPy's name. It runs dlx's GPU code, and says nothing about CuPy itself."""
-    cupy = types.ModuleType("cupy")
-    vars(cupy).update({name: getattr(np, name) for name in np.__all__ if not name.startswith("_")}, asnumpy=np.asarray)
-    cupy.cuda = types.SimpleNamespace(runtime=types.SimpleNamespace(memGetInfo=lambda: (2**33, 2**33)))
-    monkeypatch.setitem(sys.modules, "cupy", cupy)
-    devices.device_named.cache_clear()
-    yield
-    devices.device_named.cache_clear()
+    monkeypatch.setitem(sys.modules, "cupy", cupy := cupy_module())
+    devices.gpu.cache_clear()
+    yield cupy
+    devices.gpu.cache_clear()
 
 
-def assert_agrees_with_the_processor():
-    here, there = (dlx.train("builtin:digits", [*SETTINGS, f"training.device={name}"]) for name in ("cpu", "cuda"))
+@pytest.fixture(params=["stand-in", "real"])
+def gpu(request):
+    if request.param == "stand-in":
+        request.getfixturevalue("stand_in")
+    try:
+        return devices.gpu()
+    except dlx.InputError as error:
+        pytest.skip(str(error))
+
+
+@pytest.mark.parametrize(
+    ("classes", "settings"),
+    [
+        (3, {"model__layers": [7] * len(ACTIVATIONS), "model__activation": list(ACTIVATIONS), "model__ensemble": 3}),
+        (3, {"regularizer__keep_prob": 0.7, "regularizer__l1": 0.3, "regularizer__label_smoothing": 0.1}),
+        (3, {"model__loss": "squared_error", "regularizer__augment": {"noise": 0.1}, "training__eval_every": 2}),
+        (2, {"training__optimizer": "momentum", "training__class_weight": {"0": 3}, "regularizer__weight_decay": 1}),
+        (
+            0,
+            {"training__optimizer": "sgd", "training__clip_norm": 0.5, "regularizer__l2": 2, "model__input_scaling": 3},
+        ),
+    ],
+)
+def test_a_gpu_takes_the_same_steps_as_the_processor(gpu, classes, settings):
+    settings = {"training__epochs": 4, "training__batch_size": 16, "training__learning_rate": 0.01} | settings
+    here, there = (
+        trained(*array_problem(49, classes=classes), training__device=name, **settings) for name in ("cpu", "cuda")
+    )
+    np.testing.assert_allclose(there.state.theta, here.state.theta, rtol=1e-7, atol=1e-9)
+    np.testing.assert_allclose(there.record.history, here.record.history, rtol=1e-7)
+
+
+def test_the_commands_work_on_a_gpu(gpu):
+    settings = ["training.epochs=5", "regularizer.l2=1", "model.ensemble=2", "regularizer.keep_prob=0.8"]
+    here, there = (dlx.train("builtin:digits", [*settings, f"training.device={name}"]) for name in ("cpu", "cuda"))
     assert there.dev.loss == pytest.approx(here.dev.loss, rel=1e-3)
     assert dlx.evaluate(there).error == pytest.approx(dlx.evaluate(here).error, abs=0.01)
     swept = dlx.sweep(
@@ -34,23 +65,24 @@ def assert_agrees_with_the_processor():
     assert swept.best.change == {"regularizer.keep_prob": 0.9} and swept.best.dev_error < 0.05
 
 
-def test_the_gpu_code_path_agrees_with_the_processor(stand_in, no_plots):
-    assert_agrees_with_the_processor()
+def test_host_and_device_arrays_do_not_mix(gpu):
+    there, here = gpu.xp.ones(3), np.ones(3)
+    for mixing in (lambda: there + here, lambda: here * there, lambda: np.asarray(there)):
+        with pytest.raises(TypeError):
+            mixing()
 
 
-def test_the_gpu_generator_gives_even_and_unrelated_bytes(stand_in):
-    noise = devices.Cuda().random_bytes([np.random.default_rng(seed) for seed in (0, 1)], 256_000)
-    assert np.abs(np.bincount(noise[0]) - 1000).max() < 140
-    assert abs(np.corrcoef(noise)[0, 1]) < 0.01
+def test_free_memory_includes_what_the_pool_holds_idle(stand_in):
+    assert devices.gpu().free_memory() == 2**33 + 2**32
 
 
-@pytest.mark.skipif(not HAS_CUPY, reason="needs CuPy and a GPU")
-def test_a_real_gpu_agrees_with_the_processor():
-    try:
-        devices.Cuda()
-    except dlx.InputError as error:
-        pytest.skip(str(error))
-    assert_agrees_with_the_processor()
+def test_a_gpu_without_cublas_is_refused_before_the_data_is_read(stand_in):
+    def missing(*_):
+        raise ImportError("libcublas.so.12: cannot open shared object file")
+
+    stand_in.cuda.device.get_cublas_handle = missing
+    with pytest.raises(dlx.InputError, match=r"libcublas.*gpu extra"):
+        dlx.train("builtin:moons", ["training.device=cuda"])
 
 
 @pytest.mark.skipif(HAS_CUPY, reason="CuPy is installed")

@@ -1,64 +1,67 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import dlx
-from dlx.engine import activations, batches, gradcheck, network, optimizers
-from tests.helpers import array_problem, members
+from dlx.engine import activations, dropout, gradcheck, updates
+from dlx.engine.devices import processor
+from dlx.engine.kernels import loops
+from dlx.engine.network import Network
+from tests.helpers import array_problem, untrained
 
 
 def check(seed=0, classes=3, **settings):
-    (member,) = members(
-        *array_problem(classes=classes, seed=seed), seed=seed, **{"model__layers": [5, 5, 5]} | settings
-    )
-    return gradcheck.check_gradients("", member, np.random.default_rng(seed))
+    member = untrained(*array_problem(classes=classes, seed=seed), seed=seed, **{"model__layers": [5, 5, 5]} | settings)
+    return gradcheck.check_gradients("", member, processor(), np.random.default_rng(seed))
 
 
 def failing(result):
     return {tensor.name for tensor in result.tensors if tensor.status == "failed"}
 
 
-def after_backward(monkeypatch, slip):
-    backward = network.Network.backward
-    monkeypatch.setattr(network.Network, "backward", lambda self, *arguments: (backward(self, *arguments), slip(self)))
+def around_backward(monkeypatch, before=lambda layers: None, after=lambda layers: None):
+    backward = Network.backward
+
+    def slipping(self, *arguments):
+        return [lambda: before(self.workspaces), *backward(self, *arguments), lambda: after(self.workspaces)]
+
+    monkeypatch.setattr(Network, "backward", slipping)
 
 
 def test_a_doubled_weight_gradient_is_located(monkeypatch):
-    after_backward(monkeypatch, lambda net: net.dW[1].__imul__(2))
+    around_backward(monkeypatch, after=lambda layers: layers[1].gradients["W"].__imul__(2))
     assert failing(result := check()) == {"W2"} and result.failed_layer == 2
 
 
 def test_a_bias_that_takes_the_next_layers_delta_is_located(monkeypatch):
-    after_backward(monkeypatch, lambda net: np.copyto(net.db[0], net.db[1]))
+    around_backward(monkeypatch, after=lambda layers: np.copyto(layers[0].gradients["b"], layers[1].gradients["b"]))
     assert failing(result := check()) == {"b1"} and result.failed_layer == 1
 
 
 def test_a_sigmoid_slope_taken_of_z_is_located(monkeypatch):
-    def slip(xp, z, slope):
-        slope[...] = z * (1 - z)
-        activations.logistic(xp, z)
-
+    slip = replace(activations.ACTIVATIONS["sigmoid"], slope=lambda z, a: z * (1.0 - z))
     monkeypatch.setitem(activations.ACTIVATIONS, "sigmoid", slip)
     assert check(model__activation=["tanh", "sigmoid", "tanh"]).failed_layer == 2
 
 
 @pytest.mark.parametrize(
-    ("module", "name", "key"), [(optimizers, "add_l2_gradient", "l2"), (gradcheck, "soft_threshold", "l1")]
+    ("key", "name", "left_out"), [("l2", "with_l2", lambda g, w, l2: g), ("l1", "soft_threshold", lambda w, by: w)]
 )
-def test_a_missing_penalty_term_shows_in_the_weights_alone(monkeypatch, module, name, key):
-    monkeypatch.setattr(module, name, lambda *_: None)
+def test_a_penalty_that_the_optimizer_leaves_out_shows_in_the_weights_alone(edit_engine, key, name, left_out):
+    edit_engine(updates, name, left_out)
     assert failing(check(**{f"regularizer__{key}": 0.1})) == {"W1", "W2", "W3", "W4"}
 
 
 def test_a_mask_that_is_unscaled_going_back_is_located(monkeypatch):
-    backward = network.Network.backward
-    monkeypatch.setattr(
-        network.Network, "backward", lambda self, *rest: (self.slope[1].__imul__(0.6), backward(self, *rest))
-    )
+    around_backward(monkeypatch, before=lambda layers: layers[1].buffer("slope", like=None).__imul__(0.6))
     assert check(regularizer__keep_prob=[1, 0.6, 1]).failed_layer == 2
 
 
-def test_a_mask_that_is_never_scaled_is_caught(monkeypatch):
-    monkeypatch.setattr(batches, "dropout_mask", lambda kept, scale, out: 1.0 * kept)
+def test_a_mask_that_is_never_scaled_is_caught(edit_engine):
+    mask = dropout.mask
+    for module in (loops, gradcheck):
+        edit_engine(module, "mask", lambda position, key, cutoff, scale: mask(position, key, cutoff, 1.0))
     assert not check(regularizer__keep_prob=0.6).passed
 
 

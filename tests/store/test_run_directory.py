@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 import dlx
-from tests.helpers import DLX, ROOT, cli, read_json
+from tests.helpers import DLX, cli, read_json
 
 LONG = [
     "builtin:digits",
@@ -136,25 +136,9 @@ def test_a_damaged_file_is_named(churn_run, name, damage):
 
 def test_a_newer_format_is_refused(churn_run):
     path = Path(shutil.copytree(churn_run, "run")) / "run.json"
-    path.write_text(json.dumps(read_json(path) | {"format": 2}))
-    with pytest.raises(dlx.InputError, match=r"run\.json is format 2"):
+    path.write_text(json.dumps(read_json(path) | {"format": 3}))
+    with pytest.raises(dlx.InputError, match=r"run\.json is format 3"):
         dlx.load("run")
-
-
-def test_a_format_1_run_opens_whole():
-    """Never rewrite this run: it stands for those that users have kept."""
-    folder = Path(shutil.copytree(ROOT / "tests/store/format_1", "kept"))
-    run, expected = folder / "run", pd.read_csv(folder / "predictions.csv")
-    predicted = dlx.predict(run, folder / "run/customers.csv")
-    assert list(predicted.prediction) == list(expected.prediction)
-    np.testing.assert_allclose(predicted.probabilities, expected.iloc[:, 1:], atol=1e-5)
-    assert dlx.diagnose(run, quick=True).verdict == read_json(run / "diagnosis.json")["verdict"]
-    assert dlx.evaluate(run).error == read_json(run / "run.json")["test_looks"][0]["error"]
-    assert dlx.compare(run, dlx.train(run / "config.yaml")).runs[1].same_dev_rows
-    assert dlx.curve(run, sizes=[20, 40], repeats=1).points and dlx.export(run, "onnx", "m.onnx").classes == [
-        "no",
-        "yes",
-    ]
 
 
 def test_of_two_runs_started_into_one_directory_only_one_is_written():

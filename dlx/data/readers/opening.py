@@ -9,9 +9,9 @@ import pyarrow as pa
 
 from ...config.schema import BUILTIN, Data
 from ...errors import InputError
-from ..builtin import builtin_source
 from . import images
 from .arrays import Arrays, as_arrays, inputs_and_labels, is_array_file, read_arrays
+from .builtin import builtin_source
 from .columnar import ArrayTable, ArrowTable, ParquetTable, frame_to_arrow, is_frame
 from .delimited import DelimitedTable
 from .excel import ExcelTable

@@ -1,1 +1,0 @@
-"""Intervals, verdicts, remedies and forecasts: pure functions on numbers."""

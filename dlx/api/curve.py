@@ -1,0 +1,145 @@
+"""dlx curve: error against the number of training rows, or against one setting."""
+
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .. import limits
+from ..config.loading import ConfigSource, Overrides, parse_overrides, varied
+from ..config.schema import Config
+from ..config.space import Range, SpaceSource, parse_space
+from ..cores import one_blas_thread
+from ..diagnosis.curves import over_rows, over_setting
+from ..diagnosis.forecast import Curve, Curves
+from ..errors import InputError
+from ..experiment.experiment import Experiment, prepare, reopen
+from ..experiment.snapshots import configured
+from ..progress import SILENT, Progress
+from ..report import refresh
+from ..search.runner import Trials, Workers
+from ..store.directory import RUNS, Destination, RunSource, newest_run, open_finished
+from ..store.run import TRIALS, InRun, Run
+
+EXAMPLE = "builtin:digits"
+_LEAST_ROWS, _HALVINGS = 10, 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Curved(InRun, Curves):
+    pass
+
+
+class Subject(NamedTuple):
+    name: str
+    experiment: Experiment
+    run: Run | None  # if the experiment is exactly that run's
+
+
+@one_blas_thread()
+def curve(
+    *sources: ConfigSource,
+    sizes: Sequence[float] | None = None,
+    repeats: int = 3,
+    over: SpaceSource | None = None,
+    overrides: Overrides = (),
+    data: Any = None,
+    out: RunSource = None,
+    force: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = SILENT,
+) -> Curved:
+    """One curve for each run or config. A lone run is written into; anything else makes a new directory."""
+    if repeats < 1 or (over and sizes):
+        raise InputError("--repeats must be at least 1, and --sizes does not go with --over.")
+    key, values = _parse_over(over) if over else (None, [])
+    count = repeats * len(values or sizes or range(_HALVINGS))
+    limits.require_at_most(count, limits.TRIALS, "Trainings in a curve", "Ask for fewer.")
+    changes = parse_overrides(overrides) | ({} if data is None else {"data.path": data})
+    destination = Destination(out, force)
+
+    with ExitStack() as stack:
+        subjects = [_subject(source, changes, destination, stack) for source in sources or _default(data)]
+        first = subjects[0]
+        for subject in subjects:
+            if subject.experiment.metric != first.experiment.metric:
+                raise InputError("Curves for classes and for a regression cannot share a plot. Draw them apart.")
+            _sizes(sizes, len(subject.experiment.split.train))
+            for value in values:
+                subject.experiment.check(varied(subject.experiment.config, {str(key): value}))
+        lone_run = first.run if len(subjects) == 1 and out is None else None
+        home = lone_run or first.experiment.create_run("curve", destination)
+
+        curves: list[Curve] = []
+        for name, experiment, run in subjects:
+            store = run or (home if experiment is first.experiment else None)
+            with Trials(experiment, Workers(jobs, cluster, progress), store / TRIALS if store else None) as trials:
+                name = _unique(name, curves)
+                if key:
+                    curves.append(over_setting(name, trials, key, values, repeats))
+                else:
+                    curves.append(over_rows(name, trials, _sizes(sizes, len(experiment.split.train)), repeats))
+
+    lead, metric = curves[0], first.experiment.metric
+    fixed = _held_fixed(first.experiment.config, key)
+    result = Curves(
+        metric.task, metric.name, lead.points, lead.forecast, lead.sentence, fixed, repeats, curves, key, lead.best
+    )
+    home.write(result)
+    refresh(home, "curves")
+    if not lone_run:
+        home.update(status="finished")
+    warnings = {warning: None for subject in subjects for warning in subject.experiment.dataset.warnings}
+    return Curved(**vars(result), run=home.path, warnings=list(warnings))
+
+
+def _default(data: Any) -> list[ConfigSource]:
+    if data is not None:
+        return [{}]
+    return [newest.path if (newest := newest_run()) else EXAMPLE]
+
+
+def _subject(source: ConfigSource, changes: dict[str, Any], destination: Destination, stack: ExitStack) -> Subject:
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    if path and not path.is_file() and (path.is_dir() or (RUNS / path).is_dir()):
+        run = open_finished(path)
+        destination.check([str(run.path), *run.config().paths])
+        if not changes:
+            return Subject(run.path.resolve().name, reopen(run), run)
+        source = run.config()
+    config = stack.enter_context(configured(source, changes))
+    return Subject(str(config.name), prepare(config, destination), None)
+
+
+def _sizes(sizes: Sequence[float] | None, rows: int) -> list[int]:
+    """By default, five halvings. A size under 1 is a share of the rows."""
+    if not sizes:
+        return sorted({max(min(rows, _LEAST_ROWS), rows // 2**halvings) for halvings in range(_HALVINGS)})
+    if not all(0 < size <= rows and (size == 1 or (size * rows if size < 1 else size) >= 2) for size in sizes):
+        raise InputError(f"--sizes must be from 2 to the {rows:,} training rows, or shares of them such as 0.5.")
+    return sorted({round(size * rows if size <= 1 else size) for size in sizes})
+
+
+def _parse_over(over: SpaceSource) -> tuple[str, list[Any]]:
+    (key, values), *others = parse_space(over).items()
+    if others or isinstance(values, Range):
+        raise InputError("--over takes one key and a list of values, such as regularizer.l2=0,0.1,1,10")
+    return key, values
+
+
+def _unique(name: str, curves: list[Curve]) -> str:
+    return f"{name} ({len(curves) + 1})" if any(curve.name == name for curve in curves) else name
+
+
+def _held_fixed(config: Config, key: str | None) -> str:
+    if key:
+        return "Every other setting, the rows and the seeds are held fixed."
+    penalty = (
+        " The penalty's λ is fixed too, so λ/m is stronger on fewer rows."
+        if config.regularizer.l1 or config.regularizer.l2
+        else ""
+    )
+    return f"The dev rows and every setting are held fixed, epochs included, so fewer rows get fewer updates.{penalty}"

@@ -1,0 +1,74 @@
+"""dlx diagnose: retrain with each remedy, and report what it really gained."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..cores import one_blas_thread
+from ..diagnosis.diagnosis import Diagnosis
+from ..diagnosis.inspection import Inspection
+from ..diagnosis.next_config import write_next
+from ..diagnosis.probing import Budget
+from ..diagnosis.reading import first_reading
+from ..diagnosis.retraining import retrained
+from ..errors import InputError
+from ..experiment.experiment import bayes_error, reopen
+from ..progress import SILENT, Progress
+from ..report import refresh
+from ..scoring.scores import Scores
+from ..search.runner import Trials, Workers
+from ..store.directory import RunSource, open_finished
+from ..store.run import NEXT, SUSPECTS, TRIALS, InRun, Run
+
+DEFAULT_BUDGET = 120.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnosed(InRun, Diagnosis):
+    next_config: Path | None  # next.yaml
+    mislabelled: Path | None
+
+
+@one_blas_thread()
+def diagnose(
+    run: RunSource = None,
+    *,
+    quick: bool = False,
+    bayes_error: float | None = None,
+    budget: float = DEFAULT_BUDGET,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = SILENT,
+) -> Diagnosed:
+    """Say why a run is not better, and write next.yaml. `quick` only reads what is stored."""
+    started, opened = time.time(), open_finished(run)
+    require_budget(budget)
+    diagnosis = stored = opened.read(Diagnosis)
+    if not quick:
+        reading = _reading(opened, stored, bayes_error)
+        with Trials(reopen(opened), Workers(jobs, cluster, progress), opened / TRIALS) as trials:
+            diagnosis = retrained(opened, trials, reading, Budget(started, budget))
+        write_next(opened, diagnosis)
+        opened.write(diagnosis)
+        refresh(opened, "diagnosis")
+    elif bayes_error is not None:
+        diagnosis = _reading(opened, stored, bayes_error)
+        if not stored.tested:  # a tested diagnosis took minutes, and a quick look never replaces it
+            opened.write(diagnosis)
+            refresh(opened, "diagnosis")
+    next_config = opened / NEXT if diagnosis.tested else None
+    suspects = opened / SUSPECTS if diagnosis.tested and (opened / SUSPECTS).exists() else None
+    return Diagnosed(**vars(diagnosis), run=opened.path, warnings=[], next_config=next_config, mislabelled=suspects)
+
+
+def require_budget(budget: float) -> None:
+    if not budget > 0:
+        raise InputError("--budget must be a number of seconds above 0.")
+
+
+def _reading(run: Run, stored: Diagnosis, given_floor: float | None) -> Diagnosis:
+    scores, history = run.read(Scores), [epoch.figures for epoch in run.history()]
+    floor = bayes_error(run.config(), scores.task, given_floor)
+    reading = first_reading(scores, history, floor, run.record.status == "diverged")
+    findings = reading.findings + run.read(Inspection).findings
+    return replace(reading, findings=findings, slices=stored.slices, shifts=stored.shifts)

@@ -1,0 +1,101 @@
+"""dlx init: look at the data, and write a config for it."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..config.loading import Overrides, load_config, parse_overrides, stem
+from ..config.schema import Config
+from ..config.writing import config_text
+from ..data.loading import open_training_source
+from ..data.readers import images
+from ..data.readers.builtin import TARGETS
+from ..data.readers.columnar import ArrayTable
+from ..data.readers.table import Table
+from ..data.sources import part_sources
+from ..diagnosis.profile import ColumnProfile
+from ..diagnosis.suggestion import column_profiles, suggested_settings
+from ..errors import InputError, listing
+from ..experiment.experiment import prepare
+from ..experiment.snapshots import configured, in_memory
+from ..store import files
+
+_IMAGE_SIDE = 32
+
+
+@dataclass(frozen=True)
+class Initialised:
+    config: Path
+    task: str
+    target: str
+    rows: int
+    classes: dict[str, int]  # rows of each
+    columns: list[ColumnProfile]
+    image: tuple[int, int, int] | None
+    warnings: list[str]
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.config)
+
+
+def init(
+    data: Any,
+    target: str | None = None,
+    output: str | os.PathLike[str] | None = None,
+    overrides: Overrides = (),
+    *,
+    force: bool = False,
+) -> Initialised:
+    """Write a commented config with the strong recipe. Data that is in memory is saved beside it."""
+    path = Path(
+        output or f"{'data' if in_memory(data) else stem(Path(data).resolve() if Path(data).is_dir() else data)}.yaml"
+    )
+    if not in_memory(data) and path.resolve() == Path(data).resolve():
+        raise InputError(f"{path} is the data itself. Choose another -o.")
+    files.refuse_overwrite(path, force)
+    given = parse_overrides(overrides) | ({"data.target": target} if target else {})
+    with configured(None, given, data) as config:
+        experiment = prepare(_ready_to_read(config))
+        if in_memory(data):
+            copy = path.with_suffix(Path(config.data.path).suffix).resolve()
+            files.refuse_overwrite(copy, force)
+            with files.atomic(copy) as file:
+                file.write(Path(config.data.path).read_bytes())
+            given |= {"data.path": str(copy), "data.target": config.data.target}
+
+    dataset, profiles = experiment.dataset, column_profiles(experiment)
+    recipe = suggested_settings(experiment, profiles)
+    values = {key: value for key, (value, _) in recipe.items()}
+    dropped = list(dict.fromkeys([*config.data.drop, *values.pop("data.drop", [])]))
+    written = load_config(experiment.config, values | given | {"data.drop": dropped})
+    notes = [
+        f"{'Dropped' if column.dropped else 'Check'} {column.name!r}: {column.note}."
+        for column in profiles
+        if column.note
+    ]
+    heading = "\n".join([f"Train with: dlx train {path.name}", *(" ".join(note.split()) for note in notes[:30])])
+    shown = {*recipe, *(key for key in written.flat() if any(f"{key}.".startswith(f"{other}.") for other in given))}
+    files.write_text(
+        path, config_text(written, path.parent, heading, {k: why for k, (_, why) in recipe.items() if why}, shown)
+    )
+
+    names, y = dataset.target.classes, dataset.y[: dataset.own_rows]
+    counts = dict(zip(names, np.bincount(y[y >= 0], minlength=len(names)).tolist(), strict=True)) if names else {}
+    return Initialised(
+        path, dataset.target.task, dataset.target.name, len(y), counts, profiles, dataset.inputs.image, dataset.warnings
+    )
+
+
+def _ready_to_read(config: Config) -> Config:
+    opened = open_training_source(config.data, part_sources(config.data)["train"])
+    named = config.data.target or config.data.path in TARGETS or isinstance(opened, ArrayTable)
+    if isinstance(opened, Table) and not named:
+        raise InputError(
+            f"Name the column to predict with --target. {opened.label} has: {listing(map(repr, opened.names), 200)}."
+        )
+    if isinstance(opened, images.ImageFiles) and not config.data.image_size:
+        return config.changed({"data.image_size": images.usual_size(opened.paths, _IMAGE_SIDE)})
+    return config

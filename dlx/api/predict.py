@@ -1,0 +1,151 @@
+"""dlx predict, and dlx.load: raw rows in, original labels or units out."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ..config.loading import Overrides, load_config, parse_overrides
+from ..config.schema import keys_with
+from ..config.tags import Trait
+from ..data.cells import Text
+from ..data.streaming import RowStream
+from ..errors import InputError
+from ..model.model import Model
+from ..store import files
+from ..store.directory import RunSource, open_run
+from ..store.run import Run
+from ..store.tables import TableWriter
+
+Columns = dict[str, Text | np.ndarray]
+_SMALL_MODEL = 100_000  # parameters
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """If the predictions went to a file, the arrays are None."""
+
+    rows: int
+    classes: list[str]
+    warnings: list[str]
+    output: Path | None = None
+    prediction: np.ndarray | None = None
+    probabilities: np.ndarray | None = None  # (rows, classes)
+    carried: dict[str, list[str]] = field(default_factory=dict)
+
+
+class LoadedModel:
+    """A run's model, ready for tables, data frames, arrays or images. It needs nothing outside the run directory."""
+
+    def __init__(self, run: Run, overrides: Overrides = ()) -> None:
+        changes, allowed = parse_overrides(overrides), keys_with(Trait.SPELLING)
+        if others := [key for key in changes if key not in allowed]:
+            raise InputError(
+                f"{others[0]} cannot change once a model is trained. Only these can: {', '.join(allowed)}."
+            )
+        self.run, self.model, self.settings = run, run.model(), load_config(run.config(), changes).data
+        status = run.record.status
+        self.warnings = [] if status == "finished" else [f"{run.path} is {status}: this is its best model until then."]
+
+    @property
+    def classes(self) -> np.ndarray:
+        """In the order of predict_proba's columns."""
+        return self.model.target.labels
+
+    def predict(self, data: Any) -> np.ndarray:
+        """One label or number per row."""
+        return self.model.head.labels(self._logits(self.stream(data)))
+
+    def predict_proba(self, data: Any) -> np.ndarray:
+        """(rows, classes), calibrated on dev."""
+        if not self.model.target.classes:
+            raise InputError("A regression has no probabilities. Use predict.")
+        return self.model.head.probabilities(self._logits(self.stream(data)))
+
+    def stream(self, data: Any, carry: Sequence[str] = (), labelled: bool = False) -> RowStream:
+        target = self.model.target if labelled else None
+        return RowStream(data, self.settings, self.model.inputs, target, carry)
+
+    def blocks(self, stream: RowStream) -> Iterator[tuple[np.ndarray, dict[str, Text]]]:
+        """Logits and carried columns. At least one block comes, so that no rows still give a header."""
+        empty = True
+        for rows in stream:
+            empty = False
+            yield self.model.logits(rows.values), rows.carried
+        if empty:
+            yield np.zeros((0, self.model.head.objective.outputs)), {name: Text.of([]) for name in stream.carry}
+
+    def _logits(self, stream: RowStream) -> np.ndarray:
+        return np.concatenate([logits for logits, _ in self.blocks(stream)])
+
+
+def load(run: RunSource = None) -> LoadedModel:
+    return LoadedModel(open_run(run))
+
+
+def predict(
+    run: RunSource,
+    data: Any,
+    output: str | os.PathLike[str] | IO[bytes] | None = None,
+    overrides: Overrides = (),
+    *,
+    id: str | Sequence[str] = (),
+    force: bool = False,
+) -> Predictions:
+    """Rows are streamed to an `output`, so memory does not grow with the data. `id` columns are carried along."""
+    loaded = LoadedModel(open_run(run), overrides)
+    model, path = loaded.model, Path(output) if isinstance(output, str | os.PathLike) else None
+    if path:
+        if isinstance(data, str | os.PathLike) and path.resolve() == Path(data).resolve():
+            raise InputError(f"{path} is the data itself. Choose another -o.")
+        if path.suffix.lower() in (".gz", ".xlsx", ".xls", ".json"):
+            raise InputError(f"{path}: predictions are written as .csv, .tsv or .parquet.")
+        files.refuse_overwrite(path, force)
+    stream = loaded.stream(data, [id] if isinstance(id, str) else id)
+
+    arrays: dict[str, Any] = {}
+    if path:
+        with files.atomic(path) as file:
+            rows = _write(loaded, stream, TableWriter(file, path.suffix))
+    elif output is not None:
+        rows = _write(loaded, stream, TableWriter(output))  # type: ignore[arg-type]
+    else:
+        blocks = list(loaded.blocks(stream))
+        logits = np.concatenate([logits for logits, _ in blocks])
+        carried = {
+            name: [own[name].values[code] for _, own in blocks for code in own[name].codes] for name in blocks[0][1]
+        }
+        probabilities = model.head.probabilities(logits) if model.target.classes else None
+        rows = len(logits)
+        arrays = {"prediction": model.head.labels(logits), "probabilities": probabilities, "carried": carried}
+    return Predictions(rows, list(model.target.classes), loaded.warnings + stream.reader.warnings(), path, **arrays)
+
+
+def _write(loaded: LoadedModel, stream: RowStream, writer: TableWriter) -> int:
+    model, rows = loaded.model, 0
+    # With a small model the time goes to parsing, and idle BLAS threads would spin on the core that the parser uses.
+    with threadpool_limits(
+        1 if sum(group.thetas.size for group in model.groups) < _SMALL_MODEL else None, user_api="blas"
+    ):
+        for logits, carried in loaded.blocks(stream):
+            own = _output_columns(model, logits)
+            if clash := own.keys() & carried.keys():
+                raise InputError(f"--id {clash.pop()} has the name of an output column. Rename it in the data.")
+            writer.write(carried | own)
+            rows += len(logits)
+    writer.close()
+    return rows
+
+
+def _output_columns(model: Model, logits: np.ndarray) -> Columns:
+    if not (classes := model.target.classes):
+        return {"prediction": model.head.labels(logits)}
+    probabilities = zip(classes, model.head.probabilities(logits).astype(model.groups[0].thetas.dtype).T, strict=True)
+    return {
+        "prediction": Text(classes, model.head.decisions(logits)),
+        **{f"probability_{c}": p for c, p in probabilities},
+    }

@@ -1,0 +1,34 @@
+"""dlx resume: finish what was interrupted."""
+
+import time
+
+from ..cores import one_blas_thread
+from ..errors import InputError
+from ..experiment.experiment import reopen
+from ..progress import SILENT, Progress
+from ..search.runner import Trials, Workers
+from ..store.directory import RunSource, newest_run, open_run
+from .sweep import Swept, complete_sweep, swept
+from .train import Trained, resume_training
+from .tune import Tuned, complete_tune, tuned
+
+
+@one_blas_thread()
+def resume(
+    run: RunSource = None, *, jobs: int | None = None, cluster: str | None = None, progress: Progress = SILENT
+) -> Trained | Swept | Tuned:
+    """Go on with a run, sweep or tune; by default the newest unfinished one. A finished one is just read."""
+    started = time.time()
+    found = newest_run(("train", "sweep", "tune"), ("running", "interrupted")) if run is None else None
+    if run is None and found is None:
+        raise InputError("There is no unfinished run in runs/. Name one: dlx resume RUN")
+    opened = open_run(found.path if found else run, ("train", "sweep", "tune", "curve"))
+    record = opened.record
+    if record.kind == "curve":
+        raise InputError(f"{opened.path} holds a curve, which cannot be resumed. Run dlx curve again.")
+    if record.kind == "train":
+        return resume_training(opened, progress)
+    if record.status == "finished":
+        return swept(opened) if record.kind == "sweep" else tuned(opened)
+    with Trials(reopen(opened), Workers(jobs, cluster, progress)) as trials:
+        return complete_sweep(opened, trials) if record.kind == "sweep" else complete_tune(opened, trials, started)

@@ -1,0 +1,96 @@
+"""dlx train: one run, from a config to its directory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..config.loading import ConfigSource, Overrides
+from ..cores import one_blas_thread, usable_threads
+from ..diagnosis.diagnosis import Diagnosis, Verdict
+from ..diagnosis.examination import dev_slices, examine
+from ..diagnosis.health import divergence_cause
+from ..diagnosis.part_checks import check_parts, train_dev_shifts
+from ..diagnosis.reading import first_reading
+from ..errors import DivergedError
+from ..experiment import results
+from ..experiment.experiment import Experiment, bayes_error, prepare, reopen
+from ..experiment.recorder import Recorder
+from ..experiment.snapshots import configured
+from ..progress import SILENT, Progress
+from ..report import refresh
+from ..scoring.scores import Scores
+from ..store.directory import Destination, RunSource
+from ..store.run import InRun, Run
+from ..training.callbacks import ShowProgress
+from ..training.fit import fit
+from ..training.fitted import Fit
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trained(InRun, Scores):
+    verdict: Verdict
+    diagnosis: Diagnosis
+
+
+@one_blas_thread()
+def train(
+    config: ConfigSource | None = None,
+    overrides: Overrides = (),
+    *,
+    data: Any = None,
+    out: RunSource = None,
+    force: bool = False,
+    progress: Progress = SILENT,
+) -> Trained:
+    """Train one model, and write its run directory. The test set is never scored."""
+    destination = Destination(out, force)
+    with configured(config, overrides, data) as settings:
+        return train_experiment(prepare(settings, destination), destination, progress)
+
+
+def train_experiment(experiment: Experiment, destination: Destination, progress: Progress) -> Trained:
+    experiment.dataset.warnings += check_parts(experiment)
+    threads = usable_threads() if experiment.config.model.ensemble == 1 else 1  # members get the cores instead
+    return _complete(experiment, lambda: experiment.create_run("train", destination, threads), threads, progress)
+
+
+def resume_training(run: Run, progress: Progress) -> Trained:
+    if run.record.status in ("finished", "diverged"):
+        return trained(run)
+    return _complete(reopen(run), lambda: run, run.record.threads, progress)
+
+
+def _complete(experiment: Experiment, open_run: Callable[[], Run], threads: int, progress: Progress) -> Trained:
+    """Train from the run's checkpoint, or from the start if it has none, and write its results."""
+    with Recorder(open_run) as recorder:
+        callbacks = [recorder, ShowProgress(progress)]
+        fitted = fit(
+            experiment.config, experiment.dataset, experiment.split, callbacks, start=experiment.start, threads=threads
+        )
+        _write_results(recorder.run, experiment, fitted)
+    return trained(recorder.run)
+
+
+def _write_results(run: Run, experiment: Experiment, fitted: Fit) -> None:
+    model = results.write_model(run, fitted)
+    results.write_split(run, experiment, fitted)
+    dev, shifts = results.write_dev_predictions(run, experiment, fitted), train_dev_shifts(experiment)
+    run.write(scores := replace(results.scores_of(experiment, fitted, dev), dev_shifted=bool(shifts)))
+    run.write(inspection := examine(run, experiment, fitted, model, dev))
+
+    floor = bayes_error(experiment.config, scores.task)
+    reading = first_reading(scores, [epoch.figures for epoch in fitted.history], floor, fitted.diverged)
+    if fitted.diverged:
+        cause = divergence_cause(experiment.config, inspection.health_at_start)
+        reading = replace(reading, sentence=f"{reading.sentence} {cause}")
+    findings = reading.findings + inspection.findings
+    run.write(replace(reading, findings=findings, slices=dev_slices(experiment, model, dev), shifts=shifts))
+    refresh(run, "training", "diagnosis")
+
+
+def trained(run: Run) -> Trained:
+    diagnosis, record = run.read(Diagnosis), run.record
+    if record.status == "diverged":
+        raise DivergedError(f"{diagnosis.sentence} The run is in {run.path}.")
+    scores = vars(run.read(Scores))
+    return Trained(**scores, run=run.path, warnings=record.warnings, verdict=diagnosis.verdict, diagnosis=diagnosis)

@@ -1,0 +1,85 @@
+"""dlx tune: diagnose, apply what helps, and repeat."""
+
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from ..config.loading import ConfigSource, Overrides, load_config
+from ..config.writing import config_text
+from ..cores import one_blas_thread
+from ..diagnosis.diagnosis import Tuning
+from ..diagnosis.probing import Budget
+from ..diagnosis.tuning import tuned_config
+from ..experiment.experiment import prepare
+from ..experiment.snapshots import configured
+from ..progress import SILENT, Progress
+from ..report import refresh
+from ..search.judge import Judge, automatic_folds
+from ..search.resuming import resumable
+from ..search.runner import Trials, Workers
+from ..store import files
+from ..store.directory import Destination, RunSource
+from ..store.run import BEST, TRIALS, TUNED, InRun, Run
+from .diagnose import require_budget
+from .train import Trained, resume_training, train_experiment, trained
+
+DEFAULT_BUDGET = 300.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuned(InRun, Tuning):
+    best_config: Path
+    trained: Trained
+
+
+@one_blas_thread()
+def tune(
+    config: ConfigSource | None = None,
+    overrides: Overrides = (),
+    *,
+    budget: float = DEFAULT_BUDGET,
+    data: Any = None,
+    out: RunSource = None,
+    force: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = SILENT,
+) -> Tuned:
+    """Apply remedies until none helps or the budget ends. Leaves best.yaml, and a run trained from it."""
+    started, destination = time.time(), Destination(out, force)
+    require_budget(budget)
+    with configured(config, overrides, data) as settings:
+        experiment = prepare(settings, destination)
+        with Trials(experiment, Workers(jobs, cluster, progress)) as trials:
+            return complete_tune(
+                experiment.create_run("tune", destination, request={"budget": budget}), trials, started
+            )
+
+
+def complete_tune(run: Run, trials: Trials, started: float) -> Tuned:
+    experiment = trials.experiment
+    with resumable(run):
+        trials.folder = run / TRIALS
+        if not (run / BEST).exists():
+            best, tuning = tuned_config(
+                Judge(trials, automatic_folds(experiment)), Budget(started, run.record.request["budget"])
+            )
+            run.write(tuning)
+            changed = {key: f"was {experiment.config.get(key)}" for key in experiment.config.differences(best)}
+            heading = "\n".join(f"Step {number}: {step.name}" for number, step in enumerate(tuning.steps, 1))
+            files.write_text(run / BEST, config_text(best, run.path, heading or "No remedy helped.", changed))
+        if (run / TUNED).exists():
+            resume_training(Run(run / TUNED), trials.progress)
+        else:
+            best = load_config(run / BEST)
+            train_experiment(replace(experiment, config=best), Destination(run / TUNED), trials.progress)
+        refresh(run)
+    return tuned(run)
+
+
+def tuned(run: Run) -> Tuned:
+    result = vars(run.read(Tuning))
+    return Tuned(
+        **result, run=run.path, warnings=run.record.warnings, best_config=run / BEST, trained=trained(Run(run / TUNED))
+    )

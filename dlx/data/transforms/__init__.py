@@ -1,0 +1,16 @@
+"""From raw values to a network's inputs. A new transform is a file here, and a line in TRANSFORMS."""
+
+from .categories import Categories
+from .dates import Dates
+from .images import Images
+from .numbers import Bins, Numbers
+from .transform import Transform
+
+# By the name that a saved model uses, in the order of their inputs.
+TRANSFORMS: dict[str, type[Transform]] = {
+    "numbers": Numbers,
+    "bins": Bins,
+    "dates": Dates,
+    "categories": Categories,
+    "images": Images,
+}

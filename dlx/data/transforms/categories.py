@@ -1,0 +1,90 @@
+"""Categories: an input for each of the commonest levels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from ...engine.arrays import Graph, Value
+from ...engine.device import Device
+from ..columns import UNSEEN, Column, Inputs
+from ..statistics import TrainingRows
+from .transform import Transform
+
+if TYPE_CHECKING:
+    from ...config.schema import Data
+
+
+@dataclass(frozen=True, eq=False)
+class Categories(Transform):
+    """One-hot. A level that it does not know lights the pooled input, or none if training had nothing to pool."""
+
+    columns: np.ndarray
+    levels: Sequence[Sequence[str]]  # of each column, commonest first
+    pooled: np.ndarray  # per column: whether a last input stands for all other levels
+
+    @classmethod
+    def fit(cls, rows: TrainingRows, settings: Data) -> Self | None:
+        if not len(columns := rows.inputs.positions("category")):
+            return None
+        fitted = [_commonest(rows.inputs.columns[index], rows.codes(index), settings.max_levels) for index in columns]
+        return cls(columns, [levels for levels, _ in fitted], np.array([pooled for _, pooled in fitted]))
+
+    @classmethod
+    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
+        return sum(min(len(column.levels), settings.max_levels) for column in inputs.columns)
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        return np.repeat(self.columns, self._widths)
+
+    def narrowed(self, inputs: Inputs) -> Inputs:
+        columns = list(inputs.columns)
+        for index, levels in zip(self.columns, self.levels, strict=True):
+            columns[index] = replace(columns[index], levels=tuple(levels))
+        return replace(inputs, columns=tuple(columns))
+
+    def apply(self, values: np.ndarray, out: np.ndarray, device: Device) -> None:
+        codes = values.take(self.columns, axis=1).astype(np.intp)
+        known, ends = codes != UNSEEN, np.cumsum(self._widths)
+        slots = np.where(known, ends - self._widths + codes, ends - 1)
+        out[...] = 0
+        rows, columns = (known | self.pooled).nonzero()
+        out[rows, slots[rows, columns]] = 1
+
+    def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
+        parts = []
+        for index, levels, pooled in zip(self.columns, self.levels, self.pooled, strict=True):
+            if slots := [*range(len(levels)), *([UNSEEN] if pooled else [])]:
+                codes = graph.look_up(cells[index], _spellings(Column("", "category", tuple(levels))), UNSEEN)
+                parts.append((codes == np.array(slots, np.int64)).astype(np.float64))
+        return graph.join(parts)
+
+    @cached_property
+    def _widths(self) -> np.ndarray:
+        return np.array(list(map(len, self.levels)), np.intp) + self.pooled
+
+
+def _commonest(column: Column, codes: np.ndarray, most: int) -> tuple[tuple[str, ...], bool]:
+    """The levels to keep, ties going to the one that train shows first; and whether any others are pooled."""
+    seen, first, counts = np.unique(codes[codes != UNSEEN], return_index=True, return_counts=True)
+    order = np.lexsort((first, -counts))
+    if len(order) > most:
+        order = order[counts[order] > 1][:most]
+    return tuple(column.levels[code] for code in seen[order]), len(order) < len(seen)
+
+
+def _spellings(column: Column) -> dict[str, int]:
+    """ONNX cannot trim or fold text portably, so the usual ways to write each level are listed instead."""
+    forms = [
+        form
+        for text in (*column.levels, *column.codes, "")
+        for form in (text, text.upper(), text.title(), text.capitalize())
+    ]
+    forms += [f"{form}.0" for form in forms if form.isdigit()]
+    forms = sorted({padded for form in forms for padded in (form, f" {form}", f"{form} ")})
+    return dict(zip(forms, column.codes_of(forms).tolist(), strict=True))

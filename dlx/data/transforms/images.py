@@ -1,0 +1,61 @@
+"""Images: their pixels, normalised per channel."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+
+from ...engine.arrays import Graph, Value
+from ...engine.device import Device, standardised
+from ..columns import Inputs
+from ..statistics import TrainingRows
+from .transform import Transform
+
+if TYPE_CHECKING:
+    from ...config.schema import Data
+
+
+@dataclass(frozen=True, eq=False)
+class Images(Transform):
+    """(pixel − center)/scale, row by row with the channels last."""
+
+    shape: Sequence[int]  # height, width, channels
+    center: np.ndarray  # per channel
+    scale: np.ndarray
+
+    @classmethod
+    def fit(cls, rows: TrainingRows, settings: Data) -> Self | None:
+        if not (shape := rows.inputs.image):
+            return None
+        if settings.normalize == "none":
+            return cls(shape, np.zeros(shape[2]), np.ones(shape[2]))
+        return cls(shape, *rows.channel_center_and_scale())
+
+    @classmethod
+    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
+        return math.prod(inputs.image or (0,))
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        return np.zeros(math.prod(self.shape), np.intp)
+
+    def apply(self, values: np.ndarray, out: np.ndarray, device: Device) -> None:
+        device.standardise(values.reshape(len(values), -1), *self._per_input, out)
+
+    def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
+        return standardised(graph("Flatten", cells[0]), *self._per_input)
+
+    def restore(self, inputs: np.ndarray) -> np.ndarray:
+        """Pixels (..., height, width, channels) from inputs (..., width)."""
+        return inputs.reshape(*inputs.shape[:-1], *self.shape) * self.scale + self.center
+
+    @cached_property
+    def _per_input(self) -> tuple[np.ndarray, np.ndarray]:
+        # Broadcasting over three channels would run the inner loop three values at a time.
+        pixels = math.prod(self.shape[:2])
+        return np.tile(self.center, pixels).astype(np.float32), np.tile(1 / self.scale, pixels).astype(np.float32)

@@ -1,0 +1,136 @@
+"""Numbers: scaled, flagged where they are missing, and cut into bins. A date counts as a number too."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy import maximum, minimum, sqrt
+
+from ...engine.activations import linear
+from ...engine.arrays import Graph, Value
+from ...engine.device import Device, rescaled
+from ..columns import Inputs
+from ..statistics import TrainingRows, quantiles
+from .transform import Transform
+
+if TYPE_CHECKING:
+    from ...config.schema import Data
+
+SOFT_CLIP = 3.0
+_MEAN_FILL_ROWS = 2000
+
+
+def soft_clipped(z: Value) -> Value:
+    """About z near zero, and never past ±SOFT_CLIP."""
+    share = z / SOFT_CLIP
+    return z / sqrt(1.0 + share * share)
+
+
+def filled(z: Value) -> Value:
+    return minimum(maximum(z, 0.0), 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers(Transform):
+    """(x − center)/scale for each column, then a flag for each that has missing values in training."""
+
+    columns: np.ndarray
+    impute: np.ndarray
+    center: np.ndarray
+    scale: np.ndarray
+    soft_clip: bool
+    flagged: np.ndarray
+
+    @classmethod
+    def fit(cls, rows: TrainingRows, settings: Data) -> Self | None:
+        if not len(columns := rows.inputs.positions("number", "date")):
+            return None
+        impute, scale = (figure[columns] for figure in rows.center_and_scale(settings.normalize == "robust"))
+        # Seconds since 1970 are never what a user means by raw.
+        raw = np.isin(columns, rows.inputs.positions("number")) & (settings.normalize == "none")
+        flagged = columns[rows.moments.present[columns] < len(rows.rows)]
+        center, scale = np.where(raw, 0, impute), np.where(raw, 1, scale)
+        return cls(columns, impute, center, scale, settings.normalize == "robust", flagged)
+
+    @classmethod
+    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
+        return len(inputs.positions("number", "date"))
+
+    @cached_property
+    def sources(self) -> np.ndarray:
+        return np.concatenate([self.columns, self.flagged])
+
+    def apply(self, values: np.ndarray, out: np.ndarray, device: Device) -> None:
+        device.rescale(self._curve, values, self.columns, self._constants, out[:, : len(self.columns)])
+        if len(self.flagged):
+            out[:, len(self.columns) :] = np.isnan(values[:, self.flagged])
+
+    def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
+        scaled = self._curve(rescaled(graph.gather(cells, self.columns), self.impute, self.center, self.scale))
+        flags = [np.isnan(graph.gather(cells, self.flagged)).astype(np.float64)] if len(self.flagged) else []
+        return graph.join([scaled, *flags])
+
+    @property
+    def _curve(self) -> Callable[[Value], Value]:
+        return soft_clipped if self.soft_clip else linear
+
+    @cached_property
+    def _constants(self) -> np.ndarray:
+        return np.array([self.impute, self.center, self.scale, np.zeros(len(self.columns))], np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Bins(Transform):
+    """How far a value reaches into each bin, from 0 to 1 (Gorishniy, Rubachev and Babenko, 2022), less the mean."""
+
+    columns: np.ndarray  # of each bin
+    impute: np.ndarray
+    low: np.ndarray
+    width: np.ndarray
+    mean_fill: np.ndarray
+
+    @classmethod
+    def fit(cls, rows: TrainingRows, settings: Data) -> Self | None:
+        if not settings.bins:
+            return None
+        bins = []
+        for column, ordered in rows.sorted_values(rows.inputs.positions("number", "date")):
+            if len(edges := _edges(ordered, settings.bins)) > 2:
+                low, width = edges[:-1], np.diff(edges)
+                evenly = ordered[:: max(1, len(ordered) // _MEAN_FILL_ROWS), None]
+                bins.append((np.full(len(low), column), low, width, filled((evenly - low) / width).mean(axis=0)))
+        if not bins:
+            return None
+        columns, low, width, mean_fill = map(np.concatenate, zip(*bins, strict=True))
+        impute, _ = rows.center_and_scale(settings.normalize == "robust")
+        return cls(columns, impute[columns], low, width, mean_fill)
+
+    @classmethod
+    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
+        return settings.bins * len(inputs.positions("number", "date"))
+
+    @property
+    def sources(self) -> np.ndarray:
+        return self.columns
+
+    def apply(self, values: np.ndarray, out: np.ndarray, device: Device) -> None:
+        device.rescale(filled, values, self.columns, self._constants, out)
+
+    def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
+        return filled(rescaled(graph.gather(cells, self.columns), self.impute, self.low, self.width)) - self.mean_fill
+
+    @cached_property
+    def _constants(self) -> np.ndarray:
+        return np.array([self.impute, self.low, self.width, self.mean_fill], np.float64)
+
+
+def _edges(ordered: np.ndarray, count: int) -> np.ndarray:
+    edges = np.unique(quantiles(ordered, count))
+    if len(edges) > count // 2:
+        return edges
+    distinct = np.unique(ordered)  # the column is mostly one value, often zero
+    return distinct if len(distinct) <= count else np.unique(quantiles(distinct, count))

@@ -1,0 +1,54 @@
+"""What every transform offers."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from ...engine.arrays import Graph, Value
+from ...engine.device import Device
+from ..columns import Inputs
+from ..statistics import TrainingRows
+
+if TYPE_CHECKING:  # an exported model is already fitted, and does without the config
+    from ...config.schema import Data
+
+
+@dataclass(frozen=True, eq=False)
+class Transform(ABC):
+    """Encodes all the columns of one kind together. Its fields are what it learnt: arrays, or JSON values."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, rows: TrainingRows, settings: Data) -> Self | None:
+        """None if the data has nothing for it."""
+
+    @classmethod
+    @abstractmethod
+    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
+        """About how many inputs it will give, without looking at any row."""
+
+    @property
+    @abstractmethod
+    def sources(self) -> np.ndarray:
+        """For each input that it gives, the position of the column that it comes from."""
+
+    @abstractmethod
+    def apply(self, values: np.ndarray, out: np.ndarray, device: Device) -> None:
+        """Write its inputs (rows, width) for float64 values (rows, all columns), or for pixels."""
+
+    @abstractmethod
+    def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
+        """`apply`, from each column's raw cells (rows, 1), or from the pixels."""
+
+    def narrowed(self, inputs: Inputs) -> Inputs:
+        """The columns as it needs them read."""
+        return inputs
+
+    def state(self) -> dict[str, Any]:
+        """The arguments that make it again."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}

@@ -1,0 +1,144 @@
+"""The first reading of a run: what its curves and its ladder of errors show, before any retraining."""
+
+from collections.abc import Sequence
+
+from ..scoring.scores import Scores
+from ..training.stopping import Figures
+from .diagnosis import Diagnosis, Rung, Verdict
+
+# Most separate dev sets have no mismatch, so it takes strong evidence, unless the columns already show a shift.
+_Z_OTHERWISE, _Z_IF_SHIFTED = 2.33, 1.28
+_SETTLE = "Only dlx diagnose can settle it"
+
+
+def first_reading(scores: Scores, history: Sequence[Figures], floor: float | None, diverged: bool) -> Diagnosis:
+    """`floor` is the Bayes error, if it is known."""
+    signs = _signs(scores, history, floor, diverged)
+    verdict, sentence = signs[0] if signs else _unsettled(scores, floor)
+    return Diagnosis(
+        scores.task,
+        scores.metric,
+        verdict,
+        sentence,
+        ladder(scores, floor),
+        scores.judged_by.worthwhile(scores.dev.honest_error),
+        also=[other for other in dict.fromkeys(other for other, _ in signs) if other != verdict],
+        findings=[other for _, other in signs[1:]] + curve_findings(scores, history),
+        bayes_error=floor,
+    )
+
+
+def ladder(scores: Scores, floor: float | None) -> list[Rung]:
+    gaps = {"train": "" if floor is None else "avoidable bias", "train-dev": "variance"}
+    gaps["dev"] = "mismatch" if scores.train_dev else "variance"
+    rungs = [Rung(name, score.honest_error, score.interval, gaps[name]) for name, score in scores.parts().items()]
+    return rungs if floor is None else [Rung("floor", floor), *rungs]
+
+
+def mismatch(scores: Scores) -> tuple[float, str] | None:
+    """How much worse dev is than unseen training rows, and a sentence, unless that is chance or negligible."""
+    metric, kept = scores.judged_by, (scores.train_dev, scores.dev) if scores.train_dev else None
+    for unseen, dev in filter(None, [kept, scores.at_last_epoch]):
+        gap = dev.honest_error - unseen.error
+        if dev.above(unseen, _Z_IF_SHIFTED if scores.dev_shifted else _Z_OTHERWISE) and gap > metric.worthwhile(
+            dev.honest_error
+        ):
+            return gap, (
+                f"Dev differs from the training data: {metric.label} is {metric.show(unseen.error)} on unseen "
+                f"training rows but {metric.show(dev.honest_error)} on dev, so train on data more like dev."
+            )
+    return None
+
+
+def no_better_than_constant(scores: Scores) -> bool:
+    """The loss counts too: with a rare class, a model can learn much and still predict the majority."""
+    dev, constant = scores.dev, scores.baselines.constant
+    clearly_better = dev.honest_error < constant.error - 2.5 * dev.standard_error
+    return not clearly_better and dev.loss > 0.97 * constant.loss and constant.error > 0 and not mismatch(scores)
+
+
+def at_floor(scores: Scores, floor: float | None) -> bool:
+    """At the known floor, or so near zero that there is next to nothing left to gain."""
+    error, metric = scores.dev.honest_error, scores.judged_by
+    if floor is not None:
+        return error - floor <= metric.worthwhile(error)
+    return error <= min(0.05 * scores.baselines.constant.error, 0.01 if metric.is_rate else error)
+
+
+def good_fit_sentence(scores: Scores, floor: float | None) -> str:
+    show = scores.judged_by.show
+    level = "near zero" if floor is None else f"at the floor of {show(floor)}"
+    return f"A good fit: dev {scores.judged_by.label} is {show(scores.dev.honest_error)}, {level}."
+
+
+def _signs(
+    scores: Scores, history: Sequence[Figures], floor: float | None, diverged: bool
+) -> list[tuple[Verdict, str]]:
+    """Each verdict that the run shows, most pressing first."""
+    if diverged:
+        return [("not_learning", f"Training diverged: the loss exploded by epoch {scores.epochs}.")]
+    if no_better_than_constant(scores):
+        constant = scores.judged_by.show(scores.baselines.constant.error)
+        return [("not_learning", f"The network is not learning: on dev it is no better than a constant ({constant}).")]
+    if at_floor(scores, floor):
+        return [("good_fit", good_fit_sentence(scores, floor))]
+    gaps = sorted(_gaps(scores, floor), reverse=True)
+    signs: list[tuple[Verdict, str]] = [(verdict, sentence) for _, verdict, sentence in gaps]
+    if _still_falling(scores, history):
+        mostly_variance = bool(gaps) and gaps[0][1] == "high_variance" and gaps[0][0] > scores.dev.honest_error / 2
+        signs.insert(mostly_variance, ("undertrained", "Training ended too soon: the dev loss was still falling."))
+    return [("data_mismatch", shifted[1]), *signs] if (shifted := mismatch(scores)) else signs
+
+
+def _gaps(scores: Scores, floor: float | None) -> list[tuple[float, Verdict, str]]:
+    """The steps of the ladder that are larger than chance and worth closing."""
+    metric, train, unseen = scores.judged_by, scores.train, scores.train_dev or scores.dev
+    show, least = metric.show, metric.worthwhile(scores.dev.honest_error)
+    gaps: list[tuple[float, Verdict, str]] = []
+    # With no known floor, all that is certain is that it lies below any dev error seen.
+    known = scores.baselines.linear.interval[1] if floor is None else floor
+    if train.error - known > least and train.interval[0] > known:
+        below = (
+            f"a linear model's {show(scores.baselines.linear.error)} on dev"
+            if floor is None
+            else f"the floor of {show(floor)}"
+        )
+        gaps.append(
+            (
+                train.error - known,
+                "high_bias",
+                f"High bias: train {metric.label} is {show(train.error)}, above {below}.",
+            )
+        )
+    # A network that fits the noise has the floor inside its gap, and no remedy closes that part.
+    variance = unseen.honest_error - max(train.error, floor or 0)
+    large = variance > max(least, unseen.honest_error / 5 if floor is None else unseen.error - unseen.interval[0])
+    if large and unseen.above(train):
+        figures = f"{metric.label} is {show(train.error)} on train but {show(unseen.honest_error)} on unseen rows"
+        doubt = f" Some of that gap may be noise. {_SETTLE}." if floor is None else ""
+        gaps.append((variance, "high_variance", f"High variance: {figures}.{doubt}"))
+    return gaps
+
+
+def _unsettled(scores: Scores, floor: float | None) -> tuple[Verdict, str]:
+    show = scores.judged_by.show
+    errors = f"Train {scores.judged_by.label} is {show(scores.train.error)} and dev {show(scores.dev.honest_error)}"
+    if floor is None:
+        return "inconclusive", f"{errors}: that may be high bias, or the best possible. {_SETTLE}."
+    return "inconclusive", f"{errors}: too few rows to tell either from the floor of {show(floor)}. {_SETTLE}."
+
+
+def _still_falling(scores: Scores, history: Sequence[Figures]) -> bool:
+    if scores.stopped_early or scores.best_epoch < 0.9 * scores.epochs or len(history) < 2:
+        return False
+    earlier = history[min(len(history) - 2, int(0.75 * len(history)))]
+    return history[-1].dev_loss < 0.97 * earlier.dev_loss
+
+
+def curve_findings(scores: Scores, history: Sequence[Figures]) -> list[str]:
+    best, last = min(history, key=lambda figures: figures.dev_loss), history[-1]
+    if not (last.dev_loss > 1.1 * best.dev_loss and last.train_loss < best.train_loss):
+        return []
+    rise = f"Dev loss rose from {best.dev_loss:.3g} at epoch {best.epoch} to {last.dev_loss:.3g} while train loss fell"
+    kept = "The last weights were kept: early stopping would keep the best." if scores.best_epoch == last.epoch else ""
+    return [f"{rise}: the network began to memorise. {kept}".strip()]

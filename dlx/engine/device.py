@@ -1,0 +1,158 @@
+"""The few passes over memory that networks are made of, on whole arrays.
+
+This is what `predict` and an exported model run, and what the GPU runs fused. `kernels/` has the same passes as
+compiled loops. Most methods do no work: they bind their arrays, and return the operation to call at every step.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy import isnan, where
+
+from .activations import Activation
+from .arrays import Array, Namespace, Operation, Value
+from .dropout import Dropout, mask
+from .losses import Objective
+from .updates import Rule, Step, Strengths, update_by
+
+
+class Labels(NamedTuple):
+    """What a batch's logits are judged against."""
+
+    y: Array  # (K, rows) class numbers or standardised targets, as floats
+    weight: Array  # (K, rows), averaging 1 over the training rows
+    smoothing: Array  # (K,)
+
+
+class Span(NamedTuple):
+    """A stretch of θ whose parameters are updated alike."""
+
+    at: slice
+    strengths: Array  # (K, the fields of Strengths)
+
+    def columns(self) -> Strengths:
+        """Each as (K, 1)."""
+        return Strengths(*(self.strengths[:, index, None] for index in range(len(Strengths._fields))))
+
+
+def rescaled(x: Value, impute: Value, center: Value, scale: Value) -> Value:
+    return (where(isnan(x), impute, x) - center) / scale
+
+
+def standardised(x: Value, center: Value, factor: Value) -> Value:
+    return (x - center) * factor
+
+
+class Device:
+    xp: Namespace = np
+    block_values = 2**16  # activations of one layer in a block of predictions, which should stay in cache
+    chunk_values = 2**16  # inputs for one member in a chunk of batches
+    chunk_work = 2**28  # multiplications in a chunk's forward passes, so that a signal never waits long
+
+    def to_host(self, array: Array) -> np.ndarray:
+        return array
+
+    def take(self, matrix: Array, rows: np.ndarray, out: Array) -> None:
+        matrix.take(rows, axis=0, out=out, mode="clip")  # the default mode copies through a buffer
+
+    def fused(self, formula: Callable[..., None]) -> Callable[..., None]:
+        """A formula that writes into its arguments, in as few passes as this device can manage."""
+        return formula
+
+    def product(self, left: Array, right: Array, out: Array) -> Operation:
+        """out = left·right, for each of the K members."""
+        # With one output unit or one row this is an outer product, for which matmul has only a slow loop.
+        return partial(self.xp.multiply if left.shape[-1] == 1 else self.xp.matmul, left, right, out)
+
+    def activate(self, activation: Activation, z: Array, b: Array) -> Operation:
+        """z (K, rows, units) becomes f(z + b)."""
+        f = activation.value
+
+        def activate(z: Array, b: Array) -> None:
+            z += b
+            z[...] = f(z)
+
+        return partial(self.fused(activate), z, b[:, None])
+
+    def activate_for_training(
+        self, activation: Activation, z: Array, b: Array, dropout: Dropout, slope: Array
+    ) -> Operation:
+        """z becomes mask·f(z + b), and `slope` gets its derivative for the way back."""
+        f, f_slope = activation.value, activation.slope
+
+        def activate(
+            z: Array, b: Array, slope: Array, position: Array, key: Array, cutoff: Array, scale: Array
+        ) -> None:
+            kept, total = mask(position, key, cutoff, scale), z + b
+            a = f(total)
+            slope[...] = kept * f_slope(total, a)
+            z[...] = kept * a
+
+        positions = self.xp.arange(z[0].size, dtype=np.uint32).reshape(1, *z.shape[1:])
+        return partial(self.fused(activate), z, b[:, None], slope, positions, *(own[:, None, None] for own in dropout))
+
+    def differentiate(self, da: Array, slope: Array, db: Array) -> Operation:
+        """da becomes dz = da ⊙ slope, and db = Σ dz over the rows."""
+
+        def differentiate() -> None:
+            self.xp.multiply(da, slope, out=da)
+            da.sum(axis=1, out=db)
+
+        return differentiate
+
+    def output_delta(self, objective: Objective, z: Array, labels: Labels, out: Array) -> Operation:
+        """out = ∂J/∂z, for J the weighted mean of the rows' losses at logits z (K, rows, outputs)."""
+        delta, rows = objective.delta, z.shape[1]
+
+        def output_delta() -> None:
+            a = objective.activated(z)
+            t = objective.targets(self.xp, labels.y, labels.smoothing[:, None, None], z.dtype)
+            overlap = (a * (a - t)).sum(axis=-1, keepdims=True)
+            self.xp.multiply(delta(a, t, overlap), labels.weight[..., None] / rows, out=out)
+
+        return output_delta
+
+    def update(
+        self, rule: Rule, theta: Array, gradient: Array, moments: Array, spans: Sequence[Span]
+    ) -> Callable[[Step], None]:
+        """One step of the rule on theta (K, P), and on its moments (count, K, P)."""
+        update, count = update_by(rule), rule.moments
+
+        def write(w: Array, g: Array, *rest: Any) -> None:
+            state, own, step = rest[:count], rest[count:-5], rest[-5:]
+            m, v = (*state, g, g)[:2]  # a rule ignores the moments that it does not keep
+            for values, new in zip((w, *state), update(w, g, m, v, Strengths(*own), Step(*step)), strict=False):
+                values[...] = new
+
+        fused = self.fused(write)
+        bound = [[*(each[:, span.at] for each in (theta, gradient, *moments)), *span.columns()] for span in spans]
+
+        def update_spans(step: Step) -> None:
+            for arrays in bound:
+                fused(*arrays, *map(theta.dtype.type, step))
+
+        return update_spans
+
+    def rescale(
+        self,
+        curve: Callable[[Value], Value],
+        values: np.ndarray,
+        of: np.ndarray,
+        constants: np.ndarray,
+        out: np.ndarray,
+    ) -> None:
+        """At once, on the host: out[:, j] = curve(rescaled(values[:, of[j]])) − offset.
+
+        `constants` (4, inputs) holds each input's impute, center, scale and offset.
+        """
+        impute, center, scale, offset = constants
+        out[...] = curve(rescaled(values.take(of, axis=1), impute, center, scale)) - offset
+
+    def standardise(self, values: np.ndarray, center: np.ndarray, factor: np.ndarray, out: np.ndarray) -> None:
+        """At once, on the host, for values (rows, inputs) of any type, such as bytes."""
+        out[...] = standardised(values, center, factor)
+
+
+NUMPY = Device()

@@ -1,0 +1,132 @@
+"""From a plain Python loop to machine code, compiled once and then kept on disk."""
+
+import contextlib
+import hashlib
+import logging
+import threading
+from collections.abc import Callable
+from functools import cache, partial
+from types import FunctionType, ModuleType
+from typing import Any, TypeAlias
+
+import numba
+import numpy as np
+from numba import types
+from numba.core import event
+from numba.extending import intrinsic
+
+from ..arrays import Operation
+from ..formulas import closed_over, outside_names, rebuilt
+from .scalars import replacements
+
+# As a parameter's annotation: a matrix whose rows are contiguous, but may lie apart. Read them through `contiguous`.
+Rows: TypeAlias = "np.ndarray[Any, Any]"
+Kernel: TypeAlias = Callable[[tuple[Any, ...]], Any]  # takes its arguments as one tuple
+
+# Of fastmath, only fused multiply-adds: the rest would let NaN and infinity, which show divergence, be optimised
+# away. Loops allocate nothing, and without Numba's runtime (_nrt) a call costs half as much.
+_OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy", "_nrt": False}
+_log = logging.getLogger(__name__)
+_compiling = threading.Lock()
+
+
+def bind(loop: Any, real: np.dtype, *arguments: Any) -> Operation:
+    """The loop on these arguments, as an operation. Its floats, and those of its formulas, are of type `real`."""
+    return partial(kernel(loop, real, *arguments), arguments)
+
+
+def kernel(loop: Any, real: np.dtype, *examples: Any) -> Kernel:
+    """For arguments of the same types as the examples. Calls are not checked, which makes them quick."""
+    kinds = []
+    for name, example in zip(loop.__code__.co_varnames, examples, strict=False):
+        if not isinstance(example, np.ndarray):
+            kinds.append((real if isinstance(example, float) else np.dtype(np.intp), 0, ""))
+            continue
+        apart = loop.__annotations__.get(name) is Rows
+        assert (example[:1] if apart else example).flags.c_contiguous, f"{loop.__name__}: {name} is not contiguous"
+        kinds.append((example.dtype, example.ndim, "A" if apart else "C"))
+    with _compiling:
+        return _machine_code(loop, real, tuple(kinds))
+
+
+@intrinsic
+def _as_contiguous(typing_context: Any, row: Any) -> Any:
+    return row.copy(layout="C")(row), lambda context, builder, signature, arguments: arguments[0]
+
+
+@intrinsic
+def _fetch_add(typing_context: Any, counters: Any, index: Any, amount: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(counters)(context, builder, arguments[0]).data
+        return builder.atomic_rmw("add", builder.gep(data, [arguments[1]]), arguments[2], "seq_cst")
+
+    return types.int64(counters, types.intp, types.int64), generate
+
+
+contiguous: Callable[[np.ndarray], np.ndarray] = _as_contiguous  # tells the compiler so, of one row of Rows
+fetch_add: Callable[[np.ndarray, int, int], int] = _fetch_add  # counters[index] += amount atomically; the old value
+
+
+class _Announcer(event.Listener):
+    def on_start(self, _: Any) -> None:
+        _log.info("Compiling the engine for this machine. This takes a few seconds, and is kept for next time.")
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@cache
+def _machine_code(loop: Any, precision: np.dtype, kinds: tuple[tuple[np.dtype, int, str], ...]) -> Kernel:
+    real: Any = precision.type
+    entry = FunctionType(_entry.__code__, globals() | {"_loop": _translated(loop, real)})
+    # Numba's cache would not notice a changed formula in another file, so the name tells all that went in.
+    digest = hashlib.sha256(repr((real, kinds, _description(loop, real))).encode()).hexdigest()
+    entry.__qualname__ = f"{loop.__name__}_{digest[:16]}"
+    dispatcher = numba.njit(**_OPTIONS)(entry)
+    with contextlib.suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
+        dispatcher.enable_caching()
+
+    each = [
+        types.Array(numba.from_dtype(dtype), axes, order) if axes else numba.from_dtype(dtype)
+        for dtype, axes, order in kinds
+    ]
+    signature = (types.Tuple(each),)
+    with event.install_listener("numba:compile", _Announcer()), contextlib.suppress(OSError):  # a full disk
+        dispatcher.compile(signature)
+    return dispatcher.compile(signature)
+
+
+_loop: Any = None
+
+
+def _entry(arguments: tuple[Any, ...]) -> Any:
+    """What is cached. Unlike a loop made for some formula it is no closure, which Numba could not recognise again."""
+    return _loop(*arguments)
+
+
+@cache
+def _compiled(function: Any, real: Any) -> Any:
+    copy = rebuilt(function, partial(_translated, real=real))
+    return numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(copy)
+
+
+def _translated(value: Any, real: Any) -> Any:
+    value = _replaced(value, real)
+    if isinstance(value, FunctionType):
+        return _compiled(value, real)
+    return real(value) if type(value) is float else value
+
+
+def _replaced(value: Any, real: Any) -> Any:
+    return replacements(real).get(value, value) if callable(value) else value
+
+
+def _description(value: Any, real: Any) -> Any:
+    """All that decides a function's machine code, as values whose repr is the same in every process."""
+    value = _replaced(value, real)
+    if isinstance(value, FunctionType):
+        code, used = value.__code__, [*outside_names(value).values(), *closed_over(value)]
+        return code.co_code, code.co_consts, code.co_names, [_description(other, real) for other in used]
+    if isinstance(value, ModuleType) or callable(value):
+        return value.__name__, getattr(value, "_fields", None)
+    return value

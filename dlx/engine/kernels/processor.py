@@ -1,0 +1,105 @@
+"""The device that training uses by default: compiled loops around NumPy's matrix products."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from ..activations import Activation
+from ..arrays import Array, Operation, Value, padded
+from ..device import Device, Labels, Span
+from ..dropout import Dropout
+from ..losses import Objective
+from ..updates import Rule, Step
+from . import jit, loops
+from .team import Team
+
+# The least that is worth handing to another thread: multiplications of a product, and parameters of an update.
+_PIECE_WORK, _PIECE_PARAMETERS = 2**21, 2**15
+_SMALL_PRODUCT = 2**19
+
+
+class Processor(Device):
+    """Large products and updates are cut into up to `threads` pieces.
+
+    The cuts depend on sizes alone, so the result is the same whichever thread gets to a piece. BLAS itself should be
+    held to one thread.
+    """
+
+    def __init__(self, threads: int = 1) -> None:
+        self.team = Team(threads)
+
+    def product(self, left: Array, right: Array, out: Array) -> Operation:
+        members, rows, columns = out.shape
+        if left.shape[2] == 1:
+            flat = out.reshape(members, rows * columns)
+            return jit.bind(loops.outer_product, out.dtype, left[:, :, 0], right[:, 0], flat)
+        work = rows * columns * left.shape[2]
+        if members == 1 and work < _SMALL_PRODUCT:
+            return partial(np.dot, left[0], right[0], out[0])  # the same BLAS call, with less around it
+
+        # Each piece reads one factor whole, so that should be the smaller one.
+        pieces = self._cut(max(rows, columns), work // _PIECE_WORK)
+        if rows >= columns:
+            return self.team.sharing([partial(np.matmul, left[:, at], right, out[:, at]) for at in pieces])
+        return self.team.sharing([partial(np.matmul, left, right[..., at], out[..., at]) for at in pieces])
+
+    def activate(self, activation: Activation, z: Array, b: Array) -> Operation:
+        return jit.bind(loops.activating(activation), z.dtype, z, b)
+
+    def activate_for_training(
+        self, activation: Activation, z: Array, b: Array, dropout: Dropout, slope: Array
+    ) -> Operation:
+        return jit.bind(loops.activating_for_training(activation), z.dtype, z, b, slope, *dropout)
+
+    def differentiate(self, da: Array, slope: Array, db: Array) -> Operation:
+        return jit.bind(loops.differentiate, da.dtype, da, slope, db)
+
+    def output_delta(self, objective: Objective, z: Array, labels: Labels, out: Array) -> Operation:
+        members, rows, outputs = z.shape
+        given, out = (z.reshape(members, -1), *labels, 1 / rows), out.reshape(members, -1)
+        if outputs == 1:
+            return jit.bind(loops.lone_output_delta(objective.unit, objective.delta), z.dtype, *given, out)
+        return jit.bind(loops.softmax_delta(objective.delta), z.dtype, *given, float(outputs), out)
+
+    def update(
+        self, rule: Rule, theta: Array, gradient: Array, moments: Array, spans: Sequence[Span]
+    ) -> Callable[[Step], None]:
+        tensors = (theta, gradient, *moments, gradient, gradient)[:4]  # a rule ignores the moments it does not keep
+        pieces = []
+        for span in spans:
+            size = span.at.stop - span.at.start
+            for at in self._cut(size, size // _PIECE_PARAMETERS):
+                pieces.append((*(tensor[:, span.at][:, at] for tensor in tensors), span.strengths))
+        kernel = jit.kernel(loops.updating(rule), theta.dtype, *pieces[0], *[0.0] * len(Step._fields))
+
+        def update_here(step: Step) -> None:
+            for piece in pieces:
+                kernel(piece + step)
+
+        def update_in_team(step: Step) -> None:
+            self.team.run([partial(kernel, piece + step) for piece in pieces])
+
+        return update_in_team if len(pieces) > len(spans) else update_here
+
+    def rescale(
+        self,
+        curve: Callable[[Value], Value],
+        values: np.ndarray,
+        of: np.ndarray,
+        constants: np.ndarray,
+        out: np.ndarray,
+    ) -> None:
+        values = np.ascontiguousarray(values, np.float64)
+        jit.bind(loops.rescaling(curve), values.dtype, values, of, constants, np.empty(len(of)), out)()
+
+    def standardise(self, values: np.ndarray, center: np.ndarray, factor: np.ndarray, out: np.ndarray) -> None:
+        values = np.ascontiguousarray(values, np.uint8 if values.dtype == np.uint8 else out.dtype)
+        jit.bind(loops.standardise, out.dtype, values, center, factor, out)()
+
+    def _cut(self, length: int, most: int) -> list[slice]:
+        """About equal pieces, each starting on a cache line."""
+        count = max(1, min(self.team.threads, most))
+        edges = {min(length, padded(length * piece // count)) for piece in range(count + 1)}
+        return [slice(start, stop) for start, stop in pairwise(sorted(edges))]

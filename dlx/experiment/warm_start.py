@@ -1,0 +1,75 @@
+"""Starting from given weights, without judging the model on rows that those weights were trained on."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..config.schema import Config
+from ..data.dataset import Dataset
+from ..data.labels import labelled
+from ..data.readers.arrays import read_npz
+from ..data.readers.opening import existing
+from ..data.repeats import hashes_of, repeats_are_natural
+from ..data.splits import Split
+from ..errors import InputError
+from ..store.directory import open_run
+from ..store.run import MODEL, Run
+from ..training.members import COLD, WarmStart
+
+
+def earlier_run(config: Config) -> Run | None:
+    """The run that model.weights names, be it as a directory or as its model.npz."""
+    if config.model.weights is None:
+        return None
+    path = existing(config.model.weights)
+    if path.name == MODEL and path.with_name("run.json").exists():
+        path = path.parent
+    return open_run(path) if path.is_dir() else None
+
+
+def weights_file(config: Config) -> str | None:
+    return str(run / MODEL) if (run := earlier_run(config)) else config.model.weights
+
+
+def load_start(config: Config) -> WarmStart:
+    if run := earlier_run(config):
+        model = run.model()
+        networks = model.groups[0]
+        return WarmStart([networks.layout.tensors(theta) for theta in networks.thetas], networks.encoder, model.target)
+    return WarmStart([read_npz(Path(config.model.weights))]) if config.model.weights else COLD
+
+
+def protect_split(split: Split, dataset: Dataset, config: Config, fingerprints: dict[str, str], earlier: Run) -> Split:
+    """Move every row that the earlier run trained on into train."""
+    known = earlier.record.fingerprints
+    same_rows = known["train"] == fingerprints["train"]
+    same_steering = not {"split.group", "split.time"} & config.differences(earlier.config()).keys()
+    if same_rows and same_steering and all(known.get(part) == fingerprints.get(part) for part in ("dev", "test")):
+        before = earlier.split()
+        if labelled(dataset.y[np.concatenate([before.train, before.train_dev, before.dev, before.test])]).all():
+            if not np.array_equal(before.train, split.train):
+                dataset.warnings.append(f"Kept the split of {earlier.path}, so that none of its training rows judge.")
+            return replace(before, units=split.units)
+
+    judged = np.concatenate([split.train_dev, split.dev, split.test])
+    cut = judged[judged < dataset.own_rows]  # a supplied dev set is the user's own choice
+    if same_rows:
+        trained = cut[np.isin(cut, earlier.split().train)]
+    elif repeats_are_natural(dataset, split.train, twins=4):
+        dataset.warnings.append(
+            "Rows repeat by chance here, so those the starting weights trained on cannot be told apart."
+        )
+        return split
+    else:
+        trained = cut[np.isin(hashes_of(dataset, cut), earlier.trained_hashes())]
+    trained = cut[np.isin(split.units[cut], split.units[trained])]
+    if not len(trained):
+        return split
+    rest = [np.setdiff1d(rows, trained) for rows in (split.train_dev, split.dev, split.test)]
+    if not len(rest[1]):
+        raise InputError(f"model.weights: {earlier.path} trained on every dev row. Set data.dev_path to other rows.")
+    dataset.warnings.append(
+        f"Moved {len(trained):,} rows into train, because the starting weights were trained on them."
+    )
+    return Split(np.union1d(split.train, trained), rest[0], rest[1], rest[2], split.units)

@@ -1,0 +1,78 @@
+"""A Python package that needs only NumPy: the model, and copies of the very modules that dlx predicts with."""
+
+import shutil
+from pathlib import Path
+
+from ..errors import InputError
+from ..model.arrays import to_arrays
+from ..model.model import Model
+from ..store import files
+from ..store.run import MODEL
+
+_SOURCE = Path(__file__).parent.parent
+_SHIPPED = (
+    "errors.py",
+    "limits.py",
+    "model/*.py",
+    "data/transforms/*.py",
+    "data/readers/__init__.py",
+    "data/readers/table.py",
+    *(f"data/{name}.py" for name in ("__init__", "cells", "columns", "dataset", "dates", "encoder")),
+    *(f"data/{name}.py" for name in ("numerals", "statistics", "target")),
+    "engine/layers/*.py",
+    *(f"engine/{name}.py" for name in ("__init__", "activations", "arrays", "device", "dropout", "layout")),
+    *(f"engine/{name}.py" for name in ("losses", "network", "predictor", "updates")),
+)
+_PACKAGE = '''"""A model exported by dlx. See README.md."""
+
+from pathlib import Path
+
+from ._dlx.model.standalone import Standalone
+
+_model = Standalone(Path(__file__).with_name("model.npz"))
+classes, predict, predict_proba = _model.classes, _model.predict, _model.predict_proba
+'''
+_SCRIPT = '''"""python predict.py DATA.csv > predictions.csv"""
+
+from pathlib import Path
+
+from _dlx.model.standalone import main
+
+if __name__ == "__main__":
+    main(Path(__file__).with_name("model.npz"))
+'''
+_README = """# A model exported by dlx
+
+It needs Python 3.11 and NumPy 2, and nothing else. From the folder above this one:
+
+    import {name}
+    {name}.predict(rows)        # labels, or numbers in the target's units
+    {name}.predict_proba(rows)  # calibrated, one column for each of {name}.classes
+
+{rows}
+"""
+_TABLE_ROWS = """`rows` is a list of dicts, a dict of columns, a data frame, or a matrix with the
+columns in order. Cells are raw, as in the training file.
+For a comma-separated file: `python {name}/predict.py DATA.csv > predictions.csv`
+
+Columns: {columns}"""
+_IMAGE_ROWS = (
+    "`rows` is an array of raw pixels of shape (images, {0}, {1}, {2}). Decode and resize images to that first."
+)
+
+
+def write_folder(model: Model, folder: Path, force: bool) -> None:
+    if folder.exists() and not (folder.is_dir() and force):
+        raise InputError(f"{folder} already exists. Choose another -o, or pass --force to export into it.")
+    if (folder / "run.json").exists():
+        raise InputError(f"{folder} is a run directory. Choose another -o.")
+    shutil.rmtree(folder / "_dlx", ignore_errors=True)
+    inputs = model.inputs
+    columns = ", ".join(f"{column.name!r} ({column.kind})" for column in inputs.columns)
+    rows = _IMAGE_ROWS.format(*inputs.image) if inputs.image else _TABLE_ROWS.format(name=folder.name, columns=columns)
+    modules = [path for pattern in _SHIPPED for path in _SOURCE.glob(pattern)]
+    texts = {f"_dlx/{path.relative_to(_SOURCE)}": path.read_text(encoding="utf-8") for path in modules}
+    texts |= {"_dlx/__init__.py": "", "__init__.py": _PACKAGE, "predict.py": _SCRIPT}
+    for name, text in (texts | {"README.md": _README.format(name=folder.name, rows=rows)}).items():
+        files.write_text(folder / name, text)
+    files.write_bundle(folder / MODEL, to_arrays(model))

@@ -1,0 +1,51 @@
+"""From a network's logits to what a user is told: a class or a number, and probabilities."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..data.target import Target
+from ..engine.losses import Objective
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Probabilities are softmax(log p / temperature + offsets). The offsets undo class weights."""
+
+    temperature: float = 1.0
+    offsets: tuple[float, ...] = ()
+
+
+@dataclass(frozen=True)
+class Head:
+    """Logits are always (rows, outputs)."""
+
+    target: Target
+    loss: str
+    calibration: Calibration = Calibration()
+
+    @cached_property
+    def objective(self) -> Objective:
+        return Objective(len(self.target.classes), self.loss)
+
+    def decisions(self, logits: np.ndarray) -> np.ndarray:
+        """Each row's likeliest class as its number, or its value in the target's units."""
+        decided, target = self.objective.decide(logits), self.target
+        return decided if target.classes else decided.astype(np.float64) * target.scale + target.center
+
+    def labels(self, logits: np.ndarray) -> np.ndarray:
+        """The decisions as the data spells them."""
+        decided = self.decisions(logits)
+        return self.target.labels[decided] if self.target.classes else decided
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        """(rows, classes), calibrated."""
+        objective = self.objective
+        scores = objective.log_probabilities(logits.astype(np.float64)) / self.calibration.temperature
+        scores += self.calibration.offsets or 0
+        return np.exp(objective.log_probabilities(scores if objective.classes > 2 else scores[:, 1:] - scores[:, :1]))
+
+    def beliefs(self, logits: np.ndarray) -> np.ndarray:
+        """The probabilities, or (rows, 1) numbers: what can be averaged over networks."""
+        return self.probabilities(logits) if self.target.classes else self.decisions(logits)[:, None]

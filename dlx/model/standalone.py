@@ -1,0 +1,81 @@
+"""The front of an exported model: plain Python rows in, predictions out, with NumPy alone."""
+
+import csv
+import sys
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..data.cells import Cells, Text, inert
+from ..data.columns import CellReader
+from ..data.readers.table import Table
+from ..errors import InputError
+from .arrays import from_arrays
+
+_BLOCK_ROWS = 50_000
+
+
+class Standalone:
+    def __init__(self, path: Path) -> None:
+        with np.load(path, allow_pickle=False) as arrays:
+            self.model = from_arrays(arrays)
+        self.classes = self.model.target.labels
+
+    def predict(self, rows: Any) -> np.ndarray:
+        return self.model.head.labels(self.logits(rows))
+
+    def predict_proba(self, rows: Any) -> np.ndarray:
+        if not self.model.target.classes:
+            raise InputError("A regression has no probabilities. Use predict.")
+        return self.model.head.probabilities(self.logits(rows))
+
+    def logits(self, rows: Any, reader: CellReader | None = None, first_row: int = 0) -> np.ndarray:
+        inputs = self.model.inputs
+        if inputs.image:
+            return self.model.logits(np.asarray(rows).reshape(len(rows), *inputs.image))
+        block = _by_column(rows, [column.name for column in inputs.columns])
+        table = Table("The data", list(block))
+        columns = inputs.find(table.names, table.label)
+        return self.model.logits((reader or CellReader()).rows(table, block, columns, first_row, _cells))
+
+
+def _by_column(rows: Any, names: list[str]) -> dict[str, Any]:
+    """From a list of dicts, a dict of columns, a data frame, or a matrix whose columns have these names."""
+    if isinstance(rows, list) and rows and isinstance(rows[0], Mapping):
+        rows = {name: [row.get(name) for row in rows] for name in {name: None for row in rows for name in row}}
+    elif not isinstance(rows, Mapping) and not hasattr(rows, "columns"):
+        matrix = np.asarray(rows, None if isinstance(rows, np.ndarray) else object).reshape(len(rows), len(names))
+        rows = dict(zip(names, matrix.T, strict=True))
+    return {str(name).strip(): rows[name] for name in getattr(rows, "columns", rows)}
+
+
+def _cells(column: Any, kind: str) -> Cells:
+    numeric = kind == "number" and getattr(getattr(column, "dtype", None), "kind", "O") in "fiub"
+    return np.asarray(column, np.float64) if numeric else Text.of(column)
+
+
+def main(path: Path) -> None:
+    """Predict for the comma-separated file named on the command line."""
+    standalone = Standalone(path)
+    reader = CellReader()
+    out = csv.writer(sys.stdout, lineterminator="\n")
+    head, classes, done = standalone.model.head, standalone.model.target.classes, 0
+    try:
+        with Path(sys.argv[1]).open(encoding="utf-8-sig", newline="") as file:
+            rows = csv.DictReader(file)
+            out.writerow(["prediction", *(f"probability_{name}" for name in classes)])
+            while block := list(islice(rows, _BLOCK_ROWS)):
+                logits = standalone.logits(block, reader, done)
+                if classes:
+                    labels = (inert(classes[index]) for index in head.decisions(logits))
+                    out.writerows(
+                        [label, *p] for label, p in zip(labels, head.probabilities(logits).tolist(), strict=True)
+                    )
+                else:
+                    out.writerows(head.decisions(logits)[:, None].tolist())
+                done += len(block)
+    except (IndexError, OSError, ValueError) as error:
+        sys.exit(f"Usage: python predict.py DATA.csv\n{error}")

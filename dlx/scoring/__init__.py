@@ -1,0 +1,1 @@
+"""Metrics, intervals and calibration: functions of numbers alone."""

@@ -1,0 +1,42 @@
+"""Grouping trials into jobs that train as cohorts and keep every worker busy."""
+
+import math
+from collections.abc import Hashable, Sequence
+
+from ..data.dataset import Dataset
+from ..training.plans import capacity, rough_plan
+from .trial import Trial
+
+
+def rough_seconds(trial: Trial, dataset: Dataset, epochs: float | None = None) -> float:
+    """From counts alone, so that what is tried first never depends on a clock. It assumes one modern core."""
+    plan = rough_plan(trial.config, dataset, len(trial.split.train))
+    parameters, calls = plan.layout.parameters, 8e-6 * (len(plan.layout.layers) + 2)
+    row = 5e-11 * plan.layout.cost + 1e-9 * plan.layout.units * (4 if trial.config.regularizer.augment.active else 1)
+    epoch = plan.steps_per_epoch * (calls / 2 + 1e-9 * parameters) + plan.rows * row
+    epoch += (2 * calls + len(trial.split.dev) * row / 3) / plan.eval_every
+    patience = trial.config.early_stopping.patience
+    likely_epochs = epochs or min(
+        plan.epochs, math.inf if patience is None else max(40, 5 * patience * plan.eval_every)
+    )
+    return trial.config.model.ensemble * epoch * likely_epochs
+
+
+def pack(
+    trials: Sequence[Trial], datasets: Sequence[Dataset], seconds: Sequence[float], workers: int
+) -> list[list[int]]:
+    """The positions of each job's trials, in the order of the first ones. A result does not depend on its company."""
+    groups: dict[Hashable, list[int]] = {}
+    plans = [rough_plan(t.config, dataset, len(t.split.train)) for t, dataset in zip(trials, datasets, strict=True)]
+    for index, alike in enumerate(zip(plans, datasets, strict=True)):
+        groups.setdefault(alike, []).append(index)
+
+    jobs = []
+    fair_share = sum(seconds) / workers
+    for indices in groups.values():
+        members = sum(trials[index].config.model.ensemble for index in indices)
+        shares = round(sum(seconds[index] for index in indices) / fair_share + 0.3)
+        count = max(math.ceil(members / capacity(plans[indices[0]])), shares)
+        count = min(len(indices), count + -count % max(1, shares))  # whole rounds over the workers that it keeps busy
+        jobs += [indices[part * len(indices) // count : (part + 1) * len(indices) // count] for part in range(count)]
+    return sorted(jobs)

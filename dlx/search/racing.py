@@ -1,0 +1,53 @@
+"""Ranking many settings on one dev set, without training clear losers to the end or being fooled by the luckiest."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..config.loading import varied
+from .judge import Judge, Scored
+from .ranking import Entry, Ranking
+
+_FIRST_LOOK = 1 / 3  # of the epochs
+_LEAST_TO_DROP, _LEAST_EPOCHS = 6, 9
+_STATUSES = ("finished", "dropped", "diverged")  # in the order that they rank
+
+
+def race(judge: Judge, points: list[dict[str, Any]], repeats: int, early_drop: bool) -> Ranking:
+    """Each point is scored at the end, or at the first look if it was clearly losing by then."""
+    configs = [varied(judge.trials.experiment.config, point) for point in points]
+    if not early_drop or len(configs) < _LEAST_TO_DROP or min(c.training.epochs for c in configs) < _LEAST_EPOCHS:
+        return _ranking(judge, points, judge.score_all(configs, repeats, "Sweeping"))
+    scores = judge.score_all(configs, repeats, "Sweeping the first third", _FIRST_LOOK)
+    going_on = [index for index, loses in enumerate(_clear_losers(judge, scores)) if not loses]
+    finished = judge.score_all([configs[index] for index in going_on], repeats, "Sweeping the rest")
+    for index, scored in zip(going_on, finished, strict=True):
+        scores[index] = scored
+    return _ranking(judge, points, scores)
+
+
+def _clear_losers(judge: Judge, scores: Sequence[Scored]) -> list[bool]:
+    """Those in the worse half that would trail the leader even after gaining twice what they lately have."""
+    badness = [judge.metric.badness(judge.dev_score(scored)) for scored in scores]
+    leader, median = scores[int(np.argmin(badness))], float(np.median(badness))
+    margin = 2 * judge.metric.worthwhile(judge.dev_score(leader))
+    gains = judge.bootstrap.gains(leader.predictions, [scored.predictions for scored in scores])
+    lately = [float(np.mean([outcome.recent_gain for outcome in scored.outcomes])) for scored in scores]
+    return [
+        own > median and gain.interval[1] + 2 * max(0, recent) < -margin
+        for own, gain, recent in zip(badness, gains, lately, strict=True)
+    ]
+
+
+def _ranking(judge: Judge, points: list[dict[str, Any]], scores: list[Scored]) -> Ranking:
+    metric, entries = judge.metric, []
+    for point, scored in zip(points, scores, strict=True):
+        dropped = any(outcome.status == "running" for outcome in scored.outcomes)
+        status = "diverged" if scored.diverged else "dropped" if dropped else "finished"
+        interval = judge.bootstrap.interval(scored.predictions)
+        entries.append(Entry(point, status, judge.dev_score(scored), interval, scored.train_error))
+    finished = [scored.predictions for scored, entry in zip(scores, entries, strict=True) if entry.status == "finished"]
+    entries.sort(key=lambda entry: (_STATUSES.index(entry.status), metric.badness(entry.dev_error)))
+    corrected = entries[0].dev_error + metric.badness(judge.bootstrap.luck(finished) if finished else 0)
+    return Ranking(metric.task, metric.name, list(points[0]), entries, entries[0], corrected, judge.method)

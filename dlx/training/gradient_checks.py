@@ -1,0 +1,57 @@
+"""Checking backprop for a config's network, or for a small one of every kind."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..config.loading import load_config
+from ..config.schema import Config
+from ..data.columns import Column, Inputs
+from ..data.dataset import Dataset, sample
+from ..data.splits import Split, split_rows
+from ..data.target import Target
+from ..engine.activations import ACTIVATIONS
+from ..engine.gradcheck import GradientCheck, check_gradients
+from .members import COLD, Builder, WarmStart
+
+PRECISE = {"training.dtype": "float64", "training.device": "cpu", "model.ensemble": 1}
+_FITTING_ROWS = 2000  # plenty for inputs on the scale that training sees
+_REGULARIZERS: dict[str, dict[str, Any]] = {
+    "L2": {"regularizer.l2": 2.0},
+    "L1": {"regularizer.l1": 2.0},
+    "dropout": {"regularizer.keep_prob": [0.7, 0.5]},
+    "input scaling": {"model.input_scaling": 3.0},
+    "label smoothing": {"regularizer.label_smoothing": 0.2},
+    "class weights": {"training.class_weight": {"0": 3}},
+}
+
+
+def check_config(name: str, config: Config, dataset: Dataset, split: Split, start: WarmStart = COLD) -> GradientCheck:
+    """The config must be PRECISE."""
+    built = Builder(dataset, start).build(config, replace(split, train=sample(split.train, _FITTING_ROWS)))
+    member = built.learners[0]
+    # The penalties are divided by the real m, and only the first batch is ever drawn.
+    own, share = member.hyperparameters, len(member.train_rows) / len(split.train)
+    member.hyperparameters = replace(own, l1=own.l1 * share, l2=own.l2 * share)
+    return check_gradients(name, member, built.feed.device, np.random.default_rng(config.seed))
+
+
+def check_everything(overrides: dict[str, Any]) -> list[GradientCheck]:
+    cases: list[tuple[str, int, dict[str, Any]]] = [(name, 3, {"model.activation": name}) for name in ACTIVATIONS]
+    for classes, outputs in ((2, "sigmoid"), (3, "softmax")):
+        cases += [(f"{outputs} + {loss}", classes, {"model.loss": loss}) for loss in ("cross_entropy", "squared_error")]
+    cases += [("regression + squared_error", 0, {}), ("no hidden layer", 3, {"model.layers": []})]
+    cases += [(name, 3, change) for name, change in _REGULARIZERS.items()]
+
+    checks = []
+    for name, classes, change in cases:
+        config = load_config({"data": {"path": name}, "model": {"layers": [6, 5]}}, change | overrides | PRECISE)
+        rng = np.random.default_rng(config.seed)
+        rows = 30
+        columns = tuple(Column(f"x{i}", "number") for i in range(4))
+        y = np.arange(rows) % classes if classes else rng.standard_normal(rows)
+        target = Target("y", tuple(map(str, range(classes))))
+        dataset = Dataset(Inputs(columns), target, rng.standard_normal((rows, 4)), y, rows, np.zeros(4))
+        checks.append(check_config(name, config, dataset, split_rows(dataset, config.split, [])))
+    return checks

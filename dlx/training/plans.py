@@ -1,0 +1,110 @@
+"""From a config to the engine's layers and plan, and whether they suit the data and the machine."""
+
+from itertools import pairwise
+
+from .. import limits
+from ..config.schema import Config
+from ..data.dataset import Dataset
+from ..data.fitting import rough_width
+from ..data.target import Target
+from ..engine.devices import gpu
+from ..engine.initializers import suited_initializer
+from ..engine.layers import Dense, Layer, ScaledDense
+from ..engine.layout import Layout
+from ..engine.losses import Objective
+from ..engine.member import Hyperparameters, Plan
+from ..engine.schedules import Schedule
+from ..errors import InputError
+
+_MOST_ON_CPU = 16
+_CACHED_VALUES = 3 * 2**17
+
+
+def make_layout(config: Config, inputs: int, outputs: int) -> Layout:
+    activations = (*config.activations, "linear")
+    # The output layer has no activation of its own, so its weights start as those before it.
+    followed = (*config.activations, activations[max(0, len(activations) - 2)])
+    layers: list[Layer] = []
+    for fans, activation, like in zip(
+        pairwise([inputs, *config.model.layers, outputs]), activations, followed, strict=True
+    ):
+        if config.model.input_scaling and not layers:
+            layers.append(ScaledDense(*fans, activation, suited_initializer(like), config.model.input_scaling))
+        else:
+            layers.append(Dense(*fans, activation, suited_initializer(like)))
+    return Layout(tuple(layers))
+
+
+def make_hyperparameters(config: Config) -> Hyperparameters:
+    regularizer = config.regularizer
+    return Hyperparameters(
+        learning_rate=config.training.learning_rate,
+        keep_probs=(*config.keep_probs, 1.0),
+        l1=regularizer.l1,
+        l2=regularizer.l2,
+        weight_decay=regularizer.weight_decay,
+        label_smoothing=regularizer.label_smoothing,
+        clip_norm=config.training.clip_norm,
+    )
+
+
+def make_plan(config: Config, inputs: int, target: Target, rows: int) -> Plan:
+    training, objective = config.training, Objective(len(target.classes), loss_name(config, target))
+    return Plan(
+        layout=make_layout(config, inputs, objective.outputs),
+        objective=objective,
+        rows=rows,
+        batch_size=rows if training.batch_size == "full" else min(rows, training.batch_size),
+        epochs=training.epochs,
+        optimizer=training.optimizer,
+        betas=training.betas,
+        schedule=Schedule(training.schedule, training.warmup, training.step_every, training.step_factor),
+        eval_every=training.eval_every,
+        dtype=training.dtype,
+        device=training.device,
+    )
+
+
+def rough_plan(config: Config, dataset: Dataset, rows: int) -> Plan:
+    """Without fitting the preprocessing."""
+    return make_plan(config, rough_width(dataset.inputs, config.data), dataset.target, rows)
+
+
+def capacity(plan: Plan) -> int:
+    """Members to a cohort. On a processor stacking only saves calls, so it pays while the cohort stays in cache."""
+    if plan.device == "cuda":
+        return max(1, gpu().free_memory() // 2 // (plan.memory + 16 * gpu().chunk_values))
+    values = plan.layout.size + plan.batch_size * (plan.layout.units - plan.layout.inputs)
+    return max(1, min(_MOST_ON_CPU, _CACHED_VALUES // values))
+
+
+def loss_name(config: Config, target: Target) -> str:
+    usual = "cross_entropy" if target.classes else "squared_error"
+    return usual if config.model.loss == "auto" else config.model.loss
+
+
+def check_size(config: Config) -> None:
+    """Refuses a network that is too large whatever the data, before any is read."""
+    require_memory(make_plan(config, 1, Target(""), 1), config.model.ensemble)
+
+
+def check_suits(config: Config, dataset: Dataset) -> None:
+    """Refuses settings that do not suit this kind of data."""
+    for_classes = {
+        "model.loss": config.model.loss == "cross_entropy",
+        "training.class_weight": config.training.class_weight is not None,
+        "regularizer.label_smoothing": config.regularizer.label_smoothing > 0,
+    }
+    for key, used in for_classes.items():
+        if used and not dataset.target.classes:
+            raise InputError(
+                f"{key}: {config.get(key)} is for classes, and this is a regression. Remove it, or set data.task."
+            )
+    for name in config.regularizer.augment.active:
+        if not dataset.inputs.image and name != "noise":
+            raise InputError(f"regularizer.augment.{name} is for images. For a table, only noise applies.")
+
+
+def require_memory(plan: Plan, members: int) -> None:
+    what = f"model.layers: training {members * plan.layout.parameters:,} parameters"
+    limits.require_memory(members * plan.memory, what, "Use smaller layers, batches or ensembles.")

@@ -1,0 +1,91 @@
+"""Early stopping: which epoch to keep, and when to give up."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+EXPLODED = 1000  # times the first loss
+
+
+@dataclass(frozen=True)
+class Stopping:
+    patience: int | None = None
+    min_delta: float = 0.0
+    monitor: str = "loss"  # error
+    restore_best: bool = True
+
+
+class Figures(NamedTuple):
+    """One line of a learning curve. Errors are rates, or RMSE of the standardised target."""
+
+    epoch: int
+    cost: float
+    train_loss: float
+    dev_loss: float
+    train_error: float
+    dev_error: float
+
+
+class Epoch(NamedTuple):
+    """A line of history.csv, whose errors are in the target's units."""
+
+    figures: Figures
+    seconds: float
+
+
+class Measurement(NamedTuple):
+    figures: Figures
+    halves: list[list[float]]  # [loss, error] on each half of dev
+    logits: np.ndarray  # on the sample of train, and then on dev
+
+
+@dataclass
+class Record:
+    """A member's measurements so far, and the weights to keep."""
+
+    status: str = "running"  # finished | stopped | diverged
+    history: list[Figures] = field(default_factory=list)
+    kept_theta: np.ndarray | None = None
+    kept_epoch: int = 0
+    kept_logits: np.ndarray | None = None  # on dev
+    # Choosing an epoch on dev flatters dev. Here each half holds the logits of the epoch that the other half chose.
+    held_out_logits: np.ndarray | None = None
+    best: list[list[float]] = field(default_factory=lambda: [[math.inf]] * 3)  # on all of dev, and on each half
+    to_beat: float = math.inf
+    waited: int = 0
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Record":
+        record = cls(**{name: saved[name] for name in vars(cls())})
+        record.history = [Figures(*line) for line in record.history]
+        return record
+
+    def add(self, measured: Measurement, rule: Stopping, half: np.ndarray, theta: Callable[[], np.ndarray]) -> None:
+        figures, logits = measured.figures, measured.logits[-len(half) :]
+        exploded = bool(self.history) and not figures.train_loss < EXPLODED * max(1, self.history[0].train_loss)
+        self.history.append(figures)
+        if exploded:
+            self.status = "diverged"
+            return
+
+        # Errors often tie, and then the loss decides.
+        scores = [[figures.dev_loss, figures.dev_error], *measured.halves]
+        scores = [score[::-1] if rule.monitor == "error" else score for score in scores]
+        improved = [score < best or not rule.restore_best for score, best in zip(scores, self.best, strict=True)]
+        self.best = [min(pair) for pair in zip(scores, self.best, strict=True)]
+        if improved[0] or self.kept_theta is None:
+            self.kept_theta, self.kept_epoch, self.kept_logits = theta(), figures.epoch, logits
+        if self.held_out_logits is None or (improved[1] and improved[2]):
+            self.held_out_logits = logits
+        elif improved[1] or improved[2]:
+            self.held_out_logits = np.where((~half if improved[1] else half)[:, None], logits, self.held_out_logits)
+
+        if scores[0][0] < self.to_beat - rule.min_delta:
+            self.to_beat, self.waited = scores[0][0], 0
+        else:
+            self.waited += 1
+            if rule.patience is not None and self.waited >= rule.patience:
+                self.status = "stopped"

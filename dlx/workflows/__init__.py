@@ -1,1 +1,0 @@
-"""The verbs of the Python API, and the steps that they share."""

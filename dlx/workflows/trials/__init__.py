@@ -1,1 +1,0 @@
-"""The one way from "these configs on these rows" to trained networks."""
