@@ -1,4 +1,4 @@
-"""32 networks of Fashion-MNIST's size on one GPU: dlx's cohort, PyTorch eager one after another, and PyTorch with vmap."""
+"""32 networks of 784-256-128-10 on one GPU: a dlx cohort, PyTorch one after another, and PyTorch with vmap."""
 
 import copy
 

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -19,9 +21,7 @@ def own_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def no_plots(monkeypatch):
     """For tests that train many times and look only at numbers."""
-    monkeypatch.setattr(
-        "dlx.report.import_module", lambda *_: type("Nothing", (), {"draw": staticmethod(lambda run: None)})
-    )
+    monkeypatch.setattr("dlx.report.import_module", lambda *_: Mock())
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from ..errors import InputError
 from ..experiment.experiment import Experiment, prepare, reopen
 from ..experiment.snapshots import configured
 from ..progress import SILENT, Progress
-from ..report import refresh
+from ..report import preload, refresh
 from ..search.runner import Trials, Workers
 from ..store.directory import RUNS, Destination, RunSource, newest_run, open_finished
 from ..store.run import TRIALS, InRun, Run
@@ -76,7 +76,9 @@ def curve(
         curves: list[Curve] = []
         for name, experiment, run in subjects:
             store = run or (home if experiment is first.experiment else None)
-            with Trials(experiment, Workers(jobs, cluster, progress), store / TRIALS if store else None) as trials:
+            with Trials(
+                experiment, Workers(jobs, cluster, progress, preload), store / TRIALS if store else None
+            ) as trials:
                 name = _unique(name, curves)
                 if key:
                     curves.append(over_setting(name, trials, key, values, repeats))

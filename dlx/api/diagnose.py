@@ -14,7 +14,7 @@ from ..diagnosis.retraining import retrained
 from ..errors import InputError
 from ..experiment.experiment import bayes_error, reopen
 from ..progress import SILENT, Progress
-from ..report import refresh
+from ..report import preload, refresh
 from ..scoring.scores import Scores
 from ..search.runner import Trials, Workers
 from ..store.directory import RunSource, open_finished
@@ -46,7 +46,7 @@ def diagnose(
     diagnosis = stored = opened.read(Diagnosis)
     if not quick:
         reading = _reading(opened, stored, bayes_error)
-        with Trials(reopen(opened), Workers(jobs, cluster, progress), opened / TRIALS) as trials:
+        with Trials(reopen(opened), Workers(jobs, cluster, progress, preload), opened / TRIALS) as trials:
             diagnosis = retrained(opened, trials, reading, Budget(started, budget))
         write_next(opened, diagnosis)
         opened.write(diagnosis)

@@ -6,6 +6,7 @@ from ..cores import one_blas_thread
 from ..errors import InputError
 from ..experiment.experiment import reopen
 from ..progress import SILENT, Progress
+from ..report import preload
 from ..search.runner import Trials, Workers
 from ..store.directory import RunSource, newest_run, open_run
 from .sweep import Swept, complete_sweep, swept
@@ -30,5 +31,5 @@ def resume(
         return resume_training(opened, progress)
     if record.status == "finished":
         return swept(opened) if record.kind == "sweep" else tuned(opened)
-    with Trials(reopen(opened), Workers(jobs, cluster, progress)) as trials:
+    with Trials(reopen(opened), Workers(jobs, cluster, progress, preload)) as trials:
         return complete_sweep(opened, trials) if record.kind == "sweep" else complete_tune(opened, trials, started)

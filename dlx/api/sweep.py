@@ -14,7 +14,7 @@ from ..errors import DivergedError, InputError
 from ..experiment.experiment import prepare
 from ..experiment.snapshots import configured
 from ..progress import SILENT, Progress
-from ..report import refresh
+from ..report import preload, refresh
 from ..search.judge import Judge, require_folds
 from ..search.racing import race
 from ..search.ranking import Ranking
@@ -67,7 +67,7 @@ def sweep(
             experiment.check(other)
         if folds is not None:
             require_folds(experiment, folds)
-        with Trials(experiment, Workers(jobs, cluster, progress)) as trials:
+        with Trials(experiment, Workers(jobs, cluster, progress, preload)) as trials:
             request = {"points": points, "repeats": repeats, "folds": folds, "early_drop": early_drop}
             return complete_sweep(experiment.create_run("sweep", destination, request=request), trials)
 

@@ -14,7 +14,7 @@ from ..diagnosis.tuning import tuned_config
 from ..experiment.experiment import prepare
 from ..experiment.snapshots import configured
 from ..progress import SILENT, Progress
-from ..report import refresh
+from ..report import preload, refresh
 from ..search.judge import Judge, automatic_folds
 from ..search.resuming import resumable
 from ..search.runner import Trials, Workers
@@ -51,7 +51,7 @@ def tune(
     require_budget(budget)
     with configured(config, overrides, data) as settings:
         experiment = prepare(settings, destination)
-        with Trials(experiment, Workers(jobs, cluster, progress)) as trials:
+        with Trials(experiment, Workers(jobs, cluster, progress, preload)) as trials:
             return complete_tune(
                 experiment.create_run("tune", destination, request={"budget": budget}), trials, started
             )

@@ -10,6 +10,7 @@ from typer import Argument, Option
 
 import dlx
 
+from ..collector import collect_rarely
 from .session import Session, fail_usage
 
 app = typer.Typer(
@@ -264,6 +265,7 @@ def _paths_and_settings(arguments: list[str] | None, most: int | None = None) ->
 
 
 def main() -> None:
+    collect_rarely()
     try:
         app(prog_name="dlx")
     except SystemExit as ending:

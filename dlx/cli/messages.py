@@ -14,8 +14,8 @@ def tell(text: str) -> None:
 
 @contextmanager
 def telling_notices() -> Iterator[None]:
-    """The library never prints. What it logs, such as that it is compiling, is told here, once."""
-    logger, handler = logging.getLogger("dlx"), _Once()
+    """The library never prints. What it logs, such as that it is compiling, is told here."""
+    logger, handler = logging.getLogger("dlx"), _Teller()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
     try:
@@ -24,12 +24,6 @@ def telling_notices() -> Iterator[None]:
         logger.removeHandler(handler)
 
 
-class _Once(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__()
-        self.told: set[str] = set()
-
+class _Teller(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        if (message := record.getMessage()) not in self.told:
-            self.told.add(message)
-            tell(message)
+        tell(record.getMessage())

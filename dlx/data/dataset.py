@@ -24,23 +24,24 @@ class Dataset:
 
     def read(self, rows: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
         """The rows' pixels, or their values as float64."""
-        values = np.asarray(self.values)  # a worker gets a memory map, whose every operation is slower
-        block = values.take(rows, axis=0) if columns is None else values[rows[:, None], columns]
-        if self.offsets is None:
-            return block
-        block = block.astype(np.float64, copy=False)
-        if self.offsets.any():
-            block += self.offsets if columns is None else self.offsets[columns]
-        return block
+        block = self._read_compactly(rows, columns)
+        return block if self.offsets is None else block.astype(np.float64, copy=False)
 
     def reader(self, inputs: Inputs) -> Callable[[np.ndarray], np.ndarray]:
-        """`read`, with categories numbered as in `inputs`, which may know fewer levels."""
+        """`read`, with categories numbered as in `inputs`, and float32 where that loses nothing."""
         recode = self.inputs.recoder(inputs)
-        return lambda rows: recode(self.read(rows))
+        return lambda rows: recode(self._read_compactly(rows))
 
-    def in_blocks(self, rows: np.ndarray, width: int = 0) -> list[np.ndarray]:
+    def _read_compactly(self, rows: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
+        values = np.asarray(self.values)  # a worker gets a memory map, whose every operation is slower
+        block = values.take(rows, axis=0) if columns is None else values[rows[:, None], columns]
+        if self.offsets is None or not self.offsets.any():
+            return block
+        return block + (self.offsets if columns is None else self.offsets[columns])
+
+    def in_blocks(self, rows: np.ndarray, width: int = 0, values: int = 2**16) -> list[np.ndarray]:
         """The rows in pieces whose values, or `width` inputs, stay in cache."""
-        size = max(16, 2**16 // max(width, self.values[0].size))
+        size = max(16, values // max(width, self.values[0].size))
         return [rows[start : start + size] for start in range(0, len(rows), size)]
 
     def row_name(self, row: int) -> str:

@@ -32,7 +32,7 @@ class Encoder:
         return len(self.sources)
 
     def encode(self, values: np.ndarray, out: np.ndarray, device: Device = NUMPY) -> None:
-        """values is float64 (rows, columns), or pixels; out is (rows, width)."""
+        """values is (rows, columns), or pixels; out is (rows, width)."""
         for transform, (start, stop) in zip(self.transforms, self._spans, strict=True):
             transform.apply(values, out[:, start:stop], device)
 

@@ -16,6 +16,7 @@ from .encoder import Encoder
 from .target import Target
 
 KEPT_BYTES = 2**26
+_ENCODED_AT_ONCE = 2**18  # values
 
 
 class Feed:
@@ -23,7 +24,7 @@ class Feed:
 
     def __init__(self, dataset: Dataset, encoder: Encoder, target: Target, dtype: str, device: Device) -> None:
         self.dataset, self.encoder, self.target, self.device = dataset, encoder, target, device
-        self.host = processor()  # encodes and augments, whichever device trains
+        self.host = processor() if isinstance(device, Cuda) else device  # encodes and augments, whichever device trains
         self.read = dataset.reader(encoder.inputs)
         self.y = np.array(target.standardise(dataset.y), np.intp if target.classes else dtype)
         self.augmenter: Augmenter | None = None
@@ -77,6 +78,6 @@ class Feed:
 
     def _encode(self, rows: np.ndarray, out: np.ndarray) -> None:
         start = 0
-        for block in self.dataset.in_blocks(rows, self.encoder.width):
+        for block in self.dataset.in_blocks(rows, self.encoder.width, _ENCODED_AT_ONCE):
             self.encoder.encode(self.read(block), out[start : start + len(block)], self.host)
             start += len(block)

@@ -40,7 +40,7 @@ def write_page(run: Run) -> None:
         key: path.replace("\\", "/").rpartition("/")[2] for key in keys_with(Trait.PATH) if (path := config.get(key))
     }
     pictures = files.read_bundle(run / PICTURES) if records["inspection"] else {}
-    page = _template().render(
+    page = template().render(
         records,
         name=run.path.resolve().name,
         record=run.record,
@@ -57,7 +57,7 @@ def write_page(run: Run) -> None:
 
 
 @cache
-def _template() -> jinja2.Template:
+def template() -> jinja2.Template:
     loader = jinja2.PackageLoader("dlx.report")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     return environment.get_template("report.html")

@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
@@ -27,6 +27,7 @@ class Workers:
     jobs: int | None = None  # None is every core that this process may use
     cluster: str | None = None
     progress: Progress = SILENT
+    meanwhile: Callable[[], None] = lambda: None  # for this process to do while it waits for others
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
@@ -47,7 +48,11 @@ class Trials(contextlib.ExitStack):
         if workers.cluster:
             self.pool: Here = Cluster(workers.cluster, self)
         else:
-            self.pool = Cores(cores, self) if cores > 1 and experiment.config.training.device == "cpu" else Here()
+            self.pool = (
+                Cores(cores, self, workers.meanwhile)
+                if cores > 1 and experiment.config.training.device == "cpu"
+                else Here()
+            )
 
     def run(
         self, trials: Sequence[Trial], label: str, until: float = 1, deadline: float = math.inf

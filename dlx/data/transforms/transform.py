@@ -39,7 +39,7 @@ class Transform(ABC):
 
     @abstractmethod
     def apply(self, values: np.ndarray, out: np.ndarray, device: Device) -> None:
-        """Write its inputs (rows, width) for float64 values (rows, all columns), or for pixels."""
+        """Write its inputs (rows, width) for values (rows, all columns), or for pixels."""
 
     @abstractmethod
     def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:

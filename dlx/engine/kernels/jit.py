@@ -1,18 +1,20 @@
 """From a plain Python loop to machine code, compiled once and then kept on disk."""
 
 import contextlib
+import copy
 import hashlib
 import logging
 import threading
 from collections.abc import Callable
 from functools import cache, partial
 from types import FunctionType, ModuleType
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numba
 import numpy as np
 from numba import types
-from numba.core import event
+from numba.core.caching import FunctionCache, NullCache
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from ..arrays import Operation
@@ -26,7 +28,6 @@ Kernel: TypeAlias = Callable[[tuple[Any, ...]], Any]  # takes its arguments as o
 # Of fastmath, only fused multiply-adds: the rest would let NaN and infinity, which show divergence, be optimised
 # away. Loops allocate nothing, and without Numba's runtime (_nrt) a call costs half as much.
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract"}, "error_model": "numpy", "_nrt": False}
-_log = logging.getLogger(__name__)
 _compiling = threading.Lock()
 
 
@@ -40,13 +41,23 @@ def kernel(loop: Any, real: np.dtype, *examples: Any) -> Kernel:
     kinds = []
     for name, example in zip(loop.__code__.co_varnames, examples, strict=False):
         if not isinstance(example, np.ndarray):
-            kinds.append((real if isinstance(example, float) else np.dtype(np.intp), 0, ""))
+            kinds.append(_Kind(real if isinstance(example, float) else np.dtype(np.intp)))
             continue
         apart = loop.__annotations__.get(name) is Rows
         assert (example[:1] if apart else example).flags.c_contiguous, f"{loop.__name__}: {name} is not contiguous"
-        kinds.append((example.dtype, example.ndim, "A" if apart else "C"))
+        kinds.append(_Kind(example.dtype, example.ndim, contiguous=not apart))
     with _compiling:
         return _machine_code(loop, real, tuple(kinds))
+
+
+class _Kind(NamedTuple):
+    dtype: np.dtype
+    axes: int = 0
+    contiguous: bool = True
+
+    def numba_type(self) -> Any:
+        number = numba.from_dtype(self.dtype)
+        return types.Array(number, self.axes, "C" if self.contiguous else "A") if self.axes else number
 
 
 @intrinsic
@@ -67,33 +78,43 @@ contiguous: Callable[[np.ndarray], np.ndarray] = _as_contiguous  # tells the com
 fetch_add: Callable[[np.ndarray, int, int], int] = _fetch_add  # counters[index] += amount atomically; the old value
 
 
-class _Announcer(event.Listener):
-    def on_start(self, _: Any) -> None:
-        _log.info("Compiling the engine for this machine. This takes a few seconds, and is kept for next time.")
-
-    def on_end(self, _: Any) -> None:
-        pass
-
-
 @cache
-def _machine_code(loop: Any, precision: np.dtype, kinds: tuple[tuple[np.dtype, int, str], ...]) -> Kernel:
+def _machine_code(loop: Any, precision: np.dtype, kinds: tuple[_Kind, ...]) -> Kernel:
     real: Any = precision.type
+    signature = (types.Tuple([kind.numba_type() for kind in kinds]),)
     entry = FunctionType(_entry.__code__, globals() | {"_loop": _translated(loop, real)})
     # Numba's cache would not notice a changed formula in another file, so the name tells all that went in.
     digest = hashlib.sha256(repr((real, kinds, _description(loop, real))).encode()).hexdigest()
     entry.__qualname__ = f"{loop.__name__}_{digest[:16]}"
-    dispatcher = numba.njit(**_OPTIONS)(entry)
-    with contextlib.suppress(RuntimeError):  # no folder can be written to, so each process compiles for itself
-        dispatcher.enable_caching()
+    try:
+        stored = FunctionCache(entry)  # beside this file, or in the user's cache folder if the install is read-only
+    except RuntimeError:  # no folder can be written to, so each process compiles for itself
+        stored = NullCache()
 
-    each = [
-        types.Array(numba.from_dtype(dtype), axes, order) if axes else numba.from_dtype(dtype)
-        for dtype, axes, order in kinds
-    ]
-    signature = (types.Tuple(each),)
-    with event.install_listener("numba:compile", _Announcer()), contextlib.suppress(OSError):  # a full disk
-        dispatcher.compile(signature)
-    return dispatcher.compile(signature)
+    with contextlib.suppress(Exception):  # a damaged file is simply made again
+        if found := stored.load_overload(signature, _loader()):
+            return found.entry_point
+    _announce(kept=isinstance(stored, FunctionCache))
+    compiled = numba.njit(signature, **_OPTIONS)(entry).overloads[signature]
+    with contextlib.suppress(OSError):  # a full disk
+        stored.flush()
+        stored.save_overload(signature, compiled)
+    return compiled.entry_point
+
+
+@cache
+def _announce(kept: bool) -> None:
+    """Once in a process."""
+    afterwards = "is kept for next time" if kept else "could be kept if NUMBA_CACHE_DIR named a writable folder"
+    logging.getLogger(__name__).info(f"Compiling the engine. This takes a few seconds, and {afterwards}.")
+
+
+@cache
+def _loader() -> Any:
+    """Numba's context, less the step that imports its whole compiler. That takes far longer than loading does."""
+    context = copy.copy(cpu_target.target_context)
+    context.refresh = lambda: None
+    return context
 
 
 _loop: Any = None
@@ -106,8 +127,8 @@ def _entry(arguments: tuple[Any, ...]) -> Any:
 
 @cache
 def _compiled(function: Any, real: Any) -> Any:
-    copy = rebuilt(function, partial(_translated, real=real))
-    return numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(copy)
+    translated = rebuilt(function, partial(_translated, real=real))
+    return numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)(translated)
 
 
 def _translated(value: Any, real: Any) -> Any:

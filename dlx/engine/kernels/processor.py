@@ -15,13 +15,13 @@ from ..updates import Rule, Step
 from . import jit, loops
 from .team import Team
 
-# The least that is worth handing to another thread: multiplications of a product, and parameters of an update.
-_PIECE_WORK, _PIECE_PARAMETERS = 2**21, 2**15
+# The least that is worth handing to another thread: multiplications of a product, and values of any other pass.
+_PIECE_WORK, _PIECE_VALUES = 2**21, 2**15
 _SMALL_PRODUCT = 2**19
 
 
 class Processor(Device):
-    """Large products and updates are cut into up to `threads` pieces.
+    """Large products, updates and batches are cut into up to `threads` pieces.
 
     The cuts depend on sizes alone, so the result is the same whichever thread gets to a piece. BLAS itself should be
     held to one thread.
@@ -70,7 +70,7 @@ class Processor(Device):
         pieces = []
         for span in spans:
             size = span.at.stop - span.at.start
-            for at in self._cut(size, size // _PIECE_PARAMETERS):
+            for at in self._cut(size, size // _PIECE_VALUES):
                 pieces.append((*(tensor[:, span.at][:, at] for tensor in tensors), span.strengths))
         kernel = jit.kernel(loops.updating(rule), theta.dtype, *pieces[0], *[0.0] * len(Step._fields))
 
@@ -91,15 +91,29 @@ class Processor(Device):
         constants: np.ndarray,
         out: np.ndarray,
     ) -> None:
-        values = np.ascontiguousarray(values, np.float64)
-        jit.bind(loops.rescaling(curve), values.dtype, values, of, constants, np.empty(len(of)), out)()
+        loop = loops.rescaling(curve, in_order=np.array_equal(of, np.arange(len(of))))
+        unsigned = of.astype(np.uint32)  # or each index would be checked for counting from the end
+        self._by_rows(loop, constants.dtype, np.ascontiguousarray(values), (unsigned, constants), out)
 
     def standardise(self, values: np.ndarray, center: np.ndarray, factor: np.ndarray, out: np.ndarray) -> None:
         values = np.ascontiguousarray(values, np.uint8 if values.dtype == np.uint8 else out.dtype)
-        jit.bind(loops.standardise, out.dtype, values, center, factor, out)()
+        self._by_rows(loops.standardise, out.dtype, values, (center, factor), out)
+
+    def take(self, matrix: Array, rows: np.ndarray, out: Array) -> None:
+        take, pieces = super().take, self._cut_rows(out)
+        self.team.run([partial(take, matrix, rows[at], out[at]) for at in pieces])
+
+    def _by_rows(self, loop: loops.Loop, real: np.dtype, values: Array, shared: tuple[Array, ...], out: Array) -> None:
+        kernel, pieces = jit.kernel(loop, real, values, *shared, out), self._cut_rows(out)
+        self.team.run([partial(kernel, (values[at], *shared, out[at])) for at in pieces])
+
+    def _cut_rows(self, out: Array) -> list[slice]:
+        """Filling rows is not worth starting threads for, and comes out the same however it is cut."""
+        return self._cut(len(out), out.size // _PIECE_VALUES if self.team.at_work else 1)
 
     def _cut(self, length: int, most: int) -> list[slice]:
         """About equal pieces, each starting on a cache line."""
-        count = max(1, min(self.team.threads, most))
+        if (count := min(self.team.threads, most)) < 2:
+            return [slice(0, length)]
         edges = {min(length, padded(length * piece // count)) for piece in range(count + 1)}
         return [slice(start, stop) for start, stop in pairwise(sorted(edges))]

@@ -38,12 +38,16 @@ class Team:
         self._rest, self._rest_ends = _LEAST_REST, 0.0
         self._open_window()
 
+    @property
+    def at_work(self) -> bool:
+        return bool(self._helpers)
+
     def sharing(self, pieces: Sequence[Operation]) -> Operation:
         return pieces[0] if len(pieces) == 1 else partial(self.run, pieces)
 
     def run(self, pieces: Sequence[Operation]) -> None:
         """Returns when all are done. The pieces must release the interpreter while they work."""
-        if not self._worth_sharing():
+        if len(pieces) == 1 or not self._worth_sharing():
             for piece in pieces:
                 piece()
             return
