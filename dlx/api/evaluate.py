@@ -60,14 +60,14 @@ def _cut_test_set(run: Run, loaded: LoadedModel) -> tuple[np.ndarray, np.ndarray
     dataset, model = reopen(run).dataset, loaded.model
     read = dataset.reader(model.inputs)
     logits = np.concatenate(
-        [model.logits(read(rows)) for rows in np.array_split(split.test, 1 + len(split.test) // 2**14)]
+        [loaded.logits(read(rows)) for rows in np.array_split(split.test, 1 + len(split.test) // 2**14)]
     )
     return logits, dataset.y[split.test], model.target.classes, split.units[split.test]
 
 
 def _read(loaded: LoadedModel, source: Any, warnings: list[str]) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
     stream = loaded.stream(source, labelled=True)
-    blocks = [(loaded.model.logits(rows.values), rows.y, row_hashes(rows.values)) for rows in stream]
+    blocks = [(loaded.logits(rows.values), rows.y, row_hashes(rows.values)) for rows in stream]
     logits, y, hashes = (np.concatenate(parts) for parts in zip(*blocks, strict=True)) if blocks else np.zeros((3, 0))
     if not (known := labelled(y)).any():
         raise InputError("The data has no rows with a label.")

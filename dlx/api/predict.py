@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from ..config.loading import Overrides, load_config, parse_overrides
 from ..config.schema import keys_with
 from ..config.tags import Trait
+from ..cores import one_blas_thread, usable_threads
 from ..data.cells import Text
 from ..data.streaming import RowStream
 from ..errors import InputError
@@ -22,7 +23,7 @@ from ..store.run import Run
 from ..store.tables import TableWriter
 
 Columns = dict[str, Text | np.ndarray]
-_SMALL_MODEL = 100_000  # parameters
+_PIECE_WORK = 2**27  # multiplications that are worth a thread of their own
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,13 @@ class LoadedModel:
 
     def predict(self, data: Any) -> np.ndarray:
         """One label or number per row."""
-        return self.model.head.labels(self._logits(self.stream(data)))
+        return self.model.head.labels(self._all_logits(self.stream(data)))
 
     def predict_proba(self, data: Any) -> np.ndarray:
         """(rows, classes), calibrated on dev."""
         if not self.model.target.classes:
             raise InputError("A regression has no probabilities. Use predict.")
-        return self.model.head.probabilities(self._logits(self.stream(data)))
+        return self.model.head.probabilities(self._all_logits(self.stream(data)))
 
     def stream(self, data: Any, carry: Sequence[str] = (), labelled: bool = False) -> RowStream:
         target = self.model.target if labelled else None
@@ -75,11 +76,21 @@ class LoadedModel:
         empty = True
         for rows in stream:
             empty = False
-            yield self.model.logits(rows.values), rows.carried
+            yield self.logits(rows.values), rows.carried
         if empty:
             yield np.zeros((0, self.model.head.objective.outputs)), {name: Text.of([]) for name in stream.carry}
 
-    def _logits(self, stream: RowStream) -> np.ndarray:
+    @one_blas_thread()
+    def logits(self, values: np.ndarray) -> np.ndarray:
+        """For rows that have been read. Much work is cut into pieces for threads that never wait for each other."""
+        work = len(values) * sum(len(group.thetas) * group.layout.cost for group in self.model.groups)
+        if (pieces := min(len(values), work // _PIECE_WORK)) < 2:
+            return self.model.logits(values)
+        pieces = min(pieces, usable_threads())
+        with ThreadPoolExecutor(pieces) as threads:
+            return np.concatenate(list(threads.map(self.model.logits, np.array_split(values, pieces))))
+
+    def _all_logits(self, stream: RowStream) -> np.ndarray:
         return np.concatenate([logits for logits, _ in self.blocks(stream)])
 
 
@@ -127,16 +138,12 @@ def predict(
 
 def _write(loaded: LoadedModel, stream: RowStream, writer: TableWriter) -> int:
     model, rows = loaded.model, 0
-    # With a small model the time goes to parsing, and idle BLAS threads would spin on the core that the parser uses.
-    with threadpool_limits(
-        1 if sum(group.thetas.size for group in model.groups) < _SMALL_MODEL else None, user_api="blas"
-    ):
-        for logits, carried in loaded.blocks(stream):
-            own = _output_columns(model, logits)
-            if clash := own.keys() & carried.keys():
-                raise InputError(f"--id {clash.pop()} has the name of an output column. Rename it in the data.")
-            writer.write(carried | own)
-            rows += len(logits)
+    for logits, carried in loaded.blocks(stream):
+        own = _output_columns(model, logits)
+        if clash := own.keys() & carried.keys():
+            raise InputError(f"--id {clash.pop()} has the name of an output column. Rename it in the data.")
+        writer.write(carried | own)
+        rows += len(logits)
     writer.close()
     return rows
 

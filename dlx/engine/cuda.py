@@ -1,7 +1,6 @@
 """The GPU, through CuPy. Each call costs a launch whatever its size, so passes are fused and the pieces are large."""
 
 from collections.abc import Callable
-from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from ..errors import InputError, import_extra
 from .arrays import Array, Operation
 from .device import Device
-from .formulas import rebuilt
+from .formulas import with_stand_ins
 
 
 class Cuda(Device):
@@ -39,7 +38,7 @@ class Cuda(Device):
         matrix.take(self.xp.asarray(rows), axis=0, out=out)
 
     def fused(self, formula: Callable[..., None]) -> Callable[..., None]:
-        return self.xp.fuse(self._translated(formula))
+        return self.xp.fuse(with_stand_ins(formula, self._stand_in))
 
     def product(self, left: Array, right: Array, out: Array) -> Operation:
         """Straight to cuBLAS, since CuPy's batched matmul first copies every view of θ and every transpose."""
@@ -62,10 +61,8 @@ class Cuda(Device):
         turn, line = (cublas.CUBLAS_OP_N, columns) if matrices[0].flags.c_contiguous else (cublas.CUBLAS_OP_T, rows)
         return turn, matrices.data.ptr, line, matrices.strides[0] // matrices.itemsize
 
-    def _translated(self, value: Any) -> Any:
+    def _stand_in(self, value: Any) -> Any:
         """While it is being fused, a formula must call CuPy's functions rather than NumPy's."""
-        if isinstance(value, FunctionType):
-            return rebuilt(value, self._translated)
         if isinstance(value, np.ufunc) or value is np.where:
             return getattr(self.xp, value.__name__)
         return self.xp if value is np else value

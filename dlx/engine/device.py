@@ -4,6 +4,7 @@ This is what `predict` and an exported model run, and what the GPU runs fused. `
 compiled loops. Most methods do no work: they bind their arrays, and return the operation to call at every step.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from numpy import isnan, where
 from .activations import Activation
 from .arrays import Array, Namespace, Operation, Value
 from .dropout import Dropout, mask
+from .formulas import with_stand_ins
 from .losses import Objective
 from .updates import Rule, Step, Strengths, update_by
 
@@ -37,8 +39,12 @@ class Span(NamedTuple):
         return Strengths(*(self.strengths[:, index, None] for index in range(len(Strengths._fields))))
 
 
-def rescaled(x: Value, impute: Value, center: Value, scale: Value) -> Value:
-    return (where(isnan(x), impute, x) - center) / scale
+def imputed(x: Value, impute: Value) -> Value:
+    return where(isnan(x), impute, x)
+
+
+def rescaled(x: Value, center: Value, scale: Value) -> Value:
+    return (x - center) / scale
 
 
 def standardised(x: Value, center: Value, factor: Value) -> Value:
@@ -57,9 +63,9 @@ class Device:
     def take(self, matrix: Array, rows: np.ndarray, out: Array) -> None:
         matrix.take(rows, axis=0, out=out, mode="clip")  # the default mode copies through a buffer
 
-    def fused(self, formula: Callable[..., None]) -> Callable[..., None]:
-        """A formula that writes into its arguments, in as few passes as this device can manage."""
-        return formula
+    def fused(self, formula: Callable[..., Any]) -> Callable[..., Any]:
+        """The formula, in the form that is quickest on this device."""
+        return with_stand_ins(formula, _quicker)
 
     def product(self, left: Array, right: Array, out: Array) -> Operation:
         """out = left·right, for each of the K members."""
@@ -143,16 +149,28 @@ class Device:
         constants: np.ndarray,
         out: np.ndarray,
     ) -> None:
-        """At once, on the host: out[:, j] = curve(rescaled(values[:, of[j]])) − offset.
+        """At once, on the host: out[:, j] = curve(rescaled(imputed(values[:, of[j]]))) − offset.
 
         `constants` (4, inputs) holds each input's impute, center, scale and offset.
         """
         impute, center, scale, offset = constants
-        out[...] = curve(rescaled(values.take(of, axis=1), impute, center, scale)) - offset
+        x = values if np.array_equal(of, np.arange(values.shape[1])) else values.take(of, axis=1)
+        if np.isnan(values).any():
+            x = imputed(x, impute)
+        np.subtract(self.fused(curve)(rescaled(x, center, scale)), offset, out=out, casting="same_kind")
 
     def standardise(self, values: np.ndarray, center: np.ndarray, factor: np.ndarray, out: np.ndarray) -> None:
         """At once, on the host, for values (rows, inputs) of any type, such as bytes."""
         out[...] = standardised(values, center, factor)
+
+
+def _quicker(function: Any) -> Any:
+    """Against one number, NumPy's clip takes a third of the time of its maximum and minimum."""
+    if function is np.maximum:
+        return lambda a, b: a.clip(b, math.inf) if isinstance(b, float) else function(a, b)
+    if function is np.minimum:
+        return lambda a, b: a.clip(-math.inf, b) if isinstance(b, float) else function(a, b)
+    return function
 
 
 NUMPY = Device()

@@ -14,6 +14,13 @@ def rebuilt(function: Any, translate: Callable[[Any], Any]) -> Any:
     return FunctionType(code.replace(co_consts=constants), function.__globals__ | names, closure=cells)
 
 
+def with_stand_ins(value: Any, stand_in: Callable[[Any], Any]) -> Any:
+    """A copy of a formula, and of each that it calls, that uses `stand_in` of NumPy's functions."""
+    if isinstance(value, FunctionType):
+        return rebuilt(value, lambda inner: with_stand_ins(inner, stand_in))
+    return stand_in(value)
+
+
 def outside_names(function: Any) -> dict[str, Any]:
     return {name: function.__globals__[name] for name in function.__code__.co_names if name in function.__globals__}
 

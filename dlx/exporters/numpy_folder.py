@@ -20,8 +20,8 @@ _SHIPPED = (
     *(f"data/{name}.py" for name in ("__init__", "cells", "columns", "dataset", "dates", "encoder")),
     *(f"data/{name}.py" for name in ("numerals", "statistics", "target")),
     "engine/layers/*.py",
-    *(f"engine/{name}.py" for name in ("__init__", "activations", "arrays", "device", "dropout", "layout")),
-    *(f"engine/{name}.py" for name in ("losses", "network", "predictor", "updates")),
+    *(f"engine/{name}.py" for name in ("__init__", "activations", "arrays", "device", "dropout", "formulas")),
+    *(f"engine/{name}.py" for name in ("layout", "losses", "network", "predictor", "updates")),
 )
 _PACKAGE = '''"""A model exported by dlx. See README.md."""
 

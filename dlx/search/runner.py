@@ -14,7 +14,8 @@ from ..progress import SILENT, Progress
 from ..store import files
 from ..training.plans import rough_plan
 from .packing import pack, rough_seconds
-from .pools import Cluster, Cores, Here
+from .pools import Cluster, Here
+from .processes import Cores
 from .trial import Outcome, Paused, Trial
 from .worker import Job
 

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +13,20 @@ from sklearn.datasets import load_digits
 
 import dlx
 from dlx.engine.activations import ACTIVATIONS
+from dlx.store.run import Run
 from tests.helpers import customers
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 NEW = customers(50, seed=4).replace({"plan": {"Plus": "Gold", "Basic": "BASIC"}})
+
+
+def onnx_feed():
+    feed = {name: NEW[name].astype(str).to_numpy(object) for name in NEW}
+    return feed | {
+        "age": NEW.age.to_numpy(float),
+        "spend": NEW.spend.to_numpy(),
+        "joined": feed["joined"].astype("datetime64[s]").astype(float),
+    }
 
 
 def run_onnx(run, feed):
@@ -43,13 +54,7 @@ def test_onnx_predicts_as_dlx_does(settings):
     run = dlx.train(
         {"data": {"path": customers(400)}}, settings | {"training.epochs": 5, "early_stopping.restore_best": False}
     )
-    feed = {name: NEW[name].astype(str).to_numpy(object) for name in NEW}
-    feed |= {
-        "age": NEW.age.to_numpy(float),
-        "spend": NEW.spend.to_numpy(),
-        "joined": feed["joined"].astype("datetime64[s]").astype(float),
-    }
-    outputs, model = run_onnx(run, feed), dlx.load(run)
+    outputs, model = run_onnx(run, onnx_feed()), dlx.load(run)
     if run.task == "regression":
         np.testing.assert_allclose(outputs[0], model.predict(NEW), rtol=1e-5)
     else:
@@ -86,3 +91,15 @@ def test_the_numpy_folder_needs_nothing_else(churn_run):
     assert bare_python("-c", script).split() == list(model.predict(NEW))
     with pytest.raises(dlx.InputError, match="--force"):
         dlx.export(churn_run, "numpy", "churn_model")
+
+
+def test_a_model_of_unlike_networks_is_their_average_when_saved_and_exported():
+    frame, settings = customers(400), {"data.target": "age", "training.epochs": 3}
+    run = Run(dlx.train({"data": {"path": frame}}, settings | {"data.max_levels": 1}).run)
+    first, first_answers = run.model(), dlx.load(run.path).predict(NEW)
+    other = dlx.load(dlx.train({"data": {"path": frame}}, settings | {"data.bins": 4, "model.layers": [5]}))
+    run.write_model(replace(first, groups=first.groups + other.model.groups))
+
+    average = (first_answers + other.predict(NEW)) / 2
+    np.testing.assert_allclose(dlx.load(run.path).predict(NEW), average, rtol=1e-6)
+    np.testing.assert_allclose(run_onnx(run.path, onnx_feed())[0], average, rtol=1e-5)

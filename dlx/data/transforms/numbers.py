@@ -12,7 +12,7 @@ from numpy import maximum, minimum, sqrt
 
 from ...engine.activations import linear
 from ...engine.arrays import Graph, Value
-from ...engine.device import Device, rescaled
+from ...engine.device import Device, imputed, rescaled
 from ..columns import Inputs
 from ..statistics import TrainingRows, quantiles
 from .transform import Transform
@@ -70,7 +70,7 @@ class Numbers(Transform):
             out[:, len(self.columns) :] = np.isnan(values[:, self.flagged])
 
     def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
-        scaled = self._curve(rescaled(graph.gather(cells, self.columns), self.impute, self.center, self.scale))
+        scaled = self._curve(rescaled(imputed(graph.gather(cells, self.columns), self.impute), self.center, self.scale))
         flags = [np.isnan(graph.gather(cells, self.flagged)).astype(np.float64)] if len(self.flagged) else []
         return graph.join([scaled, *flags])
 
@@ -121,7 +121,8 @@ class Bins(Transform):
         device.rescale(filled, values, self.columns, self._constants, out)
 
     def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
-        return filled(rescaled(graph.gather(cells, self.columns), self.impute, self.low, self.width)) - self.mean_fill
+        x = imputed(graph.gather(cells, self.columns), self.impute)
+        return filled(rescaled(x, self.low, self.width)) - self.mean_fill
 
     @cached_property
     def _constants(self) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Any
 from numpy import maximum, ndarray
 
 from ..activations import Activation
-from ..device import rescaled, standardised
+from ..device import imputed, rescaled, standardised
 from ..dropout import mask
 from ..losses import odds, smoothed
 from ..updates import Rule, Step, Strengths, update_by
@@ -159,16 +159,16 @@ def updating(rule: Rule) -> Loop:
 
 
 @cache
-def rescaling(curve: Any, in_order: bool) -> Loop:
-    """`in_order` says that of[j] is j, which saves gathering."""
-
-    def rescale(values: ndarray, of: ndarray, constants: ndarray, out: Rows) -> None:
+def rescaling(curve: Any) -> Loop:
+    def rescale(values: ndarray, of: ndarray, constants: ndarray, out: Rows, x: ndarray) -> None:
+        """A row is first gathered into x, since a loop that gathers does not become vector instructions."""
         impute, center, scale, offset = constants[0], constants[1], constants[2], constants[3]
         for i in range(len(values)):
             inputs = contiguous(out[i])
-            for j in range(len(of)):
-                x = values[i, j] if in_order else values[i, of[j]]
-                inputs[j] = curve(rescaled(x, impute[j], center[j], scale[j])) - offset[j]
+            for j in range(len(x)):
+                x[j] = values[i, of[j]]
+            for j in range(len(x)):
+                inputs[j] = curve(rescaled(imputed(x[j], impute[j]), center[j], scale[j])) - offset[j]
 
     return rescale
 

@@ -91,21 +91,21 @@ class Processor(Device):
         constants: np.ndarray,
         out: np.ndarray,
     ) -> None:
-        loop = loops.rescaling(curve, in_order=np.array_equal(of, np.arange(len(of))))
-        unsigned = of.astype(np.uint32)  # or each index would be checked for counting from the end
-        self._by_rows(loop, constants.dtype, np.ascontiguousarray(values), (unsigned, constants), out)
+        values, unsigned = np.ascontiguousarray(values), of.astype(np.uint32)  # none counts from the end
+        pieces = [(values[at], unsigned, constants, out[at], np.empty(len(of))) for at in self._cut_rows(out)]
+        self._run(loops.rescaling(curve), constants.dtype, pieces)
 
     def standardise(self, values: np.ndarray, center: np.ndarray, factor: np.ndarray, out: np.ndarray) -> None:
         values = np.ascontiguousarray(values, np.uint8 if values.dtype == np.uint8 else out.dtype)
-        self._by_rows(loops.standardise, out.dtype, values, (center, factor), out)
+        self._run(loops.standardise, out.dtype, [(values[at], center, factor, out[at]) for at in self._cut_rows(out)])
 
     def take(self, matrix: Array, rows: np.ndarray, out: Array) -> None:
-        take, pieces = super().take, self._cut_rows(out)
-        self.team.run([partial(take, matrix, rows[at], out[at]) for at in pieces])
+        take = super().take
+        self.team.run([partial(take, matrix, rows[at], out[at]) for at in self._cut_rows(out)])
 
-    def _by_rows(self, loop: loops.Loop, real: np.dtype, values: Array, shared: tuple[Array, ...], out: Array) -> None:
-        kernel, pieces = jit.kernel(loop, real, values, *shared, out), self._cut_rows(out)
-        self.team.run([partial(kernel, (values[at], *shared, out[at])) for at in pieces])
+    def _run(self, loop: loops.Loop, real: np.dtype, pieces: Sequence[tuple[Array, ...]]) -> None:
+        kernel = jit.kernel(loop, real, *pieces[0])
+        self.team.run([partial(kernel, piece) for piece in pieces])
 
     def _cut_rows(self, out: Array) -> list[slice]:
         """Filling rows is not worth starting threads for, and comes out the same however it is cut."""

@@ -19,7 +19,7 @@ from . import jit
 from .jit import fetch_add
 
 _POSTED, _DONE, _UNUSED = 0, 16, 32  # counters, each on a cache line of its own
-_PATIENCE = 2**19  # looks at a counter: a few milliseconds
+_PATIENCE = 2**22  # looks at a counter: about 20 ms, which outlasts another process's turn on the core
 _LAG = 500  # looks: about as long as a thread holds the interpreter to start a piece
 _WINDOW = 0.04  # seconds over which the team's share of the cores is judged
 _ENOUGH_CORES = 0.8  # of one for each thread
