@@ -15,12 +15,12 @@ from ..cores import one_blas_thread
 from ..diagnosis.curves import over_rows, over_setting
 from ..diagnosis.forecast import Curve, Curves
 from ..errors import InputError
-from ..experiment.experiment import Experiment, prepare, reopen
+from ..experiment.experiment import Experiment, prepare, reopen, require_unchanged
 from ..experiment.snapshots import configured
 from ..progress import SILENT, Progress
 from ..report import preload, refresh
 from ..search.runner import Trials, Workers
-from ..store.directory import RUNS, Destination, RunSource, newest_run, open_finished
+from ..store.directory import RUNS, Destination, RunSource, newest_run, open_finished, passed_over
 from ..store.run import TRIALS, InRun, Run
 
 EXAMPLE = "builtin:digits"
@@ -60,9 +60,10 @@ def curve(
     limits.require_at_most(count, limits.TRIALS, "Trainings in a curve", "Ask for fewer.")
     changes = parse_overrides(overrides) | ({} if data is None else {"data.path": data})
     destination = Destination(out, force)
+    chosen, warnings = (list(sources), []) if sources else _default(data)
 
     with ExitStack() as stack:
-        subjects = [_subject(source, changes, destination, stack) for source in sources or _default(data)]
+        subjects = [_subject(source, changes, destination, stack) for source in chosen]
         first = subjects[0]
         for subject in subjects:
             if subject.experiment.metric != first.experiment.metric:
@@ -72,6 +73,8 @@ def curve(
                 subject.experiment.check(varied(subject.experiment.config, {str(key): value}))
         lone_run = first.run if len(subjects) == 1 and out is None else None
         home = lone_run or first.experiment.create_run("curve", destination)
+        if not lone_run:
+            stack.enter_context(home.in_use())
 
         curves: list[Curve] = []
         for name, experiment, run in subjects:
@@ -85,32 +88,43 @@ def curve(
                 else:
                     curves.append(over_rows(name, trials, _sizes(sizes, len(experiment.split.train)), repeats))
 
-    lead, metric = curves[0], first.experiment.metric
-    fixed = _held_fixed(first.experiment.config, key)
-    result = Curves(
-        metric.task, metric.name, lead.points, lead.forecast, lead.sentence, fixed, repeats, curves, key, lead.best
-    )
-    home.write(result)
-    refresh(home, "curves")
-    if not lone_run:
-        home.update(status="finished")
-    warnings = {warning: None for subject in subjects for warning in subject.experiment.dataset.warnings}
-    return Curved(**vars(result), run=home.path, warnings=list(warnings))
+        lead, metric = curves[0], first.experiment.metric
+        fixed = _held_fixed(first.experiment.config, key)
+        result = Curves(
+            metric.task, metric.name, lead.points, lead.forecast, lead.sentence, fixed, repeats, curves, key, lead.best
+        )
+        home.write(result)
+        refresh(home, "curves")
+        if not lone_run:
+            home.update(status="finished")
+    warnings += [warning for subject in subjects for warning in subject.experiment.dataset.warnings]
+    return Curved(**vars(result), run=home.path, warnings=list(dict.fromkeys(warnings)))
 
 
-def _default(data: Any) -> list[ConfigSource]:
+def _default(data: Any) -> tuple[list[ConfigSource], list[str]]:
+    """The source, and warnings about its choice."""
     if data is not None:
-        return [{}]
-    return [newest.path if (newest := newest_run()) else EXAMPLE]
+        return [{}], []
+    if newest := newest_run():
+        return [newest.path], passed_over(None, newest)
+    return [EXAMPLE], [f"There is no finished run in {RUNS}/, so this is the curve of {EXAMPLE}."]
 
 
 def _subject(source: ConfigSource, changes: dict[str, Any], destination: Destination, stack: ExitStack) -> Subject:
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if path and not path.is_file() and (path.is_dir() or (RUNS / path).is_dir()):
         run = open_finished(path)
+        # While the run's own data is in its place, a path override asks for a curve on other data.
+        moved = {key: changes[key] for key in run.missing_data() if isinstance(changes.get(key), str | os.PathLike)}
+        run, changes = run.relocated(moved), {key: value for key, value in changes.items() if key not in moved}
         destination.check([str(run.path), *run.config().paths])
         if not changes:
-            return Subject(run.path.resolve().name, reopen(run), run)
+            stack.enter_context(run.in_use())
+            return Subject(run.path.resolve().name, reopen(run.require_data()), run)
+        if lost := run.missing_data().keys() - changes.keys():
+            run.require_data(*lost)
+        for part in run.record.fingerprints if moved else ():
+            require_unchanged(run, part)
         source = run.config()
     config = stack.enter_context(configured(source, changes))
     return Subject(str(config.name), prepare(config, destination), None)

@@ -1,9 +1,11 @@
 """dlx diagnose: retrain with each remedy, and report what it really gained."""
 
 import time
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..config.loading import Overrides
 from ..cores import one_blas_thread
 from ..diagnosis.diagnosis import Diagnosis
 from ..diagnosis.inspection import Inspection
@@ -17,7 +19,7 @@ from ..progress import SILENT, Progress
 from ..report import preload, refresh
 from ..scoring.scores import Scores
 from ..search.runner import Trials, Workers
-from ..store.directory import RunSource, open_finished
+from ..store.directory import RunSource, open_finished, passed_over
 from ..store.run import NEXT, SUSPECTS, TRIALS, InRun, Run
 
 DEFAULT_BUDGET = 120.0
@@ -32,6 +34,7 @@ class Diagnosed(InRun, Diagnosis):
 @one_blas_thread()
 def diagnose(
     run: RunSource = None,
+    overrides: Overrides = (),
     *,
     quick: bool = False,
     bayes_error: float | None = None,
@@ -40,25 +43,32 @@ def diagnose(
     cluster: str | None = None,
     progress: Progress = SILENT,
 ) -> Diagnosed:
-    """Say why a run is not better, and write next.yaml. `quick` only reads what is stored."""
-    started, opened = time.time(), open_finished(run)
+    """Say why a run is not better, and write next.yaml. `quick` only reads what is stored.
+
+    `overrides` of the run's paths say where its data is now.
+    """
+    started, opened = time.time(), open_finished(run).relocated(overrides)
     require_budget(budget)
-    diagnosis = stored = opened.read(Diagnosis)
-    if not quick:
-        reading = _reading(opened, stored, bayes_error)
-        with Trials(reopen(opened), Workers(jobs, cluster, progress, preload), opened / TRIALS) as trials:
-            diagnosis = retrained(opened, trials, reading, Budget(started, budget))
-        write_next(opened, diagnosis)
-        opened.write(diagnosis)
-        refresh(opened, "diagnosis")
-    elif bayes_error is not None:
-        diagnosis = _reading(opened, stored, bayes_error)
-        if not stored.tested:  # a tested diagnosis took minutes, and a quick look never replaces it
+    warnings = passed_over(run, opened)
+    with nullcontext() if quick and bayes_error is None else opened.in_use():
+        diagnosis = stored = opened.read(Diagnosis)
+        if not quick:
+            reading, experiment = _reading(opened, stored, bayes_error), reopen(opened.require_data())
+            with Trials(experiment, Workers(jobs, cluster, progress, preload), opened / TRIALS) as trials:
+                diagnosis = retrained(opened, trials, reading, Budget(started, budget))
+            write_next(opened, diagnosis)
             opened.write(diagnosis)
             refresh(opened, "diagnosis")
+        elif bayes_error is not None:
+            diagnosis = _reading(opened, stored, bayes_error)
+            if not stored.tested:  # a tested diagnosis took minutes, and a quick look never replaces it
+                opened.write(diagnosis)
+                refresh(opened, "diagnosis")
     next_config = opened / NEXT if diagnosis.tested else None
     suspects = opened / SUSPECTS if diagnosis.tested and (opened / SUSPECTS).exists() else None
-    return Diagnosed(**vars(diagnosis), run=opened.path, warnings=[], next_config=next_config, mislabelled=suspects)
+    return Diagnosed(
+        **vars(diagnosis), run=opened.path, warnings=warnings, next_config=next_config, mislabelled=suspects
+    )
 
 
 def require_budget(budget: float) -> None:

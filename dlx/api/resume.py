@@ -2,6 +2,7 @@
 
 import time
 
+from ..config.loading import Overrides
 from ..cores import one_blas_thread
 from ..errors import InputError
 from ..experiment.experiment import reopen
@@ -16,17 +17,27 @@ from .tune import Tuned, complete_tune, tuned
 
 @one_blas_thread()
 def resume(
-    run: RunSource = None, *, jobs: int | None = None, cluster: str | None = None, progress: Progress = SILENT
+    run: RunSource = None,
+    overrides: Overrides = (),
+    *,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: Progress = SILENT,
 ) -> Trained | Swept | Tuned:
-    """Go on with a run, sweep or tune; by default the newest unfinished one. A finished one is just read."""
+    """Go on with a run, sweep or tune; by default the newest unfinished one. A finished one is just read.
+
+    `overrides` of the run's paths say where its data is now.
+    """
     started = time.time()
     found = newest_run(("train", "sweep", "tune"), ("running", "interrupted")) if run is None else None
     if run is None and found is None:
         raise InputError("There is no unfinished run in runs/. Name one: dlx resume RUN")
-    opened = open_run(found.path if found else run, ("train", "sweep", "tune", "curve"))
+    opened = open_run(found.path if found else run, ("train", "sweep", "tune", "curve")).relocated(overrides)
     record = opened.record
     if record.kind == "curve":
         raise InputError(f"{opened.path} holds a curve, which cannot be resumed. Run dlx curve again.")
+    if record.status in ("running", "interrupted"):
+        opened.require_data()
     if record.kind == "train":
         return resume_training(opened, progress)
     if record.status == "finished":

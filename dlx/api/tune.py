@@ -70,9 +70,9 @@ def complete_tune(run: Run, trials: Trials, started: float) -> Tuned:
             heading = "\n".join(f"Step {number}: {step.name}" for number, step in enumerate(tuning.steps, 1))
             files.write_text(run / BEST, config_text(best, run.path, heading or "No remedy helped.", changed))
         if (run / TUNED).exists():
-            resume_training(Run(run / TUNED), trials.progress)
+            resume_training(Run(run / TUNED, run.moved), trials.progress)
         else:
-            best = load_config(run / BEST)
+            best = load_config(run / BEST, run.moved)
             train_experiment(replace(experiment, config=best), Destination(run / TUNED), trials.progress)
         refresh(run)
     return tuned(run)

@@ -1,5 +1,6 @@
 """The commands."""
 
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -28,6 +29,13 @@ Settings = Annotated[
 ]
 Run = Annotated[Path, Argument(metavar="RUN", help="A run directory.")]
 NewestRun = Annotated[Path | None, Argument(metavar="[RUN]", help="A run directory. By default, the newest.")]
+RunAndPaths = Annotated[
+    list[str] | None,
+    Argument(
+        metavar="[RUN] [KEY=PATH]...",
+        help="A run directory; by default the newest. If its data has moved, data.path=PATH says where to.",
+    ),
+]
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help="Write exactly here, rather than under runs/.")]
 Force = Annotated[bool, Option("--force", help="Replace what is there.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
@@ -66,7 +74,7 @@ def train(config: Config, settings: Settings = None, out: Out = None, force: For
 
 @command("dlx diagnose runs/churn-001 --bayes-error 0.05")
 def diagnose(
-    run: NewestRun = None,
+    arguments: RunAndPaths = None,
     quick: Annotated[bool, Option("--quick", help="Only read what is stored.")] = False,
     bayes_error: Annotated[float | None, Option(metavar="X", help="The best achievable error, if known.")] = None,
     budget: Budget = 120,
@@ -75,9 +83,10 @@ def diagnose(
     json: Json = False,
 ) -> None:
     """Test each remedy by retraining, and write next.yaml."""
+    paths, settings = _paths_and_settings(arguments, most=1)
     with Session(json) as session:
-        options = session.workers(jobs, cluster)
-        session.show(dlx.diagnose(run, quick=quick, bayes_error=bayes_error, budget=budget, **options))
+        options = session.workers(jobs, cluster, quick=quick, bayes_error=bayes_error, budget=budget)
+        session.show(dlx.diagnose(paths[0] if paths else None, settings, **options))
 
 
 @command("dlx curve runs/churn-001\n  dlx curve churn.yaml --over regularizer.l2=0,0.1,1,10")
@@ -141,22 +150,29 @@ def tune(
 
 
 @command("dlx resume runs/churn-001")
-def resume(run: NewestRun = None, jobs: Jobs = None, cluster: Cluster = None, json: Json = False) -> None:
+def resume(arguments: RunAndPaths = None, jobs: Jobs = None, cluster: Cluster = None, json: Json = False) -> None:
     """Finish an interrupted run, sweep or tune."""
+    paths, settings = _paths_and_settings(arguments, most=1)
     with Session(json) as session:
-        session.show(dlx.resume(run, **session.workers(jobs, cluster)))
+        session.show(dlx.resume(paths[0] if paths else None, settings, **session.workers(jobs, cluster)))
 
 
 @command("dlx evaluate runs/churn-002")
 def evaluate(
-    run: NewestRun = None,
-    rest: Annotated[list[str] | None, Argument(metavar="[DATA] [KEY=VALUE]...", help="Other labelled data.")] = None,
+    arguments: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[RUN] [DATA] [KEY=VALUE]...",
+            help="A run directory, by default the newest; other labelled data; data.path=PATH if the run's has moved.",
+        ),
+    ] = None,
     json: Json = False,
 ) -> None:
     """Score the test set, or another labelled file."""
-    paths, settings = _paths_and_settings(rest, most=1)
+    paths, settings = _paths_and_settings(arguments, most=2)
+    run, data, *_ = *paths, None, None
     with Session(json) as session:
-        session.show(dlx.evaluate(run, paths[0] if paths else None, settings))
+        session.show(dlx.evaluate(run, data, settings))
 
 
 @command("dlx predict runs/churn-002 new.csv --id customer -o scored.csv")
@@ -256,7 +272,9 @@ def _paths_and_settings(arguments: list[str] | None, most: int | None = None) ->
     settings = [
         text
         for text in arguments or ()
-        if "=" in text and not text.startswith("builtin:") and not Path(text[:255]).exists()
+        if "=" in text
+        and not text.startswith("builtin:")
+        and not any(os.path.lexists(Path(folder, text)) for folder in (".", "runs"))
     ]
     paths = [text for text in arguments or () if text not in settings]
     if most is not None and len(paths) > most:

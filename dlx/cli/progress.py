@@ -7,16 +7,24 @@ from ..errors import printable
 from ..progress import Progress
 from .messages import tell
 
+_QUIET_SECONDS = 3  # between the lines of a stage whose total is unknown
+
 
 class Lines(Progress):
-    """A line at each fifth of a stage, or at the first news after half a minute."""
+    """A line at each fifth of a stage, or at the first news after half a minute. A total of 0 is unknown."""
 
     def start(self, label: str, total: float) -> None:
         self.label, self.total, self.fifths = label, total, 0
         self.started = self.last = time.monotonic()
 
     def update(self, done: float, note: str = "") -> None:
-        now, fifths = time.monotonic(), int(5 * done / self.total + 1e-9)
+        now = time.monotonic()
+        if not self.total:
+            if now - self.last >= _QUIET_SECONDS:
+                tell(f"{self.label}: {note}" if note else self.label)
+                self.last = now
+            return
+        fifths = int(5 * done / self.total + 1e-9)
         if done and (fifths > self.fifths or now - self.last > 30):
             left = (now - self.started) * (self.total - done) / done
             tell(f"{self.label}: {note}" + (f", about {left:.0f} s left" if left >= 1 else ""))
@@ -51,10 +59,11 @@ class Bar(Progress):
         self.display.stop()
 
     def start(self, label: str, total: float) -> None:
-        self.display.reset(self.task, total=total, description=printable(label), note="")
+        self.display.remove_task(self.task)  # a task that is reset cannot go back to an unknown total
+        self.task = self.display.add_task(printable(label), total=total or None, note="")
 
     def update(self, done: float, note: str = "") -> None:
-        self.display.update(self.task, completed=done, note=note)
+        self.display.update(self.task, completed=done, note=printable(note))
 
     def say(self, line: str) -> None:
         self.display.console.print(printable(line), markup=False, highlight=False, emoji=False)

@@ -8,6 +8,7 @@ from ..config.writing import as_overrides
 from ..config.yaml12 import flow
 from ..errors import listing
 from ..scoring.metrics import METRICS
+from ..shell import command
 from ..store.run import PLOTS, REPORT
 from .render_runs import show_diagnosed, show_evaluated, show_trained
 from .terminal import line, suggest, table
@@ -46,7 +47,7 @@ def _initialised(result: Initialised) -> None:
         table(("column", "kind", "distinct", "missing", ""), rows, "<<>><", ["yellow" if c.note else "" for c in shown])
         line("Counts are of the training rows.", "dim")
     line(f"Wrote {result.config}", wrap=False)
-    suggest("dlx train", result.config)
+    suggest(command("train", result.config))
 
 
 def _curved(result: Curved) -> None:
@@ -103,7 +104,7 @@ def _swept(result: Swept) -> None:
     seen, corrected = metric.show(result.best.dev_error), metric.show(result.corrected_error)
     line(f"Its dev {metric.label} is {seen}, or {corrected} when corrected for having been picked.")
     line(f"Report: {result.run / REPORT}", wrap=False)
-    suggest("dlx train", result.best_config)
+    suggest(command("train", result.best_config))
 
 
 def _tuned(result: Tuned) -> None:
@@ -183,7 +184,7 @@ def _predicted(result: Predictions) -> None:
 
 
 def _exported(result: Exported) -> None:
-    line(f"Wrote {result.output}", wrap=False)
+    line(f"Wrote {result.output} from {result.run}", wrap=False)
     line(f"Inputs: {listing(result.inputs)}")
 
 

@@ -9,6 +9,7 @@ from ..diagnosis.diagnosis import Diagnosis, Remedy
 from ..report.advice import next_step
 from ..scoring.metric import Metric
 from ..scoring.metrics import METRICS
+from ..shell import command
 from ..store.run import REPORT
 from .terminal import line, suggest, table
 
@@ -47,13 +48,13 @@ def show_trained(result: Trained, tuned: bool = False) -> None:
         line(f"First reading: {result.verdict}. {result.diagnosis.sentence}", "bold")
     _findings(result.diagnosis)
     line(f"Report: {result.run / REPORT}", wrap=False)
-    step = next_step(result.run, result.diagnosis)
-    suggest(*(["dlx evaluate", result.run] if tuned else [step.command]))
+    suggest(command("evaluate", result.run) if tuned else next_step(result.run, result.diagnosis).command)
 
 
 def show_diagnosed(result: Diagnosed) -> None:
     metric = result.judged_by
     also = f" (also {', '.join(result.also)})" if result.also else ""
+    line(f"Run: {result.run}", "dim", wrap=False)
     line(f"{'Verdict' if result.tested else 'First reading'}: {result.verdict}{also}", "bold")
     line(result.sentence, "bold")
     line()
@@ -84,12 +85,13 @@ def show_diagnosed(result: Diagnosed) -> None:
 def show_evaluated(result: Evaluated) -> None:
     metric = result.judged_by
     interval = metric.show_interval(result.interval)
+    line(f"Run: {result.run}", "dim", wrap=False)
     line(f"{result.data}: {metric.label} {metric.show(result.error)} (90%: {interval}) on {result.rows:,} rows", "bold")
     others = {METRICS[name]: score for name, score in result.scores.items() if name != result.metric}
     line("  " + "   ".join(f"{other.label} {other.show(score)}" for other, score in others.items()))
-    if result.classes and result.confusion and result.recall:
+    if result.classes and result.recall:
         recall = {name: f"{share:.1%}" for name, share in result.recall.items()}
-        if len(result.classes) <= _MOST_CLASSES:
+        if result.confusion and len(result.classes) <= _MOST_CLASSES:
             rows = [
                 (name, *counts, recall.get(name, ""))
                 for name, counts in zip(result.classes, result.confusion, strict=True)
@@ -98,7 +100,8 @@ def show_evaluated(result: Evaluated) -> None:
         else:
             worst = sorted(result.recall, key=result.recall.__getitem__)[:_MOST_CLASSES]
             table(("class", "recall"), [(name, recall[name]) for name in worst], "<>")
-            line("These are the worst classes. --json gives every recall, and the confusion matrix.", "dim")
+            more = "confusion matrix" if result.confusion else "commonest confusions"
+            line(f"These are the worst classes. --json gives every recall, and the {more}.", "dim")
     for note in result.notes:
         line(f"• {note}", "yellow")
 

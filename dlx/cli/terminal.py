@@ -1,7 +1,6 @@
 """Lines and tables on standard output. All text is printed as it is, never as markup."""
 
 import io
-import shlex
 import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
@@ -25,9 +24,8 @@ def line(text: str = "", style: str = "", wrap: bool = True) -> None:
     _console().print(Text(printable(text), style), soft_wrap=not (wrap and _console().is_terminal))
 
 
-def suggest(*words: object, purpose: str = "") -> None:
-    command = " ".join(word if index == 0 else shlex.quote(word) for index, word in enumerate(map(str, words)))
-    line(f"Next: {command}" + (f"   # {purpose}" if purpose else ""), "cyan", wrap=False)
+def suggest(command: str) -> None:
+    line(f"Next: {command}", "cyan", wrap=False)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], align: str, styles: Sequence[str] = ()) -> None:

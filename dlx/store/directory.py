@@ -1,5 +1,6 @@
 """Making run directories, and finding them again."""
 
+import json
 import os
 import platform
 import re
@@ -12,14 +13,16 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, listing
+from ..shell import command
 from ..version import __version__
-from . import files
-from .run import CONTENTS, TUNED, Run, RunRecord
+from . import files, temporaries
+from .run import CONFIG, CONTENTS, TRAINING_LOCK, TUNED, Run, RunRecord
 
 RUNS = Path("runs")
 RunSource = str | os.PathLike[str] | None
 _RECORD = RunRecord.FILE
+_HALF_REPLACED = ".replacing"  # marks a run as one while it has no record
 
 
 def now() -> str:
@@ -43,10 +46,10 @@ class Destination:
             return
         if not out.is_dir():
             raise InputError(f"{out} is a file. --out names a folder.")
+        if (taken := [name for name in CONTENTS if os.path.lexists(out / name)]) and not _is_run(out):
+            raise InputError(f"{out} is not a run, and a run would replace its {listing(taken)}. Choose another --out.")
         if not self.force and any(out.iterdir()):
             raise InputError(f"{out} already exists. Choose another --out, or pass --force to replace it.")
-        if not (out / _RECORD).exists() and (taken := [name for name in CONTENTS if (out / name).is_dir()]):
-            raise InputError(f"{out} is not a run, and a run would replace its {taken[0]}/. Choose another --out.")
         for path in (Path(path).resolve() for path in inputs):
             holds_run = path == out.resolve() and (out / _RECORD).exists()
             if holds_run or any(path.is_relative_to(out.resolve() / name) for name in CONTENTS):
@@ -59,9 +62,7 @@ class Destination:
         """
         name = re.sub(r"[^\w.-]+", "-", name).strip(".-")[:60] or "run"
         place = (RUNS / name if self.out is None else Path(self.out)).resolve()
-        staging = files.temporary_beside(place)
-        staging.mkdir(parents=True)
-        try:
+        with temporaries.held_folder(place) as staging:
             fill(Run(staging), place)
             if self.out is None:
                 return _numbered(staging, name)
@@ -72,8 +73,6 @@ class Destination:
                 self.check()
                 _replace_contents(Run(place), staging)
             return Run(Path(self.out))
-        finally:
-            shutil.rmtree(staging, ignore_errors=True)
 
 
 def open_run(source: RunSource, kinds: Collection[str] = ("train",)) -> Run:
@@ -81,7 +80,8 @@ def open_run(source: RunSource, kinds: Collection[str] = ("train",)) -> Run:
     if source is None:
         if run := newest_run():
             return run
-        raise InputError(f"There is no finished run in {RUNS}/. Train one first: dlx train CONFIG")
+        others = f"Name one of these, or train another: {listing(found)}" if (found := _unusable_since("")) else ""
+        raise InputError(f"There is no finished run in {RUNS}/. {others or 'Train one first: dlx train CONFIG'}")
     path = Path(source)
     run = Run(RUNS / path if not path.exists() and (RUNS / path).is_dir() else path)
     if not run.path.is_dir():
@@ -97,14 +97,32 @@ def open_run(source: RunSource, kinds: Collection[str] = ("train",)) -> Run:
 def open_finished(source: RunSource) -> Run:
     run = open_run(source)
     if run.record.status in ("running", "interrupted"):
-        raise InputError(f"{run.path} has not finished. If it was interrupted: dlx resume {run.path}")
+        raise InputError(f"{run.path} has not finished. If it was interrupted: {command('resume', run.path)}")
     return run
+
+
+def passed_over(source: RunSource, run: Run) -> list[str]:
+    """A warning, if `run` was opened for want of a `source` and a newer one could not be used."""
+    if source is not None or not (newer := _unusable_since(run.record.created)):
+        return []
+    return [f"Used {run.path}, the newest finished run, and passed over the newer {listing(newer, 3)}."]
 
 
 def all_runs(folder: Path = RUNS) -> Iterator[Run]:
     for entry in sorted(folder.iterdir()) if folder.is_dir() else ():
         if not entry.name.startswith("."):
-            yield from (Run(path) for path in (entry, entry / TUNED) if (path / _RECORD).is_file())
+            for path in (entry, entry / TUNED):
+                if os.path.isfile(path / _RECORD):  # noqa: PTH113 (Path's version raises in another user's folder)
+                    yield Run(path)
+
+
+def neighbours(run: Run) -> list[Run]:
+    """The other runs of its folder. A tune's trained run counts as lying where the tune does."""
+    own = run.path.resolve()
+    home = own.parent if own.name == TUNED and (own.parent / _RECORD).is_file() else own
+    with suppress(OSError):
+        return [other for other in all_runs(home.parent) if other.path.resolve() != own]
+    return []
 
 
 def newest_run(kinds: Collection[str] = ("train",), statuses: Collection[str] = ("finished",)) -> Run | None:
@@ -117,6 +135,33 @@ def newest_run(kinds: Collection[str] = ("train",), statuses: Collection[str] = 
         if record.kind in kinds and record.status in statuses:
             found.append((record.created, str(run.path)))
     return Run(Path(max(found)[1])) if found else None
+
+
+def _unusable_since(since: str) -> list[str]:
+    """The runs that were meant to give a model and have not, newest first, each with the reason."""
+    found = []
+    for run in all_runs():
+        try:
+            record = run.record
+        except InputError:
+            written = next(path for path in (run / CONFIG, run / _RECORD, run.path) if path.exists()).stat().st_mtime
+            created, status = datetime.fromtimestamp(written, UTC).isoformat(timespec="milliseconds"), "unreadable"
+        else:
+            if record.kind != "train" and (record.kind != "tune" or (run / TUNED).exists()):
+                continue
+            created, status = record.created, record.status.replace("running", "running, or killed")
+        if created > since and status != "finished":
+            found.append((created, f"{run.path} ({status})"))
+    return [text for _, text in sorted(found, reverse=True)]
+
+
+def _is_run(folder: Path) -> bool:
+    """Other programs write a run.json too, and a run's own may be damaged."""
+    if (folder / _HALF_REPLACED).exists() or ((folder / _RECORD).exists() and (folder / TRAINING_LOCK).exists()):
+        return True
+    with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+        return "dlx" in json.loads((folder / _RECORD).read_bytes())["versions"]
+    return False
 
 
 def _numbered(staging: Path, name: str) -> Run:
@@ -134,8 +179,13 @@ def _numbered(staging: Path, name: str) -> Run:
 
 def _replace_contents(run: Run, staging: Path) -> None:
     """Only what dlx writes is removed. The record goes first and comes back last."""
-    with run.training():
+    with run.unused():
+        if (run / TUNED / _RECORD).exists() and not (run / TUNED).is_symlink():
+            with Run(run / TUNED).unused():
+                files.remove(run / TUNED / _RECORD)
+        (run / _HALF_REPLACED).touch()
         for name in CONTENTS:
             files.remove(run / name)
         for path in sorted(staging.iterdir(), key=lambda path: path.name == _RECORD):
             shutil.move(path, run / path.name)
+        (run / _HALF_REPLACED).unlink()

@@ -2,10 +2,10 @@
 
 import json
 import os
-import secrets
 import shutil
+import stat
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import IO, Any, TypeVar
@@ -15,34 +15,51 @@ from pydantic import TypeAdapter
 
 from ..data.readers.arrays import read_npz
 from ..errors import InputError
+from .temporaries import held_file
 
 T = TypeVar("T")
-TEMPORARY = ".*.tmp"
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
-
-
-def temporary_beside(path: Path) -> Path:
-    return path.with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.tmp")
 
 
 @contextmanager
 def atomic(path: Path, durable: bool = False) -> Iterator[IO[bytes]]:
-    """Write beside the path, then take its place. A `durable` file also survives a power cut."""
+    """Write beside the file that the path leads to, then take its place. A `durable` file survives a power cut."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    temporary = temporary_beside(path)
     try:
-        with temporary.open("wb") as file:
+        is_stream = path.exists() and not path.is_file()  # a pipe or a device, which must stay one
+        with path.open("wb") if is_stream else _replacing(Path(os.path.realpath(path)), durable) as file:
             yield file
-            if durable:
-                file.flush()
-                os.fsync(file.fileno())
-        temporary.replace(path)
     except OSError as error:
-        if error.filename in (None, str(temporary)):
+        if error.filename is None or str(error.filename).endswith(".tmp"):
             error.filename = str(path)
         raise
-    finally:
-        temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def _replacing(target: Path, durable: bool) -> Iterator[IO[bytes]]:
+    old = target.stat() if os.path.lexists(target) else None
+    with held_file(target, old.st_mode & stat.S_IRWXU if old else 0o666) as (temporary, file):
+        yield file
+        file.flush()
+        if old:
+            _copy_access(target, old, temporary)
+        if durable:
+            os.fsync(file.fileno())
+        file.close()
+        temporary.replace(target)
+
+
+def _copy_access(target: Path, old: os.stat_result, temporary: Path) -> None:
+    """Owner, group, access list and mode, as far as this user and this disk allow."""
+    for owner, group in ((-1, old.st_gid), (old.st_uid, -1)) if hasattr(os, "chown") else ():
+        with suppress(OSError):
+            os.chown(temporary, owner, group)
+    with suppress(OSError):
+        if temporary.stat().st_gid == old.st_gid:
+            shutil.copystat(target, temporary)
+            os.utime(temporary)
+        else:  # another group must not inherit this one's rights
+            temporary.chmod(stat.S_IMODE(old.st_mode) & ~stat.S_IRWXG)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -3,22 +3,24 @@
 import csv
 import json
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol, TypeVar
 
 import numpy as np
 
-from ..config.loading import load_config
-from ..config.schema import Config
+from ..config.loading import Overrides, load_config, parse_overrides
+from ..config.schema import BUILTIN, Config, keys_with
+from ..config.tags import Trait
+from ..data.sources import fingerprint
 from ..data.splits import Split
-from ..errors import InputError
+from ..errors import DataChangedError, InputError
 from ..model.arrays import from_arrays, to_arrays
 from ..model.model import Model
 from ..training.stopping import Epoch, Figures
-from . import files, format_1
+from . import files, format_1, temporaries
 
 FORMAT = 2
 
@@ -94,11 +96,13 @@ CONTENTS = (
     *(CONFIG, HISTORY, MODEL, SPLIT, DEV, PICTURES, CHECKPOINT, REPORT, NEXT, BEST, SUSPECTS),
     *(PLOTS, TRIALS, DATA, TUNED),
 )
+TRAINING_LOCK, _IN_USE = ".training.lock", "in-use"
 
 
 @dataclass(frozen=True)
 class Run:
     path: Path
+    moved: Mapping[str, str] = field(default_factory=dict, compare=False)  # where its data is now, by setting
 
     def __truediv__(self, name: str) -> Path:
         return self.path / name
@@ -127,17 +131,33 @@ class Run:
             yield self.record
 
     @contextmanager
-    def training(self) -> Iterator[None]:
+    def training(self, patience: float = 0) -> Iterator[None]:
         """Keeps a second process from training here. The system lifts the lock if this one is killed."""
         import filelock
 
         try:
-            lock = filelock.FileLock(self / ".training.lock").acquire(timeout=0)
+            lock = filelock.FileLock(self / TRAINING_LOCK).acquire(timeout=patience)
         except filelock.Timeout:
             raise InputError(f"{self.path} is being trained by another process. Wait for it, or stop it.") from None
         with lock:
-            for leftover in self.path.glob(files.TEMPORARY):
-                files.remove(leftover)
+            yield
+
+    @contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Keeps the run from being replaced. Any number of processes may use it at once."""
+        with ExitStack() as stack:
+            with suppress(OSError):  # a read-only run, into which nothing can be mixed
+                stack.enter_context(temporaries.held_file(self / _IN_USE))
+                with self.training(patience=2):  # a replacement that began before the claim holds this
+                    pass
+            yield
+
+    @contextmanager
+    def unused(self) -> Iterator[None]:
+        """Keeps every other process out, or refuses if one is at work here."""
+        with self.training():
+            if temporaries.is_held(self / _IN_USE):
+                raise InputError(f"{self.path} is in use by diagnose, curve or evaluate. Wait for it, or stop it.")
             yield
 
     def read(self, kind: type[T]) -> T:
@@ -150,7 +170,43 @@ class Run:
         files.write_record(self / record.FILE, record)
 
     def config(self) -> Config:
-        return load_config(self / CONFIG)
+        return load_config(self / CONFIG, self.moved)
+
+    def relocated(self, overrides: Overrides) -> "Run":
+        """The run, reading its data from where the overrides say that it is now. Nothing is written."""
+        if not (changes := parse_overrides(overrides)):
+            return self
+        config, keys = self.config(), keys_with(Trait.PATH)
+        for key, path in changes.items():
+            if key not in keys:
+                raise InputError(f"{key} cannot change once a run is made. Only its paths can: {', '.join(keys)}.")
+            if not config.get(key):
+                raise InputError(f"{self.path} was made without {key}. An override only says where data has moved.")
+            if not (isinstance(path, str | os.PathLike) and os.fspath(path)):
+                raise InputError(f"{key} must be the path to which the run's data has moved.")
+        config = load_config(config, changes)
+        run = replace(self, moved={**self.moved, **{key: config.get(key) for key in changes}})
+        run.require_data(*changes)
+        # The other parts are checked when they are read, but this one would pass into next.yaml unread.
+        if (test := run.moved.get("data.test_path")) and fingerprint(test) != self.record.fingerprints.get("test"):
+            raise DataChangedError(f"{test} is not the test set that {self.path} was made with.")
+        return run
+
+    def missing_data(self) -> dict[str, str]:
+        """The paths that lead nowhere, by setting."""
+        config = self.config()
+        paths = {key: path for key in keys_with(Trait.PATH) if (path := config.get(key))}
+        return {key: path for key, path in paths.items() if not (path.startswith(BUILTIN) or os.path.lexists(path))}
+
+    def require_data(self, *keys: str) -> "Run":
+        """The run, if these settings' paths are there. By default, those that training reads."""
+        missing = self.missing_data()
+        if lost := [key for key in missing if (key in keys if keys else key != "data.test_path")]:
+            raise InputError(
+                f"{missing[lost[0]]}: no such file or folder, and {self.path} needs it. If the run or its data has "
+                f"moved, say where the data is now: add {' '.join(f'{key}=PATH' for key in lost)}"
+            )
+        return self
 
     def model(self) -> Model:
         with files.reading(self / MODEL):
