@@ -1,9 +1,9 @@
 """Sizes past which dlx refuses at once, rather than hang or run out of memory. Each is far above real use."""
 
 import contextlib
-import os
 import sys
-from pathlib import Path
+from functools import cache
+from pathlib import Path, PurePosixPath
 
 from .errors import InputError
 
@@ -21,6 +21,13 @@ IMAGE_FILE_PIXELS = 150_000_000
 IMAGE_SIDE = 1_024  # after resizing
 TRIALS = 10_000
 
+_PROCESS = Path("/proc/self")
+# By file system: the files of the limit and the usage, and the prefix of the statistics that include subgroups.
+_CGROUP_FILES = {
+    "cgroup2": ("memory.max", "memory.current", ""),
+    "cgroup": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_"),
+}
+
 
 def require_at_most(count: int, limit: int, what: str, fix: str) -> None:
     if count > limit:
@@ -37,18 +44,43 @@ def require_memory(size: float, what: str, fix: str) -> None:
 
 def free_memory() -> float:
     """Bytes that this process may still take: the least that the machine, its container and `ulimit -v` allow."""
-    if sys.platform == "win32":
-        return 2.0**40
-    import resource
+    import psutil  # an exported model has this file, but only NumPy
 
-    page = os.sysconf("SC_PAGE_SIZE")
-    bounds = [page * os.sysconf("SC_PHYS_PAGES")]
-    with contextlib.suppress(OSError, IndexError):
-        bounds.append(1024 * int(Path("/proc/meminfo").read_text().split("MemAvailable:")[1].split()[0]))
-    with contextlib.suppress(OSError):
-        mapped, resident = (page * int(pages) for pages in Path("/proc/self/statm").read_text().split()[:2])
+    bounds = [psutil.virtual_memory().available]
+    for kind, folder in _memory_cgroups(_PROCESS):
+        with contextlib.suppress(OSError, ValueError):  # no limit at this level
+            bounds.append(_cgroup_room(kind, folder))
+    if sys.platform != "win32":
+        import resource
+
         if (address_space := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
-            bounds.append(address_space - mapped)
-        if (container := Path("/sys/fs/cgroup/memory.max").read_text().strip()).isdigit():
-            bounds.append(int(container) - resident)
+            bounds.append(address_space - psutil.Process().memory_info().vms)
     return max(0, min(bounds))
+
+
+@cache
+def _memory_cgroups(process: Path) -> list[tuple[str, Path]]:
+    """The process's control groups and all above them, since each one's limit binds. psutil does not see them."""
+    found = []
+    with contextlib.suppress(OSError, ValueError):
+        groups = {}
+        for line in (process / "cgroup").read_text(errors="replace").splitlines():
+            _, controllers, path = line.split(":", 2)
+            if not controllers or "memory" in controllers.split(","):
+                groups["cgroup" if controllers else "cgroup2"] = PurePosixPath(path)
+        for line in (process / "mountinfo").read_text(errors="replace").splitlines():
+            mount, _, source = (part.split(" ") for part in line.partition(" - "))
+            kind, (root, top) = source[0], mount[3:5]
+            if kind in groups and (kind == "cgroup2" or "memory" in source[-1].split(",")):
+                own = groups[kind].relative_to(root) if groups[kind].is_relative_to(root) else PurePosixPath()
+                found += [(kind, Path(top, level)) for level in (own, *own.parents)]
+    return found
+
+
+def _cgroup_room(kind: str, folder: Path) -> int:
+    limit_file, usage_file, prefix = _CGROUP_FILES[kind]
+    limit = int((folder / limit_file).read_text())
+    counts = {name: int(count) for name, count in map(str.split, (folder / "memory.stat").read_text().splitlines())}
+    limit = min(limit, counts.get("hierarchical_memory_limit", limit))  # set above what a container can see
+    cached = sum(counts.get(f"{prefix}{age}_file", 0) for age in ("active", "inactive"))  # given back on demand
+    return limit - int((folder / usage_file).read_text()) + cached

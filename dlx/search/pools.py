@@ -12,6 +12,7 @@ from .worker import Job, train_job
 
 Work = Sequence[tuple[Dataset, Job]]
 Results = Iterator[tuple[int, list[Outcome | None]]]
+_FRUITLESS_ATTEMPTS = 3
 
 
 class Here:
@@ -22,7 +23,7 @@ class Here:
 
 
 class Cluster(Here):
-    """Each worker receives the data once. If one dies, Dask gives its jobs to the others."""
+    """If a worker dies, Dask gives its jobs to the others. The data is sent again only if its last copy died too."""
 
     def __init__(self, address: str, stack: ExitStack) -> None:
         self.dask = import_extra("distributed", "cluster", "--cluster")
@@ -35,18 +36,31 @@ class Cluster(Here):
         self.sent: dict[Dataset, Any] = {}
 
     def run(self, work: Work) -> Results:
-        for dataset in {dataset for dataset, _ in work} - self.sent.keys():
-            self.sent[dataset] = self.client.scatter(dataset, broadcast=True, hash=False)
+        waiting, failures = {job.number: (dataset, job) for dataset, job in work}, 0
+        while waiting:
+            try:
+                for number, outcomes in self._attempt(list(waiting.values())):
+                    del waiting[number]
+                    failures = 0
+                    yield number, outcomes
+            except (CancelledError, OSError, self.dask.KilledWorker) as error:
+                failures += 1
+                hopeless = isinstance(error, TimeoutError | self.dask.KilledWorker) or self.client.status != "running"
+                if hopeless or failures == _FRUITLESS_ATTEMPTS:
+                    raise DlxError(
+                        f"The cluster lost its work ({error}). Finished trials are stored, and will be reused."
+                    ) from error
+                self.sent.clear()  # Dask thins idle data down to one copy, and cancels the jobs if that is lost
+
+    def _attempt(self, work: Work) -> Results:
+        for dataset in {dataset for dataset, _ in work}:
+            if dataset not in self.sent or self.sent[dataset].status != "finished":
+                self.sent[dataset] = self.client.scatter(dataset, broadcast=True, hash=False, timeout=30)
         futures = [
             self.client.submit(_Call(job), self.sent[dataset], pure=False, priority=-job.number)
             for dataset, job in work
         ]
-        try:
-            yield from (future.result() for future in self.dask.as_completed(futures, loop=self.client.loop))
-        except (CancelledError, OSError, self.dask.KilledWorker) as error:
-            raise DlxError(
-                f"The cluster lost its work ({error}). Finished trials are stored, and will be reused."
-            ) from error
+        yield from (future.result() for future in self.dask.as_completed(futures, loop=self.client.loop))
 
 
 class _Call:

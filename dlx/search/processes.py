@@ -4,6 +4,7 @@ import gc
 import os
 import shutil
 import signal
+import sys
 import tempfile
 import threading
 import time
@@ -17,7 +18,8 @@ from queue import SimpleQueue
 from typing import Any
 
 import joblib
-from joblib.externals.loky import ProcessPoolExecutor
+import psutil
+from joblib.externals.loky import ProcessPoolExecutor, process_executor
 
 from ..collector import collect_rarely
 from ..data.dataset import Dataset
@@ -110,14 +112,17 @@ def _get_ready(parent: int) -> None:
     """A worker leaves Ctrl-C to its parent, and ends when the parent is killed."""
 
     def follow() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.25)
+        with suppress(psutil.NoSuchProcess):
+            process = psutil.Process(parent)  # on Windows, os.getppid() outlives the parent
+            while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.25)
         for folder in _mapped:
             shutil.rmtree(folder, ignore_errors=True)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow, daemon=True).start()
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize  # it would take the mapped data for a leak, and restart
     collect_rarely()
     processor()
     gc.freeze()  # the executor collects after every job

@@ -1,5 +1,7 @@
+import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -44,7 +46,8 @@ def test_folds_cover_train_and_dev_and_the_split_is_never_swept():
     assert len(list(Path("runs").iterdir())) == 1
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
+@pytest.mark.parametrize("idle", [False, True])
+def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, idle):
     distributed = pytest.importorskip("distributed")
     (elsewhere := tmp_path / "elsewhere").mkdir()
     space = [f"model.layers={','.join(f'[{size}]' for size in range(20, 32))}", "training.epochs=60"]
@@ -73,8 +76,20 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path):
         ]
 
         class Saboteur(dlx.Progress):
+            stages = 0
+
+            def start(self, label, total):
+                self.stages += 1
+                if idle and self.stages == 2:  # between the stages, Dask thins the data down to one copy
+                    while len(holders := [worker for worker, keys in client.has_what().items() if keys]) > 1:
+                        time.sleep(0.1)
+                    pid = client.run(os.getpid)[holders[0]]
+                    workers.sort(key=lambda worker: worker.pid != pid)
+                    workers[0].kill()
+
             def update(self, done, note=""):
-                workers[0].kill()
+                if not idle:
+                    workers[0].kill()
 
         try:
             client.wait_for_workers(2, timeout=60)
