@@ -10,7 +10,7 @@ from ..data.dataset import sample
 from ..engine.health import layer_health
 from ..experiment.experiment import Experiment
 from ..model.model import Model, Networks
-from ..scoring.confusion import confusion_matrix, imbalance_note
+from ..scoring.confusion import imbalance_note
 from ..scoring.metrics import error_metric
 from ..store import files
 from ..store.run import PICTURES, DevPredictions, Run
@@ -23,6 +23,7 @@ from .pictures import pictures_of
 from .slices import Slice, worst_slices
 
 _MISTAKES = 12
+_BLOCK_LOGITS = 2**17
 
 
 def examine(run: Run, experiment: Experiment, trained: Fit, model: Model, dev: DevPredictions) -> Inspection:
@@ -34,8 +35,7 @@ def examine(run: Run, experiment: Experiment, trained: Fit, model: Model, dev: D
     at_end = layer_health(learner, trained.thetas()[0], learner.meter.train_rows)
     findings = health_findings(config, at_start, at_end)
     if classes := model.target.classes:
-        confusion = confusion_matrix(dev.y, model.head.decisions(dev.logits), len(classes))
-        findings += filter(None, [imbalance_note(confusion, classes)])
+        findings += filter(None, [imbalance_note(dev.y, model.head.decisions(dev.logits), classes)])
 
     worst, mistakes = _mistakes(experiment, model, dev)
     files.write_bundle(run / PICTURES, pictures_of(experiment, trained.feed, model, split.dev[worst]))
@@ -60,7 +60,9 @@ def dev_slices(experiment: Experiment, model: Model, dev: DevPredictions) -> lis
 def _mistakes(experiment: Experiment, model: Model, dev: DevPredictions) -> tuple[np.ndarray, list[Mistake]]:
     decided = model.head.decisions(dev.logits)
     if classes := model.target.classes:
-        size = model.head.probabilities(dev.logits)[np.arange(len(decided)), decided] * (decided != dev.y)
+        size, wrong = np.zeros(len(decided)), np.flatnonzero(decided != dev.y)
+        for rows in np.array_split(wrong, 1 + len(wrong) * len(classes) // _BLOCK_LOGITS):
+            size[rows] = model.head.probabilities(dev.logits[rows])[np.arange(len(rows)), decided[rows]]
     else:
         size = np.abs(decided - dev.y)
 

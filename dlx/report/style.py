@@ -1,6 +1,7 @@
 """One look for every plot. The colours are Okabe and Ito's, and lines differ in dash as well."""
 
 import math
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,6 +18,8 @@ from PIL import Image
 from ..errors import printable
 from ..scoring.metric import Metric
 from ..store import files
+from .axes import GREY as GREY
+from .axes import INK, StyledAxes
 
 BLUE = "#0072B2"
 ORANGE = "#D55E00"
@@ -24,45 +27,21 @@ GREEN = "#009E73"
 PINK = "#CC79A7"
 SKY = "#56B4E9"
 YELLOW = "#E69F00"
-GREY = "#8a8f98"
-INK = "#22262b"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, YELLOW, INK)
 MARKERS = "os^DvPX"
 TRAIN: dict[str, Any] = {"color": BLUE, "linestyle": "--", "label": "train"}
 DEV: dict[str, Any] = {"color": ORANGE, "label": "dev"}
 WIDTH = 6.0  # inches: still legible when scaled to a phone
 
-_SETTINGS: Any = {
-    "figure.dpi": 120,
-    "font.size": 10.5,
-    "text.parse_math": False,  # a label such as $x$ is text
-    "text.usetex": False,
-    "text.color": INK,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.edgecolor": GREY,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "axes.titlelocation": "left",
-    "axes.titlesize": 11,
-    "axes.titleweight": "bold",
-    "axes.titley": 1.0,
-    "axes.formatter.useoffset": False,
-    "grid.color": "#e8eaed",
-    "legend.edgecolor": "white",
-    "legend.framealpha": 0.9,
-    "legend.fontsize": 9.5,
-    "lines.linewidth": 1.8,
-    "lines.markersize": 5,
-}
+_drawing = threading.Lock()  # neither Matplotlib nor the warning filters are safe in threads
 
 
 @contextmanager
 def figure(path: Path, height: float = 3.6, panels: int = 1, left: float = 0.85, bottom: float = 0.55) -> Iterator[Any]:
     """Axes, or a list of them one above the other, saved as a PNG at the end. Margins are in inches."""
-    with mpl.rc_context(_SETTINGS), warnings.catch_warnings(), np.errstate(all="ignore"):
+    with _drawing, warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # about glyphs that the font lacks, and flat or empty ranges
-        drawing = Figure((WIDTH, height))
+        drawing = Figure((WIDTH, height), dpi=120)
         canvas = FigureCanvasAgg(drawing)
         # Fixed margins: working out a layout takes as long as drawing.
         margins = {
@@ -72,7 +51,7 @@ def figure(path: Path, height: float = 3.6, panels: int = 1, left: float = 0.85,
             "top": 1 - 0.35 / height,
             "hspace": 0.28,
         }
-        yield drawing.subplots(panels, sharex=True, gridspec_kw=margins)
+        yield drawing.subplots(panels, sharex=True, gridspec_kw=margins, subplot_kw={"axes_class": StyledAxes})
         canvas.draw()
         with files.atomic(path) as file:
             Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").save(file, "png", compress_level=2)

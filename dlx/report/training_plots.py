@@ -12,13 +12,16 @@ from ..data.dataset import sample
 from ..diagnosis.inspection import Inspection
 from ..model.model import Model
 from ..scoring.calibration import reliability
-from ..scoring.confusion import confusion_matrix
+from ..scoring.confusion import MATRIX_CLASSES, commonest_confusions, confusion_matrix
 from ..scoring.scores import Scores
 from ..store import files
 from ..store.run import PICTURES, PLOTS, DevPredictions, Run
 from . import style
 from .style import BLUE, DEV, GREEN, GREY, ORANGE, TRAIN, figure, short
 from .thumbnails import contact_sheet
+
+_CONFUSED_PAIRS = 12
+_CALIBRATION_LOGITS = 2**23
 
 
 def draw(run: Run) -> None:
@@ -123,9 +126,17 @@ def _health(path: Path, inspection: Inspection) -> None:
 
 
 def _confusion(path: Path, model: Model, dev: DevPredictions) -> None:
-    classes = model.target.classes
-    counts = confusion_matrix(dev.y, model.head.decisions(dev.logits), len(classes))
-    shares = counts / np.maximum(1, counts.sum(axis=1, keepdims=True))
+    classes, predicted, title = model.target.classes, model.head.decisions(dev.logits), "Confusion on dev"
+    shown = np.arange(len(classes))
+    if len(classes) > MATRIX_CLASSES:
+        pairs = commonest_confusions(dev.y, predicted, _CONFUSED_PAIRS)
+        shown = np.unique([pair[:2] for pair in pairs]) if pairs else shown[:_CONFUSED_PAIRS]
+        title = f"Most confused on dev, of {len(classes):,} classes"
+    places = np.full(len(classes), len(shown))  # the classes that are not shown share a last row and column
+    places[shown] = np.arange(len(shown))
+    counts = confusion_matrix(places[dev.y], places[predicted], len(shown) + 1)
+    counts, shares = counts[:-1, :-1], (counts / np.maximum(1, counts.sum(axis=1, keepdims=True)))[:-1, :-1]
+    classes = tuple(classes[index] for index in shown)
     ticks = range(0, len(classes), -(-len(classes) // 26))
     names = [short(classes[index], 14) for index in ticks]
     room = 0.075 * max(map(len, names))
@@ -135,7 +146,7 @@ def _confusion(path: Path, model: Model, dev: DevPredictions) -> None:
     ) as axes:
         # On a square-root scale, or the mistakes would be too pale to see beside the diagonal.
         axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1, aspect="auto", interpolation="nearest")
-        axes.set(title="Confusion on dev", xlabel="predicted", ylabel="true")
+        axes.set(title=title, xlabel="predicted", ylabel="true")
         axes.set_xticks(ticks, names, rotation=90 * slanted, fontsize=9)
         axes.set_yticks(ticks, names, fontsize=9)
         axes.grid(False)
@@ -145,7 +156,8 @@ def _confusion(path: Path, model: Model, dev: DevPredictions) -> None:
 
 
 def _calibration(path: Path, model: Model, dev: DevPredictions) -> None:
-    stated, observed, rows = np.array(reliability(model.head.probabilities(dev.logits), dev.y)).T
+    shown = sample(np.arange(len(dev.y)), _CALIBRATION_LOGITS // dev.logits.shape[1])
+    stated, observed, rows = np.array(reliability(model.head.probabilities(dev.logits[shown]), dev.y[shown])).T
     classes = model.target.classes
     with figure(path) as axes:
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=1)

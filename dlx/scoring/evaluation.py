@@ -7,10 +7,19 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..model.head import Head
-from .confusion import confusion_matrix, imbalance_note, recalls
+from .confusion import MATRIX_CLASSES, commonest_confusions, confusion_matrix, imbalance_note, recalls
 from .metric import Interval
 from .metrics import METRICS
 from .scores import Judged, Score, Scores
+
+_CONFUSIONS = 100
+
+
+@dataclass(frozen=True)
+class Confused:
+    label: str
+    prediction: str
+    rows: int
 
 
 @dataclass(frozen=True)
@@ -32,6 +41,7 @@ class Evaluation(Judged):
     recall: dict[str, float] | None = None
     classes: list[str] | None = None
     confusion: list[list[int]] | None = None  # a row for each true class
+    commonest_confusions: list[Confused] | None = None  # in its place, when there are too many classes
     rmse: float | None = None
     mae: float | None = None
     r2: float | None = None
@@ -47,15 +57,21 @@ def evaluate_logits(
     figures: dict[str, Any] = {name: scores.get(name) for name in ("auc", "log_loss", "rmse", "mae", "r2")}
     notes: list[str] = []
     if classes:
-        confusion = confusion_matrix(y, head.decisions(logits), len(classes))
+        predicted = head.decisions(logits)
         figures |= {
             "accuracy": 1 - scores["error"],
             "balanced_accuracy": 1 - scores["balanced_error"],
-            "recall": recalls(confusion, classes),
+            "recall": recalls(y, predicted, classes),
             "classes": list(classes),
-            "confusion": confusion.tolist(),
         }
-        notes += filter(None, [imbalance_note(confusion, classes)])
+        if len(classes) <= MATRIX_CLASSES:
+            figures["confusion"] = confusion_matrix(y, predicted, len(classes)).tolist()
+        else:
+            figures["commonest_confusions"] = [
+                Confused(classes[label], classes[prediction], rows)
+                for label, prediction, rows in commonest_confusions(y, predicted, _CONFUSIONS)
+            ]
+        notes += filter(None, [imbalance_note(y, predicted, classes)])
         if unknown := np.count_nonzero(y >= len(head.target.classes)):
             notes.append(f"{unknown:,} rows are of classes that the model never saw. They count as errors.")
 

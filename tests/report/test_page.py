@@ -2,9 +2,11 @@ import os
 import re
 import shutil
 import subprocess
+from concurrent.futures import ThreadPoolExecutor, wait
 from html import escape, unescape
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -93,3 +95,26 @@ def test_a_hundred_classes_a_regression_and_a_sweep_are_drawn():
     assert (
         len(list((swept.run / "plots").iterdir())) == 2 and "regularizer.l2=" in (swept.run / "report.html").read_text()
     )
+
+
+def test_thousands_of_classes_give_small_files():
+    y = np.arange(6000) % 1000
+    x = np.random.default_rng(0).random((6000, 3))
+    run = dlx.train(None, ["training.epochs=1", "model.layers=[4]"], data=(x, y)).run
+    result, wrong = dlx.evaluate(run, (x, y)), dlx.load(run).predict(x) != y
+    assert result.confusion is None and len(result.recall) == 1000 and len(result.commonest_confusions) == 100
+    first = result.commonest_confusions[0]
+    assert first.label != first.prediction and first.rows <= wrong[y == int(first.label)].sum()
+    assert (run / "evaluation.json").stat().st_size < 100_000 and (run / "plots/confusion.png").exists()
+
+
+def test_calls_from_threads_never_change_matplotlibs_settings():
+    def settings():
+        return dict(dict.items(matplotlib.rcParams))  # reading the backend by its key would choose one
+
+    with matplotlib.rc_context({"font.size": 7}), ThreadPoolExecutor(3) as threads:
+        before = settings()
+        calls = [threads.submit(dlx.train, "builtin:penguins", ["training.epochs=1"]) for _ in range(3)]
+        while wait(calls, timeout=0.01).not_done:
+            assert settings() == before
+        assert all(call.result() for call in calls) and settings() == before
