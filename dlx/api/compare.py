@@ -9,12 +9,15 @@ import numpy as np
 
 from ..data.columns import Column
 from ..errors import InputError
+from ..experiment.shared_rows import shared_rows
 from ..scoring.bootstrap import Bootstrap
 from ..scoring.metric import Interval
 from ..scoring.scores import Judged, Scores
 from ..store import files
 from ..store.directory import RunSource, open_finished
 from ..store.run import PLOTS, Run
+
+_LEAST_SHARED = 20  # dev rows
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,8 @@ class Compared(Judged):
     dev_error: float  # the expected one
     dev_interval: Interval
     same_dev_rows: bool  # as the first run
-    gain: float | None = None  # over the first run, row by row
+    shared_dev_rows: int = 0  # with the first run
+    gain: float | None = None  # over the first run, row by row on those
     interval: Interval | None = None
 
 
@@ -61,15 +65,24 @@ def _against(first: Run, run: Run, paired: bool) -> tuple[Compared, str]:
     scores, base, own = run.read(Scores), first.dev_predictions(), run.dev_predictions()
     metric, dev, same = scores.judged_by, scores.dev, base.identity == own.identity
     row = Compared(scores.task, scores.metric, run.path, scores.train.error, dev.honest_error, dev.interval, same)
-    if not (paired and same):
+    if not paired:
+        return replace(row, shared_dev_rows=dev.rows), ""
+    ours, theirs = (np.arange(dev.rows),) * 2 if same else shared_rows(first, run, "dev")
+    wanted, target = first.model().target, run.model().target
+    truth, predictions = own.y[theirs], own.held_out_predictions[theirs]
+    if target.classes and wanted.classes:  # each run numbers the classes as its own data has them
+        numbers = Column("", "category", wanted.classes).codes_of(target.classes)
+        truth, predictions = numbers[truth], numbers[predictions]
+    agree = (truth == base.y[ours]) & (target.task == wanted.task)
+    ours, predictions = ours[agree], predictions[agree]
+    row = replace(row, shared_dev_rows=len(ours))
+    if len(ours) < min(_LEAST_SHARED, dev.rows, len(base.y)):
         return row, f"{run.path} and {first.path} do not share their dev rows, so there is no paired difference."
-    predictions = own.held_out_predictions
-    if not np.array_equal(own.y, base.y):  # one run knows more classes, and so numbers them differently
-        classes, wanted = (each.model().target.classes for each in (run, first))
-        predictions = Column("", "category", wanted).codes_of(classes)[predictions]
-    (gain,) = Bootstrap(metric, base.y, base.units).gains(base.held_out_predictions[None], [predictions[None]])
+    bootstrap = Bootstrap(metric, base.y[ours], base.units[ours])
+    (gain,) = bootstrap.gains(base.held_out_predictions[ours][None], [predictions[None]])
     low, high = gain.interval
     relation = "is better than" if low > 0 else "is worse than" if high < 0 else "cannot be told apart from"
     size = f"a gain of {metric.show_gain(gain.gain)} (90%: {metric.show_signed(low)} to {metric.show_signed(high)})"
-    sentence = f"{run.path} {relation} {first.path} on the same dev rows: {size}."
+    rows = "the same dev rows" if same else f"the {len(ours):,} dev rows that they share"
+    sentence = f"{run.path} {relation} {first.path} on {rows}: {size}."
     return replace(row, gain=gain.gain, interval=gain.interval), sentence

@@ -15,7 +15,9 @@ from ..data.readers import images
 from ..data.readers.builtin import TARGETS
 from ..data.readers.columnar import ArrayTable
 from ..data.readers.table import Table
+from ..data.rules import Rules
 from ..data.sources import part_sources
+from ..diagnosis.leaks import split_leaks
 from ..diagnosis.profile import ColumnProfile
 from ..diagnosis.suggestion import column_profiles, suggested_settings
 from ..errors import InputError, listing
@@ -59,6 +61,9 @@ def init(
     given = parse_overrides(overrides) | ({"data.target": target} if target else {})
     with configured(None, given, data) as config:
         experiment = prepare(_ready_to_read(config))
+        leaks = [] if given.keys() & {"split.group", "split.time", "split.like"} else split_leaks(experiment)
+        if leaks:  # columns are judged on the training rows of the split that will be used
+            experiment = prepare(experiment.config.changed({leak.key: leak.column for leak in leaks}))
         if in_memory(data):
             copy = path.with_suffix(Path(config.data.path).suffix).resolve()
             files.refuse_overwrite(copy, force)
@@ -68,6 +73,7 @@ def init(
 
     dataset, profiles = experiment.dataset, column_profiles(experiment)
     recipe = suggested_settings(experiment, profiles)
+    recipe |= {leak.key: (leak.column, f"{leak.reason}. For a random split, remove this line") for leak in leaks}
     values = {key: value for key, (value, _) in recipe.items()}
     dropped = list(dict.fromkeys([*config.data.drop, *values.pop("data.drop", [])]))
     written = load_config(experiment.config, values | given | {"data.drop": dropped})
@@ -76,6 +82,9 @@ def init(
         for column in profiles
         if column.note
     ]
+    merged = [f"In {name!r}, read as one: {listing(merges)}." for name, merges in dataset.merged.items()]
+    decided = [f"Wrote {leak.key}: {leak.reason}." for leak in leaks]
+    notes += merged
     heading = "\n".join([f"Train with: dlx train {path.name}", *(" ".join(note.split()) for note in notes[:30])])
     shown = {*recipe, *(key for key in written.flat() if any(f"{key}.".startswith(f"{other}.") for other in given))}
     files.write_text(
@@ -85,12 +94,19 @@ def init(
     names, y = dataset.target.classes, dataset.y[: dataset.own_rows]
     counts = dict(zip(names, np.bincount(y[y >= 0], minlength=len(names)).tolist(), strict=True)) if names else {}
     return Initialised(
-        path, dataset.target.task, dataset.target.name, len(y), counts, profiles, dataset.inputs.image, dataset.warnings
+        path,
+        dataset.target.task,
+        dataset.target.name,
+        len(y),
+        counts,
+        profiles,
+        dataset.inputs.image,
+        decided + dataset.warnings + merged,
     )
 
 
 def _ready_to_read(config: Config) -> Config:
-    opened = open_training_source(config.data, part_sources(config.data)["train"])
+    opened = open_training_source(config.data, part_sources(config.data)["train"], Rules())
     named = config.data.target or config.data.path in TARGETS or isinstance(opened, ArrayTable)
     if isinstance(opened, Table) and not named:
         raise InputError(

@@ -133,7 +133,7 @@ def predict(
         probabilities = model.head.probabilities(logits) if model.target.classes else None
         rows = len(logits)
         arrays = {"prediction": model.head.labels(logits), "probabilities": probabilities, "carried": carried}
-    return Predictions(rows, list(model.target.classes), loaded.warnings + stream.reader.warnings(), path, **arrays)
+    return Predictions(rows, list(model.target.classes), loaded.warnings + stream.warnings(), path, **arrays)
 
 
 def _write(loaded: LoadedModel, stream: RowStream, writer: TableWriter) -> int:

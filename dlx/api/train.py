@@ -6,6 +6,7 @@ from typing import Any
 
 from ..config.loading import ConfigSource, Overrides
 from ..cores import one_blas_thread, usable_threads
+from ..diagnosis import leaks
 from ..diagnosis.diagnosis import Diagnosis, Verdict
 from ..diagnosis.examination import dev_slices, examine
 from ..diagnosis.health import divergence_cause
@@ -24,6 +25,8 @@ from ..store.run import InRun, Run
 from ..training.callbacks import ShowProgress
 from ..training.fit import fit
 from ..training.fitted import Fit
+
+_LONG_SCORING = 5e9  # multiplications
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,45 +48,56 @@ def train(
     """Train one model, and write its run directory. The test set is never scored."""
     destination = Destination(out, force)
     with configured(config, overrides, data) as settings:
-        return train_experiment(prepare(settings, destination), destination, progress)
+        return train_experiment(prepare(settings, destination, progress), destination, progress)
 
 
 def train_experiment(experiment: Experiment, destination: Destination, progress: Progress) -> Trained:
-    experiment.dataset.warnings += check_parts(experiment)
+    found = leaks.all_leaks(experiment)
+    experiment.dataset.warnings[:] = [
+        *map(leaks.warning, found),
+        *experiment.dataset.warnings,
+        *check_parts(experiment),
+    ]
     threads = usable_threads() if experiment.config.model.ensemble == 1 else 1  # members get the cores instead
-    return _complete(experiment, lambda: experiment.create_run("train", destination, threads), threads, progress)
+    return _complete(experiment, lambda: experiment.create_run("train", destination, threads), threads, progress, found)
 
 
 def resume_training(run: Run, progress: Progress) -> Trained:
     if run.record.status in ("finished", "diverged"):
         return trained(run)
-    return _complete(reopen(run), lambda: run, run.record.threads, progress)
+    experiment = reopen(run)
+    return _complete(experiment, lambda: run, run.record.threads, progress, leaks.all_leaks(experiment))
 
 
-def _complete(experiment: Experiment, open_run: Callable[[], Run], threads: int, progress: Progress) -> Trained:
+def _complete(
+    experiment: Experiment, open_run: Callable[[], Run], threads: int, progress: Progress, found: list[leaks.Leak]
+) -> Trained:
     """Train from the run's checkpoint, or from the start if it has none, and write its results."""
     with Recorder(open_run) as recorder:
         callbacks = [recorder, ShowProgress(progress)]
         fitted = fit(
             experiment.config, experiment.dataset, experiment.split, callbacks, start=experiment.start, threads=threads
         )
-        _write_results(recorder.run, experiment, fitted)
+        if len(experiment.split.train) * fitted.plan.layout.cost > _LONG_SCORING:
+            progress.say("Scoring every row, and writing the report.")
+        _write_results(recorder.run, experiment, fitted, found)
     return trained(recorder.run)
 
 
-def _write_results(run: Run, experiment: Experiment, fitted: Fit) -> None:
+def _write_results(run: Run, experiment: Experiment, fitted: Fit, found: list[leaks.Leak]) -> None:
     model = results.write_model(run, fitted)
-    results.write_split(run, experiment, fitted)
+    results.write_trained_hashes(run, experiment, fitted)
     dev, shifts = results.write_dev_predictions(run, experiment, fitted), train_dev_shifts(experiment)
     run.write(scores := replace(results.scores_of(experiment, fitted, dev), dev_shifted=bool(shifts)))
-    run.write(inspection := examine(run, experiment, fitted, model, dev))
+    inspection, advice = examine(run, experiment, fitted, model, dev), list(map(leaks.advice, found))
+    run.write(replace(inspection, findings=advice + inspection.findings))
 
     floor = bayes_error(experiment.config, scores.task)
     reading = first_reading(scores, [epoch.figures for epoch in fitted.history], floor, fitted.diverged)
     if fitted.diverged:
         cause = divergence_cause(experiment.config, inspection.health_at_start)
         reading = replace(reading, sentence=f"{reading.sentence} {cause}")
-    findings = reading.findings + inspection.findings
+    findings = advice + reading.findings + inspection.findings
     run.write(replace(reading, findings=findings, slices=dev_slices(experiment, model, dev), shifts=shifts))
     refresh(run, "training", "diagnosis")
 

@@ -72,6 +72,10 @@ class Data(Section):
         None, description="A separate dev set. With auto ratios, no test part is then cut."
     )
     test_path: Annotated[str | None, Stage.SPLIT, Trait.PATH] = Field(None, description="A separate test set.")
+    sheet: Annotated[Names, Stage.SPLIT, Trait.SPELLING] = Field(
+        [], description="A workbook's sheet, or a list of sheets to join."
+    )
+    header: Annotated[bool, Stage.SPLIT, Trait.SPELLING] = Field(True, description="false: the columns are x1, x2, ...")
     drop: Names = Field([], description="Columns that are not inputs.")
     categorical: Names = Field([], description="Columns to read as categories, though they look like numbers.")
     encoding: Annotated[str, Trait.SPELLING] = Field("utf-8", description="The text encoding of a table.")
@@ -104,9 +108,12 @@ class Split(Section):
     ratios: Literal["auto"] | list[Amount] = Field(
         "auto", description="Train, dev and test: [0.6, 0.2, 0.2], [98, 1, 1] or 3:1:1. Two parts mean no test set."
     )
-    seed: Seed = Field(0, description="Alone decides the split.")
+    seed: Seed = Field(0, description="With what the rows hold, decides the split.")
     group: Name | None = Field(None, description="A column whose rows stay together. It is not an input.")
     time: Name | None = Field(None, description="A column to split by, oldest first.")
+    like: Annotated[str | None, Trait.PATH] = Field(
+        None, description="A run: rows that it knew keep their parts, and only new rows are dealt."
+    )
     train_dev: Literal["auto"] | Share = Field(
         "auto", description="Share of train held out to tell variance from mismatch. 0 is none."
     )
@@ -152,7 +159,12 @@ class Model(Section):
         None, description="Start from a run, or an .npz of W1, b1, W2, ..."
     )
     loss: Literal["auto", "cross_entropy", "squared_error"] = Field("auto", description="auto follows the task.")
-    ensemble: Count = Field(1, le=limits.ENSEMBLE, description="Networks whose predictions are averaged.")
+    ensemble: Annotated[int, Field(ge=1, le=limits.ENSEMBLE), _NUMBER] = Field(
+        1, description="Networks whose predictions are averaged."
+    )
+    min_prediction: Annotated[float | None, _NUMBER, Stage.ENCODE] = Field(
+        None, description="A regression predicts no lower than this."
+    )
 
 
 class Augment(Section):
@@ -249,7 +261,8 @@ class Config(Section):
 
     @property
     def paths(self) -> list[str]:
-        return [path for key in keys_with(Trait.PATH) if (path := self.get(key))]
+        """Those that a run goes on needing. It keeps its own copy of a split."""
+        return [path for key in keys_with(Trait.PATH) if key != "split.like" and (path := self.get(key))]
 
     def _per_layer(self, value: Any) -> tuple[Any, ...]:
         return tuple(value) if isinstance(value, list) else (value,) * len(self.model.layers)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,7 +29,7 @@ class Text(NamedTuple):
     @classmethod
     def of(cls, cells: Iterable[object]) -> "Text":
         seen: dict[str, int] = {}
-        codes = [seen.setdefault("" if cell is None or cell != cell else str(cell), len(seen)) for cell in cells]
+        codes = [seen.setdefault(cell_text(cell), len(seen)) for cell in cells]
         return cls(list(seen), np.array(codes, np.intp))
 
     def counts(self) -> np.ndarray:
@@ -52,6 +52,12 @@ class CellError(InputError):
         self.row = row
 
 
+def cell_text(cell: object) -> str:
+    """A Python value as a file would hold it. NumPy's and pandas' kinds of nothing are empty."""
+    text = str(cell)
+    return "" if not isinstance(cell, str) and text in ("None", "nan", "NaN", "NaT", "<NA>") else text
+
+
 def fold(text: str) -> str:
     """Text without its letter case, stray spaces and differences that cannot be seen."""
     return " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).casefold().split())
@@ -63,6 +69,11 @@ def category_key(text: str) -> str:
     return whole[1] if (whole := _TRAILING_ZEROS.fullmatch(key)) else key
 
 
+def unpadded(key: str) -> str:
+    """A code as a spreadsheet would leave it: 02134 becomes 2134."""
+    return (key.lstrip("0") or "0") if key.isdigit() else key
+
+
 def missing_levels(levels: Sequence[str]) -> np.ndarray:
     """Which levels mean that there is no value. Beside EU and APAC, NA is a region."""
     missing = np.array([category_key(level) in MISSING for level in levels], bool)
@@ -72,21 +83,26 @@ def missing_levels(levels: Sequence[str]) -> np.ndarray:
     return missing
 
 
-def merge_spellings(text: Text) -> Text:
-    """The same column with one value per category: its commonest spelling."""
-    codes: dict[str, int] = {}
+def merge_spellings(text: Text, apart: Collection[str] = ()) -> Text:
+    """The same column with one value per category: its commonest spelling. Those `apart` are categories themselves."""
+    codes: dict[object, int] = {}
     levels: list[str] = []
     recode = np.empty(len(text.values), np.int32)
     for index in np.argsort(-text.counts(), kind="stable").tolist():
-        recode[index] = code = codes.setdefault(category_key(text.values[index]), len(codes))
+        spelling = text.values[index].strip()
+        key = category_key(spelling)
+        recode[index] = code = codes.setdefault((spelling,) if spelling in apart else key, len(levels))
         if code == len(levels):
-            levels.append(text.values[index].strip())
+            levels.append(spelling)
+            codes.setdefault(key, code)  # any rarer spellings join the commonest
     return Text(levels, recode[text.codes])
 
 
 def level_codes(levels: Sequence[str]) -> dict[str, int]:
     """Each level's position by key. `true` also finds `yes`, and an empty cell `NA`, unless they are levels too."""
-    codes = {category_key(level): code for code, level in enumerate(levels)}
+    codes: dict[str, int] = {}
+    for code, level in enumerate(levels):
+        codes.setdefault(category_key(level), code)
     for spellings in SYNONYMS:
         known = next((codes[spelling] for spelling in spellings if spelling in codes), None)
         yes_or_no = all(any(key in group for group in SYNONYMS) for key in codes)

@@ -21,6 +21,7 @@ class Dataset:
     times: np.ndarray | None = None
     files: list[str] = field(default_factory=list)  # of images
     warnings: list[str] = field(default_factory=list)
+    merged: dict[str, list[str]] = field(default_factory=dict)  # by column, the spellings that were read as one
 
     def read(self, rows: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
         """The rows' pixels, or their values as float64."""

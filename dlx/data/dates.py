@@ -31,7 +31,10 @@ _FORMS = [
     )
 ]
 _ISO = re.compile(r"(?:(?:\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d:\d\d(?:\.\d{1,9})?)?)?\n)*+")
+_COMPACT = re.compile(r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)t(?P<hour>\d\d)(?P<minute>\d\d)(?P<second>\d\d)?z?")
 _EPOCH = datetime(1970, 1, 1)
+POSIX_LAST_YEAR = 2068
+_YEARS_AHEAD = 30  # that a due date may lie
 
 
 class Dates(NamedTuple):
@@ -41,17 +44,24 @@ class Dates(NamedTuple):
     bad: np.ndarray
     order: str = ""  # dmy | mdy | "" if it made no difference
     ambiguous: np.ndarray | None = None
+    last_year: int = POSIX_LAST_YEAR
 
 
-def read_dates(values: Sequence[str], usual: str = "") -> Dates:
-    """`usual` (dmy or mdy) settles values such as 01/02/2024 if the others do not."""
+def read_dates(values: Sequence[str], usual: str = "", last_year: int = POSIX_LAST_YEAR, this_year: int = 0) -> Dates:
+    """`usual` (dmy or mdy) settles values such as 01/02/2024 if the others do not.
+
+    A year of two digits is the latest that is not after `last_year`, which is chosen anew if `this_year` is given.
+    """
     if _ISO.fullmatch("\n".join(values) + "\n"):
         with contextlib.suppress(ValueError):  # an impossible day, which the general way will point out
             elapsed = np.array(values, "datetime64[us]") - np.datetime64(_EPOCH)
-            return Dates(elapsed / np.timedelta64(1, "s"), np.zeros(len(values), bool))
+            return Dates(
+                elapsed / np.timedelta64(1, "s"), np.zeros(len(values), bool), last_year=this_year or last_year
+            )
 
     fields = [_fields(value) for value in values]
-    dmy, mdy = (_read(fields, order) for order in ("dmy", "mdy"))
+    last_year = _last_year(fields, this_year) if this_year else last_year
+    dmy, mdy = (_read(fields, order, last_year) for order in ("dmy", "mdy"))
     if np.array_equal(dmy.values, mdy.values, equal_nan=True):
         return dmy._replace(order="")
     if dmy.bad.sum() != mdy.bad.sum():
@@ -77,23 +87,34 @@ def _fields(value: str) -> dict[str, str] | None:
     text = value.strip().casefold()
     if text in MISSING_NUMBER:
         return {}
-    match = next(filter(None, (form.fullmatch(text) for form in _FORMS)), None)
+    match = next(filter(None, (form.fullmatch(text) for form in (*_FORMS, _COMPACT))), None)
     return {name: part for name, part in match.groupdict().items() if part} if match else None
 
 
-def _read(fields: Sequence[dict[str, str] | None], order: str) -> Dates:
-    seconds = [None if parts is None else _seconds(parts, order) if parts else math.nan for parts in fields]
-    return Dates(np.array(seconds, float), np.array([value is None for value in seconds], bool), order)
+def _last_year(fields: Sequence[dict[str, str] | None], this_year: int) -> int:
+    """Nothing is in the future, unless the column runs from this century's past into the next few decades."""
+    years = {this_year // 100 * 100 + int(parts["year"]) for parts in fields if parts and len(parts["year"]) == 2}
+    runs_on = years and min(years) <= this_year < max(years) <= this_year + _YEARS_AHEAD
+    return this_year + _YEARS_AHEAD if runs_on else this_year
 
 
-def _seconds(parts: dict[str, str], order: str) -> float | None:
+def is_compact(value: str) -> bool:
+    return bool(_COMPACT.fullmatch(value.strip().casefold()))
+
+
+def _read(fields: Sequence[dict[str, str] | None], order: str, last_year: int) -> Dates:
+    seconds = [None if parts is None else _seconds(parts, order, last_year) if parts else math.nan for parts in fields]
+    return Dates(np.array(seconds, float), np.array([value is None for value in seconds], bool), order, None, last_year)
+
+
+def _seconds(parts: dict[str, str], order: str, last_year: int) -> float | None:
     if "first" in parts:
         day, month = (parts["first"], parts["other"]) if order == "dmy" else (parts["other"], parts["first"])
     else:
         day, month = parts.get("day", "1"), parts["month"]
     year, hour = int(parts["year"]), int(parts.get("hour", 0))
     if len(parts["year"]) == 2:
-        year += 1900 if year >= 69 else 2000  # as POSIX reads them
+        year = last_year - (last_year - year) % 100
     if "half" in parts:
         hour = hour % 12 + (12 if parts["half"] == "pm" else 0)
     try:

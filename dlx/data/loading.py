@@ -1,51 +1,87 @@
 """From a config to a Dataset of its train and dev data. A separate test set is not opened here."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import limits
 from ..config.schema import Config, Data
 from ..errors import InputError, listing
-from .columns import Inputs
+from ..progress import SILENT, Progress
+from .columns import Column, Inputs
 from .dataset import Dataset
+from .hashing import image_hashes
+from .identity import CellHashes
 from .inference import mostly_numbers
 from .labels import infer_target, labelled
 from .matrix import Matrix
+from .numerals import read_numbers
 from .readers import images
 from .readers.arrays import Arrays
 from .readers.builtin import TARGETS
 from .readers.columnar import ArrayTable
+from .readers.delimited import DelimitedTable
+from .readers.excel import ExcelTable
 from .readers.opening import Opened, open_source
-from .readers.table import Table
-from .sources import part_sources
+from .readers.table import NO_HEADER, FirstRows, Table
+from .rules import Rules
+from .sources import part_sources, unlabelled_folders
 from .steering import read_groups, read_times
 from .streaming import RowStream, image_labels, label_column
 from .table_loading import TableScan
 from .target import Target
+from .totals import total_note
 
 
-def load_dataset(config: Config, known: tuple[Inputs, Target] | None = None) -> Dataset:
+class Loaded(NamedTuple):
+    dataset: Dataset
+    cells: CellHashes | None  # of the own rows, if they were asked for
+
+
+def load_dataset(config: Config, known: tuple[Inputs, Target] | None = None, rules: Rules | None = None) -> Dataset:
     """With `known`, the data is read as an earlier model's inputs and target."""
-    settings, sources = config.data, part_sources(config.data)
-    opened = open_training_source(settings, sources["train"])
-    matrix = None
+    return load(config, known, rules or Rules(), hashed=False).dataset
+
+
+def load(
+    config: Config, known: tuple[Inputs, Target] | None, rules: Rules, hashed: bool, progress: Progress = SILENT
+) -> Loaded:
+    """`hashed` also gives what a new split is decided by."""
+    settings, sources = config.data, part_sources(config.data, rules.format_1)
+    opened = open_training_source(settings, sources["train"], rules)
+    matrix = cells = None
     if known:
         dataset, matrix = _empty_dataset(*known, config)
-        _append(dataset, matrix, sources["train"], settings)
+        _append(dataset, matrix, sources["train"], settings, rules)
         dataset.own_rows = len(dataset.y)
+        if isinstance(opened, Table):
+            opened = FirstRows(opened, dataset.own_rows) if not isinstance(opened, ArrayTable) else opened
+            label = label_column(opened, dataset.target.name)
+            if hashed:
+                scan = TableScan(opened, [], label, (), exact=True, hashed=True, progress=progress)
+                cells = scan.cell_hashes(settings.known_date_order, rules)
     elif isinstance(opened, Table):
-        dataset, matrix = _load_table(opened, config)
+        opened, scan = _scanned(opened, config, rules, hashed, progress)
+        dataset, matrix = _table_dataset(opened, scan, config, rules), scan.matrix
+        cells = scan.cell_hashes(settings.known_date_order, rules) if hashed else None
     else:
-        dataset = _load_images(opened, config)
+        dataset = _load_images(opened, config, rules)
+    if not isinstance(opened, Table):
+        originals = opened.x if isinstance(opened, Arrays) else opened.paths
+        cells = image_hashes(originals, dataset.target, dataset.y) if hashed else None
+        dataset.warnings += [
+            f"{folder} has no class folders, so it can only be predicted." for folder in unlabelled_folders(settings)
+        ]
     if isinstance(opened, Table) and config.split.group:
         dataset.groups = read_groups(opened, config.split.group)
     if isinstance(opened, Table) and config.split.time:
-        dataset.times = read_times(opened, config.split.time, settings.known_date_order)
+        dataset.times = read_times(opened, config.split.time, settings.known_date_order, rules)
 
     if "dev" in sources:
         classes = dataset.target.classes
-        _append(dataset, matrix, sources["dev"], settings)
+        _append(dataset, matrix, sources["dev"], settings, rules)
         if new := dataset.target.classes[len(classes) :]:
             dataset.warnings.append(
                 f"Dev has classes that train lacks, so their rows can only be wrong: {listing(new)}."
@@ -54,55 +90,89 @@ def load_dataset(config: Config, known: tuple[Inputs, Target] | None = None) -> 
         dataset.values, dataset.offsets = matrix.finish(), matrix.offsets
     if unlabelled := int((~labelled(dataset.y)).sum()):
         dataset.warnings.append(f"Left out {unlabelled:,} row{'s' * (unlabelled > 1)} with a missing label.")
-    return dataset
+    return Loaded(dataset, cells)
 
 
-def open_training_source(settings: Data, source: str) -> Opened:
-    return open_source(source, settings, settings.target or TARGETS.get(source))
+def open_training_source(settings: Data, source: str, rules: Rules) -> Opened:
+    return open_source(source, settings, settings.target or TARGETS.get(source), format_1=rules.format_1)
 
 
-def _load_table(table: Table, config: Config) -> tuple[Dataset, Matrix]:
+def _scanned(table: Table, config: Config, rules: Rules, hashed: bool, progress: Progress) -> tuple[Table, TableScan]:
+    """The table less any line of totals, and its scan."""
     settings = config.data
     label = label_column(table, settings.target or TARGETS.get(settings.path))
     group = config.split.group and table.column(config.split.group, "split.group")
     dropped = {table.column(name, "data.drop") for name in settings.drop if name and name != "Unnamed: 0"}
-    categorical = {table.column(name, "data.categorical") for name in settings.categorical}
-    inputs = [name for name in table.names if name not in {label, group, *dropped}]
-    if not inputs:
+    left_out = {label, group, *dropped, *table.index}
+    if not (inputs := [name for name in table.names if name not in left_out]):
         raise InputError(f"{table.label} has no columns left to use as inputs.")
+    categorical = {table.column(name, "data.categorical") for name in settings.categorical} | {*table.categories}
 
+    def scan(table: Table) -> TableScan:
+        exact = config.training.dtype == "float64"
+        return TableScan(table, inputs, label, categorical & {label, *inputs}, exact, hashed, progress)
+
+    whole = scan(table)
+    if rules.format_1 or isinstance(table, ArrayTable) or not whole.ends_in_totals():
+        return table, whole
+    rows = whole.matrix.rows - 1
+    del whole
+    return (shorter := FirstRows(table, rows)), scan(shorter)
+
+
+def _table_dataset(table: Table, scan: TableScan, config: Config, rules: Rules) -> Dataset:
+    settings, label, categorical = config.data, scan.label, scan.categorical
     task = "classification" if label in categorical and settings.task == "auto" else settings.task
-    scan = TableScan(table, inputs, label, categorical & {label, *inputs}, config.training.dtype == "float64")
     with table.locating(label):
         numbered = isinstance(table, ArrayTable) and table.y is not None and table.y.dtype.kind in "iu"
-        target, y = infer_target(label, scan.labels(), task, table.decimal, numbered)
-    columns = scan.columns(settings.known_date_order)
+        target, y = infer_target(label, scan.labels(), task, table.decimal, rules, numbered)
+    columns = scan.columns(settings.known_date_order, y, rules)
+    if not rules.format_1 and isinstance(table, DelimitedTable | ExcelTable) and _header_is_data(columns, target):
+        raise InputError(f"{table.label}: the first row looks like data, not names. {NO_HEADER}")
     dataset = Dataset(Inputs(columns), target, scan.matrix.values, y, len(y))
+    dataset.merged = {name: merges for name, merges in scan.merged.items() if merges}
+    if isinstance(table, FirstRows):
+        dataset.warnings.append(total_note(table.label, table.place(len(y))))
     if coded := [column.name for column in columns if column.name not in categorical and mostly_numbers(column)]:
         dataset.warnings.append(f"Read as categories, since they mix whole numbers with much text: {listing(coded)}.")
     if "" in table.header[:-1]:
         dataset.warnings.append("Left out a column that has no name. To use it, name it in the header.")
-    return dataset, scan.matrix
+    return dataset
 
 
-def _load_images(source: Arrays | images.ImageFiles, config: Config) -> Dataset:
-    settings = config.data
+def _header_is_data(columns: Sequence[Column], target: Target) -> bool:
+    """Whether each name could be a cell of its own column. Columns may really be called 0, 1, 2 or 1990, 2000."""
+    names = [column.name for column in columns]
+    numbers = read_numbers([*names, target.name]).values
+    fits = [
+        column.name in column.levels or (column.kind != "category" and column.name[:1] in "+-.0123456789")
+        for column in columns
+    ]
+    in_order = (np.diff(numbers[:-1]) > 0).all() and not (numbers % 1).any()
+    target_fits = target.name in target.classes if np.isnan(numbers[-1]) else not in_order
+    return bool(target_fits and np.mean(fits) > 0.7)
+
+
+def _load_images(source: Arrays | images.ImageFiles, config: Config, rules: Rules) -> Dataset:
+    settings, deep = config.data, False
     for key in ("split.group", "split.time", "data.drop", "data.categorical"):
         if config.get(key):
             raise InputError(f"{key} names a column, and images have none. Remove it.")
     channels = {"grey": 1, "rgb": 3}.get(settings.color)
     if isinstance(source, Arrays):
         cells = image_labels(source, as_text=settings.task != "regression")
-        target, y = infer_target("y", cells, settings.task, "", numbered=True)
+        target, y = infer_target("y", cells, settings.task, "", rules, numbered=True)
         pixels = images.conform(source.x, settings.image_size or source.x.shape[1:3], channels or source.x.shape[3])
         files = []
     else:
         task = "regression" if settings.task == "regression" else "classification"
-        target, y = infer_target("class", image_labels(source, as_text=True), task, "")
-        pixels = images.decode(source.paths, settings.image_size or images.usual_size(source.paths), channels)
+        target, y = infer_target("class", image_labels(source, as_text=True), task, "", rules, exact=True)
+        deep = not rules.format_1 and images.are_deep(source.paths)
+        pixels = images.decode(source.paths, settings.image_size or images.usual_size(source.paths), channels, deep)
         files = source.paths
     limits.require_at_most(max(pixels.shape[1:3]), limits.IMAGE_SIDE, "An image's side", "Set data.image_size.")
-    return Dataset(Inputs(image=pixels.shape[1:]), target, pixels, y, len(y), files=files)
+    warnings = source.warnings() if isinstance(source, images.ImageFiles) else []
+    return Dataset(Inputs(image=pixels.shape[1:], deep=deep), target, pixels, y, len(y), files=files, warnings=warnings)
 
 
 def _empty_dataset(inputs: Inputs, target: Target, config: Config) -> tuple[Dataset, Matrix | None]:
@@ -112,8 +182,8 @@ def _empty_dataset(inputs: Inputs, target: Target, config: Config) -> tuple[Data
     return dataset, None if inputs.image else Matrix(len(inputs.columns), config.training.dtype == "float64")
 
 
-def _append(dataset: Dataset, matrix: Matrix | None, source: str, settings: Data) -> None:
-    stream = RowStream(source, settings, dataset.inputs, dataset.target)
+def _append(dataset: Dataset, matrix: Matrix | None, source: str, settings: Data, rules: Rules) -> None:
+    stream = RowStream(source, settings, dataset.inputs, dataset.target, format_1=rules.format_1)
     pixels, labels = [dataset.values], [dataset.y]
     for rows in stream:
         (matrix.append if matrix else pixels.append)(rows.values)
@@ -121,6 +191,7 @@ def _append(dataset: Dataset, matrix: Matrix | None, source: str, settings: Data
     if len(labels) == 1:
         raise InputError(f"{source} has no rows.")
     dataset.y, dataset.target = np.concatenate(labels), stream.target or dataset.target
+    dataset.warnings += stream.left_out
     if not matrix:
         dataset.values = np.concatenate(pixels)
     if isinstance(stream.opened, images.ImageFiles) and len(dataset.files) == len(labels[0]):

@@ -14,6 +14,7 @@ LARGEST = 1e30
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|[1-9]\d{0,2}(,\d{3})+(\.\d*)?|\.\d+)([eE][-+]?\d+)?|[-+]?inf(inity)?", re.I)
 _GAP_IN_DIGITS = re.compile(r"(?<=\d)[\s'’](?=\d{3}(\D|$))")
 _DECORATION = str.maketrans({"−": "-", **dict.fromkeys("$€£¥₹")})
+_POINT_CURRENCY = re.compile(r"[-−(\s]*[$£¥₹]")  # where these signs stand first, a comma marks thousands
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -40,6 +41,8 @@ def read_numbers(values: Sequence[str], usual: str = "") -> Numbers:
     if usual == "point" or (only_point & has_comma).any():
         return point._replace(mark="point")
     doubtful = two_ways & has_comma if only_point.any() or usual != "unsure" else two_ways
+    if doubtful.any() and all(_POINT_CURRENCY.match(values[index]) for index in np.flatnonzero(doubtful).tolist()):
+        return point._replace(mark="point")
     return point._replace(ambiguous=doubtful if doubtful.any() else None)
 
 

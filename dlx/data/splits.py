@@ -10,10 +10,15 @@ import numpy as np
 
 from ..config import schema
 from ..errors import InputError, listing
+from .cells import category_key, match_name
 from .dataset import Dataset
+from .identity import CellHashes, text_key, uniform
 from .labels import labelled
 from .repeats import identical_units
+from .units import Draws, copies, draws
 
+PARTS = ("train", "train_dev", "dev", "test")
+_FEW_GROUPS = 5
 _NONE = np.zeros(0, np.intp)
 
 
@@ -33,8 +38,12 @@ class Split:
         return hashlib.sha256(b"|".join(rows.astype(np.int64).tobytes() for rows in (self.train, self.dev))).hexdigest()
 
     def halves(self) -> np.ndarray:
-        """A boolean per dev row that cuts dev in two, with units whole."""
-        return _ranks_of(self.units[self.dev]) % 2 == 1
+        """A boolean per dev row that cuts dev in two, with units whole unless there is only one."""
+        ranks = _ranks_of(self.units[self.dev])
+        return (ranks if ranks.any() else np.arange(len(ranks))) % 2 == 1
+
+    def parts(self) -> dict[str, np.ndarray]:
+        return {name: getattr(self, name) for name in PARTS}
 
 
 def resolve_shares(settings: schema.Split, rows: int, supplied: Sequence[str]) -> tuple[list[float], float]:
@@ -51,7 +60,10 @@ def resolve_shares(settings: schema.Split, rows: int, supplied: Sequence[str]) -
     return ratios, min(0.1, _auto_shares(rows)[0]) if dev_may_differ and rows >= 20 else 0.0
 
 
-def split_rows(dataset: Dataset, settings: schema.Split, supplied: Sequence[str]) -> Split:
+def split_rows(
+    dataset: Dataset, settings: schema.Split, supplied: Sequence[str], cells: CellHashes | None = None
+) -> Split:
+    """By what the rows hold. Without `cells` it goes by where they stand, as format 1 did."""
     has_label = labelled(dataset.y)
     own = np.flatnonzero(has_label[: dataset.own_rows])
     if len(own) < 2:
@@ -62,30 +74,31 @@ def split_rows(dataset: Dataset, settings: schema.Split, supplied: Sequence[str]
     shares = [
         0.0 if part in supplied else share for part, share in zip(("", "dev", "test"), [*ratios, 0], strict=False)
     ]
-    units = _units(dataset, own)
-    rng = np.random.default_rng(settings.seed)
+    units = _units(dataset, own, cells, min(share for share in shares if share))
+    rng, group = np.random.default_rng(settings.seed), settings.group
+
+    def cut(rows: np.ndarray, shares: Sequence[float], turn: int) -> list[np.ndarray]:
+        """Parts with the classes in proportion and units whole. A class's first unit goes to the first part."""
+        if cells:
+            seed, name = 2 * settings.seed + turn, group and match_name(group, list(cells.columns))
+            ranks, firsts = _ranks_by_content(dataset, rows, units, draws(dataset, cells, units, name, seed), seed)
+        else:
+            ranks, firsts = _spread_ranks(dataset, rows, units, rng)
+        return _cut_ordered(rows, ranks, shares, least=firsts)
 
     if dataset.times is None:
-        train, dev, test = cut(dataset, own, shares, units, rng)
+        train, dev, test = cut(own, shares, 0)
     else:
         train, dev, test = _cut_ordered(own, _time_ranks(dataset, own), shares)
     train_dev = _NONE
     if train_dev_share:
-        train, train_dev = cut(dataset, train, [1 - train_dev_share, train_dev_share], units, rng)
+        train, train_dev = cut(train, [1 - train_dev_share, train_dev_share], 1)
     if "dev" in supplied:
         dev = dataset.own_rows + np.flatnonzero(has_label[dataset.own_rows :])
     if not len(dev):
         what = "groups" if settings.group else "distinct times" if settings.time else "distinct rows in each class"
         raise InputError(f"The dev set would be empty: there are too few {what}. Add data, or set data.dev_path.")
     return Split(train, train_dev, dev, test, units)
-
-
-def cut(
-    dataset: Dataset, rows: np.ndarray, shares: Sequence[float], units: np.ndarray, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """Random parts with the classes in proportion and units whole. A class's first unit goes to the first part."""
-    ranks, firsts = _spread_ranks(dataset, rows, units, rng)
-    return _cut_ordered(rows, ranks, shares, least=firsts)
 
 
 def subset(dataset: Dataset, split: Split, size: int, seed: int) -> Split:
@@ -113,6 +126,17 @@ def folds(dataset: Dataset, split: Split, count: int, seed: int) -> list[Split]:
     return [subset(dataset, fold, len(split.train), seed) for fold in found]
 
 
+def group_warnings(dataset: Dataset, split: Split) -> list[str]:
+    if dataset.groups is None or split.dev[0] >= dataset.own_rows:
+        return []
+    if (count := len(np.unique(dataset.groups[split.dev]))) >= _FEW_GROUPS:
+        return []
+    return [
+        f"Dev holds only {'one group' if count == 1 else f'{count} groups'}, which says little about how groups "
+        "differ: the error on a new one may lie well outside the interval."
+    ]
+
+
 def class_warnings(dataset: Dataset, split: Split) -> list[str]:
     if not (classes := dataset.target.classes):
         return []
@@ -132,12 +156,15 @@ def _auto_shares(rows: int) -> tuple[float, float]:
     return round(dev, 3), round(test, 3)
 
 
-def _units(dataset: Dataset, own: np.ndarray) -> np.ndarray:
+def _units(dataset: Dataset, own: np.ndarray, cells: CellHashes | None, smallest_share: float) -> np.ndarray:
     units = np.arange(len(dataset.y))
-    together = dataset.groups[own] if dataset.groups is not None else identical_units(dataset, own)
+    if dataset.groups is not None:
+        together = dataset.groups[own]
+    else:
+        together = copies(dataset, cells, own, smallest_share) if cells else identical_units(dataset, own)
     if together is not None:
         _, first, inverse = np.unique(together, return_index=True, return_inverse=True)
-        units[own] = own[first][inverse]  # named by their first row, so the split depends on positions alone
+        units[own] = own[first][inverse]  # named by their first row
     return units
 
 
@@ -152,14 +179,31 @@ def _spread_ranks(
     _, first, inverse, sizes = np.unique(units[rows], return_index=True, return_inverse=True, return_counts=True)
     # Numbers are not stratified: the split would then depend on the dev and test targets.
     strata = _ranks_of(dataset.y[rows][first]) if dataset.target.classes else np.zeros(len(first), np.intp)
-    order = np.argsort(strata + rng.random(len(rows))[first])
+    chances = rng.random(len(rows))[first]
+    return _interleaved(strata, chances, sizes, rng.random(strata.max() + 1))[inverse], strata.max() + 1
+
+
+def _ranks_by_content(
+    dataset: Dataset, rows: np.ndarray, units: np.ndarray, drawn: Draws, seed: int
+) -> tuple[np.ndarray, int]:
+    """As `_spread_ranks`, with nothing left to the order of the rows."""
+    _, first, inverse, sizes = np.unique(units[rows], return_index=True, return_inverse=True, return_counts=True)
+    classes = dataset.target.classes
+    strata = drawn.label[rows[first]] if classes else np.zeros(len(first), np.intp)
+    phases = uniform(np.concatenate([text_key(category_key(name)) for name in classes or ("",)]), seed)
+    return _interleaved(strata, drawn.chance[rows[first]], sizes, phases)[inverse], len(np.unique(strata))
+
+
+def _interleaved(strata: np.ndarray, chances: np.ndarray, sizes: np.ndarray, phases: np.ndarray) -> np.ndarray:
+    """The units' ranks: in the order of their chances within each class, and each class's first at the front."""
+    order = np.argsort(strata + chances)
     strata, sizes = strata[order], sizes[order]
     totals = np.bincount(strata, sizes)
     before = np.cumsum(sizes) - sizes - (np.cumsum(totals) - totals)[strata]
-    position = np.where(before == 0, -1, (before + sizes * rng.random(len(totals))[strata]) / totals[strata])
-    ranks = np.empty(len(first), np.intp)
-    ranks[order[np.argsort(position, kind="stable")]] = np.arange(len(first))
-    return ranks[inverse], len(totals)
+    position = np.where(before == 0, -1, (before + sizes * phases[strata]) / totals[strata])
+    ranks = np.empty(len(order), np.intp)
+    ranks[order[np.argsort(position, kind="stable")]] = np.arange(len(order))
+    return ranks
 
 
 def _time_ranks(dataset: Dataset, rows: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from .cells import Text, merge_spellings, missing_levels
 from .inference import infer_column
 from .readers.conversion import dictionary_encoded, strings, text_of
 from .readers.table import Table
+from .rules import Rules
 
 
 def read_groups(table: Table, name: str) -> np.ndarray:
@@ -15,12 +16,13 @@ def read_groups(table: Table, name: str) -> np.ndarray:
     return np.where(missing_levels(levels)[groups], len(levels) + np.arange(len(groups)), groups)
 
 
-def read_times(table: Table, name: str, date_order: str) -> np.ndarray:
+def read_times(table: Table, name: str, date_order: str, rules: Rules) -> np.ndarray:
     name = table.column(name, "split.time")
     with table.locating(name):
-        column, times = infer_column(name, _text(table, name), table.decimal, date_order)
-    if column.kind == "category":
-        raise InputError(f"split.time: {name!r} must hold dates or numbers, not values such as {column.levels[0]!r}.")
+        found = infer_column(name, text := _text(table, name), table.decimal, date_order, rules)
+    if not found:
+        raise InputError(f"split.time: {name!r} must hold dates or numbers, not values such as {text.values[0]!r}.")
+    _, times = found
     if (missing := np.isnan(times)).any():
         place = table.place(int(missing.argmax()))
         raise InputError(f"split.time: {table.label}, {place}, has no {name!r}. Fill it in, or remove the row.")

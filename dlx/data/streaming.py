@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import partial
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,14 +12,17 @@ from ..errors import InputError
 from .cells import Cells, Text
 from .columns import CellReader, Inputs
 from .labels import read_labels
+from .numerals import read_numbers
 from .readers import images
 from .readers.arrays import Arrays
 from .readers.columnar import ArrayTable
 from .readers.conversion import cells_of, strings, text_of
 from .readers.opening import open_source
-from .readers.table import Table
+from .readers.table import Block, Table
 from .target import Target
+from .totals import is_total, total_note
 
+_WATCHED_COLUMNS = 4
 _IMAGE_BLOCK_VALUES = 2**24
 
 
@@ -33,11 +36,19 @@ class RowStream:
     """With a `target`, labels are read too, and classes that it lacks are added to `self.target`."""
 
     def __init__(
-        self, source: Any, settings: Data, inputs: Inputs, target: Target | None = None, carry: Sequence[str] = ()
+        self,
+        source: Any,
+        settings: Data,
+        inputs: Inputs,
+        target: Target | None = None,
+        carry: Sequence[str] = (),
+        format_1: bool = False,
     ) -> None:
         self.inputs, self.target, self.carry = inputs, target, carry
-        names = [column.name for column in inputs.columns]
-        self.opened = open_source(source, settings, target.name if target else None, names)
+        self.format_1 = format_1 or any(column.format_1 for column in inputs.columns)
+        names, label = [column.name for column in inputs.columns], target.name if target else None
+        self.opened = open_source(source, settings, label, names, keep_empty=not target, format_1=self.format_1)
+        self.left_out = self.opened.warnings() if isinstance(self.opened, images.ImageFiles) else []
         if (
             inputs.image
             and isinstance(table := self.opened, ArrayTable)
@@ -53,18 +64,40 @@ class RowStream:
     def __iter__(self) -> Iterator[Rows]:
         return self._table_rows(self.opened) if isinstance(self.opened, Table) else self._image_rows(self.opened)
 
+    def warnings(self) -> list[str]:
+        return self.left_out + self.reader.warnings()
+
     def _table_rows(self, table: Table) -> Iterator[Rows]:
-        columns, unpack = self.inputs.find(table.names, table.label), partial(cells_of, decimal=table.decimal)
+        columns = self.inputs.find(table.names, table.label)
         carried = {name: table.column(name, "--id") for name in self.carry}
         label = [label_column(table, self.target.name)] if self.target else []
+        blocks = table.blocks(list(dict.fromkeys([*(name for name, _ in columns), *label, *carried.values()])))
+        if self.target and not self.format_1 and not isinstance(table, ArrayTable):
+            blocks = self._without_totals(
+                table, blocks, [name for name, own in columns if own.kind == "number"] + label
+            )
         first_row = 0
-        for block in table.blocks(list(dict.fromkeys([*(name for name, _ in columns), *label, *carried.values()]))):
-            values, y = self.reader.rows(table, block, columns, first_row, unpack), None
+        for block in blocks:
+            values, y = self.reader.rows(table, block, columns, first_row, cells_of), None
             if self.target:
+                kind = "category" if self.target.classes else "number"
                 with table.locating(label[0], first_row):
-                    y = self._labels(unpack(block[label[0]], "category" if self.target.classes else "number"))
+                    y = self._labels(cells_of(block[label[0]], kind, table.decimal))
             yield Rows(values, y, {name: text_of([strings(block[own])]) for name, own in carried.items()})
             first_row += len(values)
+
+    def _without_totals(self, table: Table, blocks: Iterator[Block], names: list[str]) -> Iterator[Block]:
+        """For labelled rows. One column that adds up is enough, so only the label and a few others are watched."""
+        names, rows, sums = names[-_WATCHED_COLUMNS:], 0, 0.0
+        for block, coming in pairwise(chain(blocks, [None])):
+            assert block
+            numbers = np.array([_numbers_in(block[name], table.decimal) for name in names])
+            rows, sums = rows + numbers.shape[1], sums + np.nansum(numbers, axis=1)
+            if coming is None and is_total(numbers[:, -1], np.asarray(sums), numbers[:, :-1], rows):
+                self.left_out.append(total_note(table.label, table.place(rows - 1)))
+                block = {name: column[:-1] for name, column in block.items()}
+            if len(block[names[0]]):
+                yield block
 
     def _image_rows(self, source: Arrays | images.ImageFiles) -> Iterator[Rows]:
         assert self.inputs.image
@@ -76,7 +109,7 @@ class RowStream:
             if isinstance(source, Arrays):
                 pixels, carried = images.conform(source.x[at], size, channels), {}
             else:
-                pixels = images.decode(source.paths[at], size, channels)
+                pixels = images.decode(source.paths[at], size, channels, self.inputs.deep)
                 carried = {"file": Text.of(source.names[at])}
             yield Rows(pixels, None if y is None else y[at], carried)
 
@@ -84,6 +117,12 @@ class RowStream:
         assert self.target
         self.target, y = read_labels(self.target, cells, self.reader)
         return y
+
+
+def _numbers_in(column: Any, decimal: str) -> np.ndarray:
+    """NaN for any cell that is not one."""
+    cells = cells_of(column, "number", decimal)
+    return read_numbers(cells.values, decimal).values[cells.codes] if isinstance(cells, Text) else cells
 
 
 def label_column(table: Table, name: str | None) -> str:

@@ -1,34 +1,60 @@
 """Reading a training table whole, while finding out what its columns are."""
 
-from collections.abc import Collection, Sequence
+import time
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from .cells import Cells
+from ..progress import Progress
+from .cells import CellError, Cells, merge_spellings
 from .columns import Column
-from .inference import category_column, infer_column
+from .hashing import are_whole, text_hashes
+from .identity import CellHashes, number_hashes
+from .inference import infer_column
 from .matrix import Matrix
-from .numerals import LARGEST, require_usable
+from .numerals import LARGEST, read_numbers, require_usable
 from .readers.conversion import dictionary_encoded, looks_like_codes, plain_numbers, strings, text_of
 from .readers.table import Block, Table
+from .rules import Rules
+from .spellings import spelling_groups, told_apart
+from .totals import could_be_total, is_total
 
 _SURELY_MEASURED = 1000  # distinct values in one block
+_SILENT_SECONDS = 2.0
+_GLANCE = 200  # rows
 
 
 class TableScan:
-    """One pass puts plain numbers straight into the matrix, and sets all other columns aside as text."""
+    """One pass puts plain numbers straight into the matrix, and sets all other columns aside as text.
+
+    With `hashed`, the columns that are not used are read too, and every cell is hashed.
+    """
 
     def __init__(
-        self, table: Table, inputs: Sequence[str], label: str, categorical: Collection[str], exact: bool
+        self,
+        table: Table,
+        inputs: Sequence[str],
+        label: str,
+        categorical: Collection[str],
+        exact: bool,
+        hashed: bool,
+        progress: Progress,
     ) -> None:
         self.table, self.inputs, self.label, self.categorical = table, inputs, label, categorical
+        names = [name for name in table.names if name not in table.index] if hashed else []
+        used = {*inputs, label}
+        self.unused = [name for name in names if name not in used]
         self.matrix = Matrix(len(inputs), exact)
         self.texts: dict[str, list[Any]] = {name: [] for name in categorical}
         self.label_numbers: list[np.ndarray] = []
         self.late: list[str] = []  # columns that turned out to be text after the first block
-        for block in table.blocks([*inputs, label]):
+        self.hashes: dict[str, list[np.ndarray]] = {name: [] for name in ([*used, *self.unused] if hashed else ())}
+        self.fractional: set[str] = set()  # numbers that are not all whole, and dates
+        self.merged: dict[str, list[str]] = {}  # by column: such as "YES = Yes"
+        for block in _with_progress(table, [*inputs, label, *self.unused], progress):
             self._add(block)
         if not self.matrix.rows:
             raise InputError(f"{table.label} has a header but no rows.")
@@ -39,34 +65,75 @@ class TableScan:
     def labels(self) -> Cells:
         return text_of(self.texts[self.label]) if self.label in self.texts else np.concatenate(self.label_numbers)
 
-    def columns(self, date_order: str) -> tuple[Column, ...]:
-        """What each input is. This also completes the matrix."""
-        return tuple(self._column(index, name, date_order) for index, name in enumerate(self.inputs))
+    def ends_in_totals(self) -> bool:
+        rows, values, offsets = self.matrix.rows, self.matrix.values, self.matrix.offsets
+        glance, last = values[: min(_GLANCE, rows - 1)].T + offsets[:, None], values[rows - 1] + offsets
+        large = np.flatnonzero(could_be_total(last, glance)).tolist()
+        columns = [values[:rows, index] + offsets[index] for index in large if self.inputs[index] not in self.texts]
+        columns += [] if self.label in self.texts else [np.concatenate(self.label_numbers)]
+        for chunks in self.texts.values():
+            ends = [*chunks[0][: min(_GLANCE, rows - 1)].to_pylist(), chunks[-1][-1].as_py()]
+            numbers = read_numbers(ends, self.table.decimal).values
+            if could_be_total(numbers[-1], numbers[:-1]):
+                text = text_of(chunks)
+                columns.append(read_numbers(text.values, self.table.decimal).values[text.codes])
+        return any(is_total(own[-1], np.nansum(own), own[:-1], rows) for own in columns)
 
-    def _column(self, index: int, name: str, date_order: str) -> Column:
+    def columns(self, date_order: str, y: np.ndarray, rules: Rules) -> tuple[Column, ...]:
+        """What each input is. This also completes the matrix."""
+        found = (self._column(index, name, date_order, y, rules) for index, name in enumerate(self.inputs))
+        return tuple(replace(column, format_1=True) if rules.format_1 else column for column in found)
+
+    def cell_hashes(self, date_order: str, rules: Rules) -> CellHashes:
+        """After `columns`."""
+        for name in self.hashes.keys() & self.texts.keys():
+            hashes, countable = text_hashes(self.texts[name], self.table.decimal, date_order, rules)
+            self._keep_hashes(name, hashes, countable)
+        in_order = [name for name in self.table.names if name in self.hashes]
+        columns = {name: np.concatenate(self.hashes.pop(name)) for name in in_order}
+        return CellHashes(columns, self.label, columns.keys() - self.fractional)
+
+    def _column(self, index: int, name: str, date_order: str, y: np.ndarray, rules: Rules) -> Column:
         if name not in self.texts:
             return Column(name, "number", style="comma" if self.table.decimal == "comma" else "")
-        text = text_of(self.texts.pop(name))
+        text = text_of(self.texts[name])
         with self.table.locating(name):
-            if name in self.categorical:
-                column, values = category_column(name, text)
-            else:
-                column, values = infer_column(name, text, self.table.decimal, date_order)
+            found = (
+                None if name in self.categorical else infer_column(name, text, self.table.decimal, date_order, rules)
+            )
+        if found:
+            column, values = found
+            del self.texts[name]
+            if name in self.hashes:
+                countable = column.kind == "number" and are_whole(values) and ":" not in text.values[-1]
+                self._keep_hashes(name, number_hashes(values), countable)
+        else:
+            groups = [] if rules.format_1 else spelling_groups(text)
+            apart = told_apart(text, groups, y)
+            self.merged[name] = [" = ".join(group) for group in groups if not apart.intersection(group)]
+            levels, values = merge_spellings(text, apart)
+            column = Column(name, "category", tuple(levels))
         self.matrix.set_column(index, values, exact=column.kind == "category")
         return column
+
+    def _keep_hashes(self, name: str, hashes: np.ndarray, countable: bool) -> None:
+        self.hashes[name] = [hashes]
+        (self.fractional.discard if countable else self.fractional.add)(name)
 
     def _add(self, block: Block) -> None:
         by_column = np.zeros((len(self.inputs), len(block[self.label])))
         for name, out in zip(self.inputs, by_column, strict=True):
             if (numbers := self._numbers(name, block[name])) is not None:
                 out[:] = numbers
+        for name in self.unused:
+            self._numbers(name, block[name])
         if (numbers := self._numbers(self.label, block[self.label])) is not None:
             # Classes are read as text, to keep their spelling. That would be slow for a million distinct numbers.
             if self.matrix.rows or len(np.unique(numbers)) > _SURELY_MEASURED:
                 self.label_numbers.append(numbers)
             else:
                 self.texts[self.label] = []
-        self._set_aside(block, self.texts)
+        self._set_aside(block, list(self.texts))
         if (wild := (np.abs(by_column) > LARGEST).any(axis=1)).any():
             with self.table.locating(self.inputs[int(wild.argmax())], self.matrix.rows):
                 require_usable(by_column[wild.argmax()])
@@ -78,6 +145,10 @@ class TableScan:
             return None
         numbers = plain_numbers(column, self.table.decimal)
         if numbers is not None and not looks_like_codes(column, numbers):
+            if name in self.hashes:
+                self.hashes[name].append(number_hashes(numbers))
+                if name not in self.fractional and not are_whole(numbers):
+                    self.fractional.add(name)
             return numbers
         if self.matrix.rows:
             self.late.append(name)
@@ -88,4 +159,23 @@ class TableScan:
     def _set_aside(self, block: Block, names: Collection[str]) -> None:
         for name in names:
             with self.table.locating(name):
-                self.texts[name].append(dictionary_encoded(strings(block[name])))
+                try:
+                    self.texts[name].append(dictionary_encoded(strings(block[name])))
+                except CellError:
+                    if name not in self.unused:
+                        raise
+                    self.unused.remove(name)  # of a type that could never be an input, such as a list
+                    del self.texts[name], self.hashes[name]
+
+
+def _with_progress(table: Table, names: Sequence[str], progress: Progress) -> Iterator[Block]:
+    """Most tables are read before anyone would wonder."""
+    started, rows, telling = time.monotonic(), 0, False
+    for block in table.blocks(names):
+        yield block
+        rows += len(block[names[0]])
+        if not telling and time.monotonic() > started + _SILENT_SECONDS:
+            progress.start("Reading", max(rows, table.rough_rows))
+            telling = True
+        if telling:
+            progress.update(min(rows, table.rough_rows), f"{rows:,} rows")

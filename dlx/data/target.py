@@ -1,6 +1,6 @@
 """What is predicted: its classes, or its units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ class Target:
     classes: tuple[str, ...] = ()  # sorted, as the data spells them; none for regression
     center: float = 0.0
     scale: float = 1.0
+    least: float | None = None  # that is ever predicted
 
     @property
     def task(self) -> str:
@@ -29,6 +30,11 @@ class Target:
             except ValueError:
                 continue
         return np.array(self.classes, object)
+
+    def standardised(self) -> "Target":
+        """The same target, in the units that the network works in."""
+        least = None if self.least is None else (self.least - self.center) / self.scale
+        return replace(self, center=0.0, scale=1.0, least=least)
 
     def standardise(self, y: np.ndarray) -> np.ndarray:
         return y if self.classes else (y - self.center) / self.scale

@@ -4,6 +4,7 @@ import hashlib
 import itertools
 
 from ..config.writing import config_text
+from ..experiment.stored_split import own_config
 from ..store import files
 from ..store.run import NEXT, Run
 from .diagnosis import Diagnosis
@@ -11,7 +12,7 @@ from .verdict import describe_gain
 
 
 def write_next(run: Run, diagnosis: Diagnosis) -> None:
-    config, best = run.config(), diagnosis.next
+    config, best = own_config(run), diagnosis.next
     heading = "No remedy was shown to help, so these are the same settings."
     if best:
         heading = f"{best.name[0].upper()}{best.name[1:]}: retrained, this {describe_gain(best, diagnosis.judged_by)}."

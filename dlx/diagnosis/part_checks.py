@@ -19,7 +19,11 @@ _SAMPLE_VALUES = 2**21
 
 def check_parts(experiment: Experiment) -> list[str]:
     """Warnings. A separate test set is read for this, and not scored."""
-    dataset, split, sources = experiment.dataset, experiment.split, part_sources(experiment.config.data)
+    dataset, split, sources = (
+        experiment.dataset,
+        experiment.split,
+        part_sources(experiment.config.data, experiment.rules.format_1),
+    )
     if sources.keys() == {"train"}:
         return []
     parts = {"train": np.concatenate([split.train, split.train_dev]), "dev": split.dev, "test": split.test}

@@ -11,6 +11,8 @@ from ..data.columns import Column
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|key|index|row|no|nr|number)$|^id[^a-z]|^unnamed)|[a-z](Id|ID)$")
 _LEAST_ROWS = 20
 _BINS = 256
+_NEARLY_ALL = 0.4  # of the error left
+_YEARS = (1500, 2200)
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class ColumnProfile:
 
 
 def profile_column(column: Column, cells: np.ndarray, y: np.ndarray, classes: int) -> ColumnProfile:
-    missing = missing_levels(column.levels)[cells.astype(int)] if column.kind == "category" else np.isnan(cells)
+    missing = empty_cells(column, cells)
     known = cells[~missing]
     distinct = np.unique(known)
     found = column.name, column.kind, len(distinct), int(missing.sum())
@@ -41,10 +43,34 @@ def profile_column(column: Column, cells: np.ndarray, y: np.ndarray, classes: in
             or len(distinct) <= classes
             or _error_left(column, 1.0 * missing, y, classes) < 0.01
         )
-        note = f"gives the target away: alone it removes {1 - left:.0%} of the error"
+        note = (
+            emptiness_note(missing, y, classes)
+            or f"gives the target away: alone it removes {1 - left:.0%} of the error"
+        )
         dropped = bool(copy and left < 0.01)
         return ColumnProfile(*found, dropped, note if dropped else f"{note}. Drop it unless it is known beforehand")
+    if note := emptiness_note(missing, y, classes):
+        return ColumnProfile(*found, False, f"{note}. Drop it unless it is known beforehand")
     return ColumnProfile(*found)
+
+
+def empty_cells(column: Column, cells: np.ndarray) -> np.ndarray:
+    if column.kind != "category":
+        return np.isnan(cells)
+    present = np.unique(cells.astype(int))
+    # Of a great many levels only those at hand are looked at. The last entry is for a level that is not known.
+    empty = np.zeros(len(column.levels) + 1, bool)
+    empty[present] = missing_levels([column.levels[code] for code in present]) & (present >= 0)
+    return empty[cells.astype(int)]
+
+
+def emptiness_note(empty: np.ndarray, y: np.ndarray, classes: int) -> str:
+    """A column that is filled in only after the outcome, as a lifeboat's number is, tells it by being filled."""
+    if len(y) < 2 * _LEAST_ROWS or not empty.any():
+        return ""
+    left = _error_left(Column("", "number"), 1.0 * empty, y, classes)
+    note = f"which cells are empty nearly gives the target away: that alone removes {1 - left:.0%} of the error"
+    return note if left < _NEARLY_ALL else ""
 
 
 def _identifying(column: Column, known: np.ndarray, distinct: np.ndarray) -> str:
@@ -52,11 +78,13 @@ def _identifying(column: Column, known: np.ndarray, distinct: np.ndarray) -> str
     named = bool(_ID_NAME.search(column.name))
     if column.kind == "category":
         words = np.mean([len(column.levels[int(code)].split()) for code in distinct[:200]])
-        if unique > 0.5:
+        if unique > 0.5 and len(distinct) >= _LEAST_ROWS:
             return "free text" if words >= 3 else "an ID: nearly every row has its own value"
         if words >= 5 and len(distinct) > 100:
             return "free text"
     elif column.kind == "number" and not (distinct % 1).any():
+        if not named and _YEARS[0] <= distinct[0] and distinct[-1] <= _YEARS[1]:
+            return ""
         dense, steps = distinct[-1] - distinct[0] < 2 * len(known), np.diff(known)
         if unique > 0.95 and (named or (unique == 1 and (dense or (steps > 0).all() or (steps < 0).all()))):
             return "an ID: every row has its own whole number"
@@ -65,8 +93,16 @@ def _identifying(column: Column, known: np.ndarray, distinct: np.ndarray) -> str
     return ""
 
 
+def _reined_in(values: np.ndarray) -> np.ndarray:
+    ordered, outliers = np.sort(values), 1 + len(values) // 200
+    return values.clip(ordered[outliers], ordered[-1 - outliers])
+
+
 def _error_left(column: Column, cells: np.ndarray, y: np.ndarray, classes: int) -> float:
     """The share of a constant's error that a lookup table on this one column leaves, on rows it was not made from."""
+    if not classes:  # or one wild row, which is wild in every column, would make up the whole error
+        y = _reined_in(y)
+        cells = cells if column.kind == "category" or np.isnan(cells).any() else _reined_in(cells)
     if not classes and column.kind != "category" and not np.isnan(cells).any() and cells.std() and y.std():
         left = float(np.sqrt(max(0, 1 - np.corrcoef(cells, y)[0, 1] ** 2)))
         if left < 0.01:

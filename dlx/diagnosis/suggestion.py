@@ -25,6 +25,10 @@ def column_profiles(experiment: Experiment) -> list[ColumnProfile]:
     profiles = [
         profile_column(column, own, y, classes) for column, own in zip(dataset.inputs.columns, cells, strict=True)
     ]
+    # That the time tells the target is why the split is by time.
+    profiles = [
+        replace(own, dropped=False, note="") if own.name == experiment.config.split.time else own for own in profiles
+    ]
     if all(profile.dropped for profile in profiles):
         return [
             replace(profile, dropped=False, note=f"{profile.note}; kept, as no other input is left")
@@ -40,7 +44,10 @@ def _data_settings(experiment: Experiment, profiles: list[ColumnProfile]) -> Rec
     if experiment.dataset.inputs.image:
         return settings | {"data.image_size": (data.image_size, "height, width"), "data.color": (data.color, "")}
     dropped = [profile.name for profile in profiles if profile.dropped]
-    return settings | {"data.target": (target.name, ""), "data.drop": (dropped, "columns that are not inputs")}
+    settings |= {"data.target": (target.name, ""), "data.drop": (dropped, "columns that are not inputs")}
+    if not target.classes and experiment.dataset.y[experiment.split.train].min() >= 0:
+        settings["model.min_prediction"] = (0.0, "no training row is below 0; remove this if a new one could be")
+    return settings
 
 
 def _recipe(experiment: Experiment, profiles: list[ColumnProfile]) -> Recipe:

@@ -10,23 +10,32 @@ from ..config.schema import Config
 from ..config.tags import Stage
 from ..config.writing import config_text
 from ..data.dataset import Dataset
+from ..data.identity import CellHashes
 from ..data.labels import labelled
-from ..data.loading import load_dataset
+from ..data.loading import Loaded, load
+from ..data.matching import RowKeys, matched
 from ..data.readers.builtin import TARGETS, noise_floor
+from ..data.rules import Rules
 from ..data.sources import fingerprint, part_sources
-from ..data.splits import Split, class_warnings, resolve_shares, split_rows
+from ..data.splits import Split, class_warnings, group_warnings, resolve_shares, split_rows
 from ..engine.devices import gpu
 from ..engine.initializers import suited_initializer
 from ..errors import DataChangedError, InputError, listing
+from ..progress import SILENT, Progress
 from ..scoring.metric import Metric
 from ..scoring.metrics import error_metric
 from ..store import directory, files
-from ..store.directory import Destination
+from ..store.directory import Destination, open_run
 from ..store.run import CONFIG, FORMAT, Run, RunRecord
 from ..training.members import WarmStart, class_weights
 from ..training.plans import check_size, check_suits, loss_name
+from .like import like_split
+from .shared_rows import positions, same_table
 from .snapshots import keep_data
+from .stored_split import own_config, read_split, write_split
 from .warm_start import earlier_run, load_start, protect_split, weights_file
+
+_KINDS = ("train", "sweep", "tune", "curve")
 
 
 @dataclass(eq=False)
@@ -37,7 +46,11 @@ class Experiment:
     start: WarmStart
     metric: Metric  # that its runs and trials are judged by
     fingerprints: dict[str, str]
+    rules: Rules
+    row_keys: RowKeys | None  # none under format 1's rules
+    codes: dict[str, np.ndarray]  # a hash of each cell that could name a subject, by column. Only when first read
     _other_readings: dict[str, Dataset] = field(default_factory=dict)
+    _drops_vary: bool = False
 
     @property
     def majority(self) -> float | None:
@@ -69,7 +82,8 @@ class Experiment:
         if (key := config.decided_by(Stage.READ)) == self.config.decided_by(Stage.READ):
             return self.dataset
         if key not in self._other_readings:
-            self._other_readings[key] = _read(config, self.start)
+            self._other_readings[key] = _read(config, self.start, self.rules, hashed=False).dataset
+            self._drops_vary |= config.data.drop != self.config.data.drop
         return self._other_readings[key]
 
     def check(self, config: Config) -> None:
@@ -85,7 +99,10 @@ class Experiment:
         """From here on, `config` is the run's own."""
 
         def fill(run: Run, place: Path) -> None:
-            config = keep_data(self.resolved if kind == "train" else self.config, run.path, place)
+            config = self.resolved if kind == "train" else self.config
+            config, rewritten = keep_data(config, run.path, place, prune=not self._drops_vary)
+            self.fingerprints |= rewritten
+            write_split(run, self.split, self.row_keys, self.rules)
             files.write_text(run / CONFIG, config_text(config, place))
             versions, warnings = directory.versions(), self.dataset.warnings
             record = RunRecord(FORMAT, kind, "running", directory.now(), versions, threads, self.fingerprints)
@@ -96,25 +113,51 @@ class Experiment:
         return run
 
 
-def prepare(config: Config, destination: Destination | None = None) -> Experiment:
+def prepare(config: Config, destination: Destination | None = None, progress: Progress = SILENT) -> Experiment:
     """The destination is checked first, so that no work is wasted on a run that could not be written."""
     if destination:
         destination.check(config.paths)
-    return _load(config, {part: fingerprint(source) for part, source in _sources(config).items()})
+    rules = Rules()
+    fingerprints = {part: fingerprint(source) for part, source in _sources(config, rules).items()}
+    start, (dataset, cells) = _checked_reading(config, rules, True, progress)
+    assert cells
+    split, row_keys = split_rows(dataset, config.split, list(fingerprints), cells), RowKeys.of(cells)
+    if config.split.like:
+        earlier = open_run(config.split.like, _KINDS)
+        stored = read_split(earlier)
+        if (was := _rows_in(earlier, config, fingerprints, cells)) is None:
+            raise InputError(
+                f"split.like: the rows of {earlier.path} cannot be recognised here. That takes all the columns that "
+                "its data had or, for a run of format 1, its data as it was."
+            )
+        split = like_split(split, dataset, list(fingerprints), earlier, stored.split or reopen(earlier).split, was)
+        if stored.rows and same_table(earlier, config, fingerprints["train"]):
+            row_keys = stored.rows  # which may be of more columns than a snapshot keeps
+    if origin := earlier_run(config):
+        was = _rows_in(origin, config, fingerprints, cells)
+        split = protect_split(split, dataset, config, fingerprints, origin, was)
+    codes = {name: cells.columns[name] for name in cells.inputs if name in cells.countable}
+    return _experiment(config, dataset, split, start, fingerprints, rules, row_keys, codes)
 
 
 def reopen(run: Run) -> Experiment:
     """A run's experiment, once its train and dev data prove unchanged. A separate test set is not touched."""
-    config, recorded = run.config(), run.record.fingerprints
+    config, recorded, stored = own_config(run), run.record.fingerprints, read_split(run)
     for part in recorded.keys() - {"test"}:
         require_unchanged(run, part)
-    return _load(config, recorded)
+    start, (dataset, _) = _checked_reading(config, stored.rules, False, SILENT)
+    if not (split := stored.split):
+        split = split_rows(dataset, config.split, list(recorded))
+        if origin := earlier_run(config):
+            split = protect_split(split, dataset, config, recorded, origin, None)
+    return _experiment(config, dataset, split, start, recorded, stored.rules, stored.rows, {})
 
 
 def require_unchanged(run: Run, part: str) -> str:
     """The part's source."""
-    source = _sources(run.config()).get(part)
-    if source is None or fingerprint(source) != run.record.fingerprints[part]:
+    rules = read_split(run).rules
+    source = _sources(run.config(), rules).get(part)
+    if source is None or fingerprint(source, rules.format_1) != run.record.fingerprints[part]:
         raise DataChangedError(
             f"{source or part} has changed since {run.path} was made, so the run's figures no longer describe it. "
             f"Restore it, or train again: dlx train {run / CONFIG}"
@@ -130,31 +173,58 @@ def bayes_error(config: Config, task: str, given: float | None = None) -> float 
     return noise_floor(config.data.path) if floor is None else floor
 
 
-def _load(config: Config, fingerprints: dict[str, str]) -> Experiment:
+def _checked_reading(config: Config, rules: Rules, hashed: bool, progress: Progress) -> tuple[WarmStart, Loaded]:
     check_size(config)
     if config.training.device == "cuda":
         gpu()  # refuses before the data is read
     start = load_start(config)
-    dataset = _read(config, start)
-    check_suits(config, dataset)
-    split = split_rows(dataset, config.split, list(fingerprints))
-    if earlier := earlier_run(config):
-        split = protect_split(split, dataset, config, fingerprints, earlier)
-    dataset.warnings += class_warnings(dataset, split)
+    loaded = _read(config, start, rules, hashed, progress)
+    check_suits(config, loaded.dataset)
+    bayes_error(config, loaded.dataset.target.task)
+    return start, loaded
+
+
+def _experiment(
+    config: Config,
+    dataset: Dataset,
+    split: Split,
+    start: WarmStart,
+    fingerprints: dict[str, str],
+    rules: Rules,
+    row_keys: RowKeys | None,
+    codes: dict[str, np.ndarray],
+) -> Experiment:
+    dataset.warnings += class_warnings(dataset, split) + group_warnings(dataset, split)
     if dataset.inputs.image and (config.data.bins or config.data.normalize == "robust"):
         dataset.warnings.append("data.bins and robust normalisation are for tables. Images are normalised per channel.")
-    bayes_error(config, dataset.target.task)
-    return Experiment(config, dataset, split, start, error_metric(dataset.target.task), fingerprints)
+    metric = error_metric(dataset.target.task)
+    return Experiment(config, dataset, split, start, metric, fingerprints, rules, row_keys, codes)
 
 
-def _read(config: Config, start: WarmStart) -> Dataset:
+def _read(config: Config, start: WarmStart, rules: Rules, hashed: bool, progress: Progress = SILENT) -> Loaded:
     if not (start.encoder and start.target):
-        return load_dataset(config)
-    dataset = load_dataset(config, (start.encoder.inputs, start.target))
-    if new := dataset.target.classes[len(start.target.classes) :]:
+        return load(config, None, rules, hashed, progress)
+    loaded = load(config, (start.encoder.inputs, start.target), rules, hashed, progress)
+    if new := loaded.dataset.target.classes[len(start.target.classes) :]:
         raise InputError(f"model.weights: that run has no outputs for the classes {listing(new)}. Train from scratch.")
-    return dataset
+    return loaded
 
 
-def _sources(config: Config) -> dict[str, str]:
-    return part_sources(config.data) | ({"weights": file} if (file := weights_file(config)) else {})
+def _rows_in(earlier: Run, config: Config, fingerprints: dict[str, str], cells: CellHashes) -> np.ndarray | None:
+    """Each row's number in an earlier run, or −1. None if that cannot be told."""
+    stored, count = read_split(earlier), len(cells.columns[cells.label])
+    if same_table(earlier, config, fingerprints["train"]):
+        return positions(count, among=len(stored.split.units) if stored.split else count)
+    if not (old := stored.rows):
+        try:
+            require_unchanged(earlier, "train")
+        except InputError:
+            return None
+        old_cells = load(earlier.config(), None, stored.rules, hashed=True).cells
+        assert old_cells
+        old = RowKeys.of(old_cells)
+    return matched(old, new) if (new := old.alike(cells)) else None
+
+
+def _sources(config: Config, rules: Rules) -> dict[str, str]:
+    return part_sources(config.data, rules.format_1) | ({"weights": file} if (file := weights_file(config)) else {})

@@ -10,10 +10,11 @@ from ..model.model import Model
 from ..scoring.metrics import BalancedError, error_metric
 from ..scoring.scores import Baselines, Score, Scores
 from ..store import files
-from ..store.run import DEV, SPLIT, DevPredictions, Run
+from ..store.run import DEV, DevPredictions, Run
 from ..training.baselines import constant_baseline, linear_baseline
 from ..training.fitted import Fit, Predicted
 from .experiment import Experiment
+from .stored_split import write_split
 from .warm_start import earlier_run
 
 
@@ -24,12 +25,11 @@ def write_model(run: Run, trained: Fit) -> Model:
     return model
 
 
-def write_split(run: Run, experiment: Experiment, trained: Fit) -> None:
+def write_trained_hashes(run: Run, experiment: Experiment, trained: Fit) -> None:
     hashes = hashes_of(experiment.dataset, experiment.split.train, trained.feed.read)
     if earlier := earlier_run(experiment.config):
         hashes = np.union1d(hashes, earlier.trained_hashes())
-    parts = {name: getattr(experiment.split, name) for name in ("train", "train_dev", "dev", "test", "units")}
-    files.write_bundle(run / SPLIT, parts | {"trained_hashes": hashes})
+    write_split(run, experiment.split, experiment.row_keys, experiment.rules, trained_hashes=hashes)
 
 
 def write_dev_predictions(run: Run, experiment: Experiment, trained: Fit) -> DevPredictions:

@@ -1,16 +1,47 @@
-"""Whether two runs are judged on the same rows."""
+"""Which rows two runs have in common."""
 
 import numpy as np
 
+from ..config.schema import Config
+from ..data.matching import RowKeys, matched
 from ..store.run import Run
+from .stored_split import read_split
+
+
+def same_table(run: Run, config: Config, fingerprint: str) -> bool:
+    """Whether a config's rows are numbered just as the run's are."""
+    if run.record.fingerprints["train"] != fingerprint:
+        return False
+    own = run.config().data
+    return (own.sheet, own.header) == (config.data.sheet, config.data.header)
+
+
+def positions(count: int, among: int) -> np.ndarray:
+    """What `matched` gives for the same table."""
+    return np.where(np.arange(count) < among, np.arange(count), -1)
+
+
+def shared_rows(first: Run, second: Run, part: str) -> tuple[np.ndarray, np.ndarray]:
+    """Where each row that is in this part of both runs lies within the first's part, and within the second's."""
+    stored, prints = [read_split(run) for run in (first, second)], [run.record.fingerprints for run in (first, second)]
+    ours, theirs = (own.split.parts()[part] if own.split else np.zeros(0, np.intp) for own in stored)
+    if part in prints[0] or part in prints[1]:  # a file of its own, whose rows are numbered after the main file's
+        alike = prints[0].get(part) == prints[1].get(part) and len(ours) == len(theirs)
+        return (np.arange(len(ours) * alike),) * 2
+    if not same_table(first, second.config(), prints[1]["train"]):
+        old, new = stored[0].rows, stored[1].rows
+        theirs = matched(old, new)[theirs] if old and new and _comparable(old, new) else theirs[:0]
+    _, in_first, in_second = np.intersect1d(ours, theirs, return_indices=True)
+    return in_first, in_second
 
 
 def share_test_set(first: Run, second: Run) -> bool:
-    """The same separate test set, or the same data with over half of the first's test rows among the second's."""
-    own, other = first.record.fingerprints, second.record.fingerprints
-    if "test" in own or "test" in other:
-        return own.get("test") == other.get("test")
-    if own["train"] != other["train"]:
-        return False
-    rows = first.split().test
-    return 2 * int(np.isin(rows, second.split().test).sum()) > len(rows)
+    """Whether a look at the second's test set was a look at most of the first's."""
+    prints, split = first.record.fingerprints, read_split(first).split
+    if "test" in prints or not split:
+        return prints.get("test", "") == second.record.fingerprints.get("test")
+    return 2 * len(shared_rows(first, second, "test")[0]) > len(split.test)
+
+
+def _comparable(old: RowKeys, new: RowKeys) -> bool:
+    return {name.casefold() for name in old.key_columns} == {name.casefold() for name in new.key_columns}

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +12,20 @@ import numpy as np
 import pyarrow as pa
 
 from ..config.loading import ConfigSource, Overrides, load_config, parse_overrides
-from ..config.schema import Config
+from ..config.schema import Config, keys_with
+from ..config.tags import Stage
+from ..data.cells import cell_text, fold
 from ..data.readers.arrays import as_arrays, inputs_and_labels
 from ..data.readers.columnar import ArrayTable, frame_to_arrow, is_frame
 from ..data.readers.opening import labelled_frame
+from ..data.sources import fingerprint
+from ..errors import InputError
 from ..store import files
-from ..store.run import DATA
+from ..store.run import DATA, Run, RunRecord
+from .stored_split import own_config
 
-_DATA_KEYS = {"data.path": "data", "data.dev_path": "dev", "data.test_path": "test"}
+_DATA_KEYS = {"data.path": "train", "data.dev_path": "dev", "data.test_path": "test"}
+_FILE_NAMES = {"train": "data", "dev": "dev", "test": "test"}
 _TEMPORARY_PREFIX = "dlx-in-memory-"
 
 
@@ -34,9 +40,9 @@ def configured(source: ConfigSource | None, overrides: Overrides = (), data: Any
         for key, name in _DATA_KEYS.items():
             if in_memory(settings.get(key)):
                 folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=_TEMPORARY_PREFIX)))
-                changes[key], label = save_data(settings[key], folder / name, settings.get("data.target"))
+                changes[key], label = save_data(settings[key], folder / _FILE_NAMES[name], settings.get("data.target"))
                 changes |= {"data.target": label} if label else {}
-        yield load_config({} if source is None else source, changes)
+        yield _with_its_runs_split(source, load_config({} if source is None else source, changes))
 
 
 def in_memory(source: Any) -> bool:
@@ -52,22 +58,64 @@ def save_data(data: Any, stem: Path, target: str | None) -> tuple[Path, str | No
         table = labelled_frame(x, y, label) if label else frame_to_arrow(x)
     else:
         _, x, y = as_arrays("The array", x, y)
-        y = y if y is None or y.dtype != object else np.array(["" if v is None or v != v else str(v) for v in y])
+        y = y if y is None or y.dtype != object else np.array(list(map(cell_text, y)))
         if x.dtype != object:
             files.write_bundle(stem.with_suffix(".npz"), {"X": x} if y is None else {"X": x, "y": y})
             return stem.with_suffix(".npz"), None
         table, label = frame_to_arrow(ArrayTable("The array", x, y).columns), "y"
-    with pa.ipc.new_file(str(stem.with_suffix(".arrow")), table.schema) as writer:
-        writer.write_table(table)
+    _write_arrow(table, stem.with_suffix(".arrow"))
     return stem.with_suffix(".arrow"), label
 
 
-def keep_data(config: Config, staging: Path, place: Path) -> Config:
-    """Put the temporary files into a new run, and return the config as it will read once the run is at `place`."""
-    changes = {}
-    for key in _DATA_KEYS:
+def keep_data(config: Config, staging: Path, place: Path, prune: bool) -> tuple[Config, dict[str, str]]:
+    """Put the temporary files into a new run, less the dropped columns if `prune`.
+
+    Returns the config as it will read once the run is at `place`, and the fingerprints of any files rewritten.
+    """
+    changes: dict[str, Any] = {}
+    rewritten: dict[str, str] = {}
+    needed = {fold(name) for name in (config.split.time, config.split.group, config.data.target) if name}
+    unused = {fold(name) for name in config.data.drop} - needed if prune else set()
+    for key, part in _DATA_KEYS.items():
         if (path := config.get(key)) and Path(path).parent.name.startswith(_TEMPORARY_PREFIX):
-            (staging / DATA).mkdir(exist_ok=True)
-            shutil.move(path, staging / DATA)
-            changes[key] = os.fspath(place / DATA / Path(path).name)
-    return config.changed(changes)
+            kept = staging / DATA / Path(path).name
+            kept.parent.mkdir(exist_ok=True)
+            if unused:
+                _copy_without(Path(path), kept, unused)
+                rewritten[part] = fingerprint(os.fspath(kept))
+            else:
+                shutil.move(path, kept)
+            changes[key] = os.fspath(place / DATA / kept.name)
+    if "train" in rewritten:
+        changes["split.like"] = os.fspath(place)  # the split went by the dropped columns too
+        if Path(config.data.path).suffix == ".arrow":
+            changes["data.drop"] = [name for name in config.data.drop if fold(name) not in unused]
+            changes["data.categorical"] = [name for name in config.data.categorical if fold(name) not in unused]
+    return config.changed(changes), rewritten
+
+
+def _copy_without(source: Path, copy: Path, unused: set[str]) -> None:
+    if source.suffix == ".npz":  # a matrix's columns are named by their places, so these are blanked
+        arrays = files.read_bundle(source)
+        arrays["X"][:, [f"x{index + 1}" in unused for index in range(arrays["X"].shape[1])]] = 0
+        files.write_bundle(copy, arrays)
+        return
+    with pa.memory_map(os.fspath(source)) as file:
+        table = pa.ipc.open_file(file).read_all()
+        _write_arrow(table.select([name for name in table.column_names if fold(name) not in unused]), copy)
+
+
+def _write_arrow(table: pa.Table, path: Path) -> None:
+    with pa.ipc.new_file(os.fspath(path), table.schema) as writer:
+        writer.write_table(table)
+
+
+def _with_its_runs_split(source: ConfigSource | None, config: Config) -> Config:
+    """A config that lies in a run of format 1 keeps that run's split, unless it asks for another."""
+    if not isinstance(source, str | os.PathLike) or not (Path(source).parent / RunRecord.FILE).is_file():
+        return config
+    with suppress(InputError):  # the config is still good beside a damaged run
+        run = Run(Path(source).parent)
+        if all(config.get(key) == run.config().get(key) for key in keys_with(Stage.SPLIT)):
+            return config.changed({"split.like": own_config(run).split.like})
+    return config

@@ -11,11 +11,12 @@ from ..data.labels import labelled
 from ..data.readers.arrays import read_npz
 from ..data.readers.opening import existing
 from ..data.repeats import hashes_of, repeats_are_natural
-from ..data.splits import Split
+from ..data.splits import Split, subset
 from ..errors import InputError
 from ..store.directory import open_run
 from ..store.run import MODEL, Run
 from ..training.members import COLD, WarmStart
+from .shared_rows import same_table
 
 
 def earlier_run(config: Config) -> Run | None:
@@ -40,36 +41,48 @@ def load_start(config: Config) -> WarmStart:
     return WarmStart([read_npz(Path(config.model.weights))]) if config.model.weights else COLD
 
 
-def protect_split(split: Split, dataset: Dataset, config: Config, fingerprints: dict[str, str], earlier: Run) -> Split:
-    """Move every row that the earlier run trained on into train."""
+def protect_split(
+    split: Split, dataset: Dataset, config: Config, fingerprints: dict[str, str], earlier: Run, was: np.ndarray | None
+) -> Split:
+    """Move every row that the earlier run trained on into train. `was` has each own row's number there, if known."""
     known = earlier.record.fingerprints
-    same_rows = known["train"] == fingerprints["train"]
+    same_rows = same_table(earlier, config, fingerprints["train"])
     same_steering = not {"split.group", "split.time"} & config.differences(earlier.config()).keys()
     if same_rows and same_steering and all(known.get(part) == fingerprints.get(part) for part in ("dev", "test")):
         before = earlier.split()
-        if labelled(dataset.y[np.concatenate([before.train, before.train_dev, before.dev, before.test])]).all():
+        if (
+            len(before.units) == len(dataset.y)
+            and labelled(dataset.y[np.concatenate([*before.parts().values()])]).all()
+        ):
             if not np.array_equal(before.train, split.train):
                 dataset.warnings.append(f"Kept the split of {earlier.path}, so that none of its training rows judge.")
             return replace(before, units=split.units)
 
     judged = np.concatenate([split.train_dev, split.dev, split.test])
     cut = judged[judged < dataset.own_rows]  # a supplied dev set is the user's own choice
+    spare = cut[:0]  # rows in train that could judge in place of those that move
     if same_rows:
         trained = cut[np.isin(cut, earlier.split().train)]
-    elif repeats_are_natural(dataset, split.train, twins=4):
-        dataset.warnings.append(
-            "Rows repeat by chance here, so those the starting weights trained on cannot be told apart."
-        )
-        return split
+    elif was is not None and repeats_are_natural(dataset, split.train, twins=4):
+        trained = cut[np.isin(was[cut], earlier.split().train)]  # a row that only looks the same is another one
+        own = split.train[np.bincount(split.units)[split.units[split.train]] == 1]
+        spare = own[~np.isin(was[own], earlier.split().train)]
     else:
-        trained = cut[np.isin(hashes_of(dataset, cut), earlier.trained_hashes())]
+        recognised = np.zeros(len(cut), bool) if was is None else np.isin(was[cut], earlier.split().train)
+        trained = cut[recognised | np.isin(hashes_of(dataset, cut), earlier.trained_hashes())]
     trained = cut[np.isin(split.units[cut], split.units[trained])]
     if not len(trained):
         return split
     rest = [np.setdiff1d(rows, trained) for rows in (split.train_dev, split.dev, split.test)]
+    for index, rows in enumerate((split.train_dev, split.dev, split.test)):
+        if dataset.times is None and (lost := min(len(rows) - len(rest[index]), len(spare) // 2)):
+            instead = subset(dataset, replace(split, train=spare), lost, config.split.seed).train
+            rest[index], spare = np.union1d(rest[index], instead), np.setdiff1d(spare, instead)
     if not len(rest[1]):
         raise InputError(f"model.weights: {earlier.path} trained on every dev row. Set data.dev_path to other rows.")
     dataset.warnings.append(
         f"Moved {len(trained):,} rows into train, because the starting weights were trained on them."
     )
-    return Split(np.union1d(split.train, trained), rest[0], rest[1], rest[2], split.units)
+    return Split(
+        np.setdiff1d(np.union1d(split.train, trained), np.concatenate(rest)), rest[0], rest[1], rest[2], split.units
+    )

@@ -17,7 +17,7 @@ _SHIPPED = (
     "data/transforms/*.py",
     "data/readers/__init__.py",
     "data/readers/table.py",
-    *(f"data/{name}.py" for name in ("__init__", "cells", "columns", "dataset", "dates", "encoder")),
+    *(f"data/{name}.py" for name in ("__init__", "cells", "columns", "dataset", "dates", "durations", "encoder")),
     *(f"data/{name}.py" for name in ("numerals", "statistics", "target")),
     "engine/layers/*.py",
     *(f"engine/{name}.py" for name in ("__init__", "activations", "arrays", "device", "dropout", "formulas")),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,8 @@ def _decide(graph: Graph, head: Head, members: list[Node]) -> None:
         members = [graph("LogSoftmax", z * [0, 1] if len(target.classes) == 2 else z, axis=1) for z in members]
     stacked = graph("Concat", *(graph("Unsqueeze", member, [0]) for member in members), axis=0)
     if not target.classes:
-        graph.output("prediction", graph("ReduceMean", stacked, axes=[0, 2], keepdims=0) * target.scale + target.center)
+        values: Any = graph("ReduceMean", stacked, axes=[0, 2], keepdims=0) * target.scale + target.center
+        graph.output("prediction", values if target.least is None else np.maximum(values, target.least))
         return
     log_p = graph("ReduceLogSumExp", stacked, axes=[0], keepdims=0)
     likeliest = graph("ArgMax", log_p, axis=1, keepdims=0)

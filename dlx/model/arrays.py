@@ -40,7 +40,7 @@ def to_arrays(model: Model) -> dict[str, np.ndarray]:
 
 def from_arrays(arrays: Mapping[str, np.ndarray]) -> Model:
     described = description(arrays)
-    inputs = Inputs(tuple(Column(**column) for column in described["inputs"]["columns"]), described["inputs"]["image"])
+    inputs = Inputs(**described["inputs"] | {"columns": tuple(Column(**own) for own in described["inputs"]["columns"])})
     groups = (_group(inputs, own, _under(_prefix(number), arrays)) for number, own in enumerate(described["groups"]))
     head = Head(Target(**described["target"]), described["loss"], Calibration(**described["calibration"]))
     return Model(tuple(groups), head)

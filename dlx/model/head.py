@@ -32,7 +32,10 @@ class Head:
     def decisions(self, logits: np.ndarray) -> np.ndarray:
         """Each row's likeliest class as its number, or its value in the target's units."""
         decided, target = self.objective.decide(logits), self.target
-        return decided if target.classes else decided.astype(np.float64) * target.scale + target.center
+        if target.classes:
+            return decided
+        values = decided.astype(np.float64) * target.scale + target.center
+        return values if target.least is None else np.maximum(values, target.least)
 
     def labels(self, logits: np.ndarray) -> np.ndarray:
         """The decisions as the data spells them."""

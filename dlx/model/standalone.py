@@ -2,17 +2,17 @@
 
 import csv
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from ..data.cells import Cells, Text, inert
 from ..data.columns import CellReader
-from ..data.readers.table import Table
-from ..errors import InputError
+from ..data.readers.table import Table, data_rows
+from ..errors import InputError, printable
 from .arrays import from_arrays
 
 _BLOCK_ROWS = 50_000
@@ -52,9 +52,23 @@ def _by_column(rows: Any, names: list[str]) -> dict[str, Any]:
     return {str(name).strip(): rows[name] for name in getattr(rows, "columns", rows)}
 
 
-def _cells(column: Any, kind: str) -> Cells:
+def _cells(column: Any, kind: str, decimal: str) -> Cells:
+    if kind == "number" and getattr(getattr(column, "dtype", None), "kind", "O") == "m":
+        return np.asarray(column) / np.timedelta64(1, "s")
+    if kind == "number" and isinstance(column, list) and all(isinstance(cell, int | float | None) for cell in column):
+        return np.array(column, np.float64)  # real numbers have no decimal mark to doubt
     numeric = kind == "number" and getattr(getattr(column, "dtype", None), "kind", "O") in "fiub"
     return np.asarray(column, np.float64) if numeric else Text.of(column)
+
+
+def _records(file: IO[str]) -> Iterator[dict[str, str]]:
+    """The same rows as `dlx predict` finds."""
+    lines = csv.reader(file)
+    header = next((cells for cells in lines if any(cell.strip() for cell in cells)), [])
+    for number, cells in data_rows(enumerate(lines, 1), len(header), keep_empty=True):
+        if len(cells) != len(header):
+            raise InputError(f"Row {number} has {len(cells)} cells, and the header {len(header)} columns.")
+        yield dict(zip(header, cells, strict=True))
 
 
 def main(path: Path) -> None:
@@ -65,7 +79,7 @@ def main(path: Path) -> None:
     head, classes, done = standalone.model.head, standalone.model.target.classes, 0
     try:
         with Path(sys.argv[1]).open(encoding="utf-8-sig", newline="") as file:
-            rows = csv.DictReader(file)
+            rows = _records(file)
             out.writerow(["prediction", *(f"probability_{name}" for name in classes)])
             while block := list(islice(rows, _BLOCK_ROWS)):
                 logits = standalone.logits(block, reader, done)
@@ -77,5 +91,7 @@ def main(path: Path) -> None:
                 else:
                     out.writerows(head.decisions(logits)[:, None].tolist())
                 done += len(block)
+        for warning in reader.warnings():
+            print(f"Warning: {printable(warning)}", file=sys.stderr)
     except (IndexError, OSError, ValueError) as error:
         sys.exit(f"Usage: python predict.py DATA.csv\n{error}")

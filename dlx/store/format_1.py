@@ -24,6 +24,8 @@ def model(arrays: Mapping[str, np.ndarray]) -> Mapping[str, np.ndarray]:
     if "layout" not in described:
         return arrays
     layout = described.pop("layout")
+    for column in described["inputs"]["columns"]:
+        column["format_1"] = True
     layers = [
         {"kind": "dense", "inputs": inputs, "outputs": outputs, "activation": activation}
         for (inputs, outputs), activation in zip(

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -37,9 +38,9 @@ def constant_baseline(trained: Fit, rows: np.ndarray, metric: Metric) -> Predict
 def linear_baseline(config: Config, dataset: Dataset, split: Split, trained: Fit) -> Fit:
     """Logistic or linear regression on the same inputs, for a fixed number of steps."""
     epochs = math.ceil(_LINEAR_STEPS / math.ceil(len(split.train) / _LINEAR_BATCH))
-    settings = {
+    settings: dict[str, Any] = {
         "data.normalize": "standard" if config.data.normalize == "none" else config.data.normalize,
-        "model": {"layers": [], "zero_output": True},
+        "model": {"layers": [], "zero_output": True, "min_prediction": config.model.min_prediction},
         "regularizer.l2": 1.0,
         "training": {
             "learning_rate": min(0.2, 0.7 / math.sqrt(rough_width(dataset.inputs, config.data))),

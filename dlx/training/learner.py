@@ -1,6 +1,6 @@
 """A member that is measured as it trains."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ class Meter:
         self.train_rows, self.dev_rows, self.dev_half = train_rows, dev_rows, dev_half
         self.rows = np.concatenate([train_rows, dev_rows])
         self.y = feed.y[self.rows]
-        self.head = Head(replace(feed.target, center=0.0, scale=1.0), loss)  # y is standardised
+        self.head = Head(feed.target.standardised(), loss)  # as y is
         self.metric = error_metric(feed.target.task)
 
         parts = np.zeros((4, len(self.rows)))  # train, dev, and each half of dev

@@ -1,6 +1,6 @@
 """From a config and a split to networks that are ready to train."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -65,6 +65,7 @@ class Builder:
         if key not in self._feeds:
             encoder = self.start.encoder or fit_encoder(self.dataset, split.train, config.data)
             target = self.start.target or fit_target(self.dataset, split.train)
+            target = replace(target, least=config.model.min_prediction)
             device = training_device(config.training.device, self.threads)
             self._feeds[key] = Feed(self.dataset, encoder, target, config.training.dtype, device)
         return self._feeds[key]

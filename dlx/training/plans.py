@@ -100,6 +100,10 @@ def check_suits(config: Config, dataset: Dataset) -> None:
             raise InputError(
                 f"{key}: {config.get(key)} is for classes, and this is a regression. Remove it, or set data.task."
             )
+    if config.model.min_prediction is not None and dataset.target.classes:
+        raise InputError(
+            "model.min_prediction is for a regression, and these are classes. Remove it, or set data.task."
+        )
     for name in config.regularizer.augment.active:
         if not dataset.inputs.image and name != "noise":
             raise InputError(f"regularizer.augment.{name} is for images. For a table, only noise applies.")

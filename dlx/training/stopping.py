@@ -78,6 +78,8 @@ class Record:
         self.best = [min(pair) for pair in zip(scores, self.best, strict=True)]
         if improved[0] or self.kept_theta is None:
             self.kept_theta, self.kept_epoch, self.kept_logits = theta(), figures.epoch, logits
+        if not half.any():  # a single dev row has no other half
+            improved[1] = improved[2] = improved[0]
         if self.held_out_logits is None or (improved[1] and improved[2]):
             self.held_out_logits = logits
         elif improved[1] or improved[2]:

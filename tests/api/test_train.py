@@ -10,7 +10,11 @@ from sklearn.datasets import load_digits, make_circles
 from sklearn.linear_model import LogisticRegression
 
 import dlx
+from dlx.config.loading import load_config
+from dlx.experiment.experiment import prepare
+from dlx.model.arrays import to_arrays
 from dlx.store.run import Run
+from dlx.training.fit import fit
 from tests.helpers import cli, customers, image_folder, read_json
 
 pytestmark = pytest.mark.usefixtures("no_plots")
@@ -59,14 +63,16 @@ def test_the_saved_config_repeats_the_run_and_another_seed_does_not():
 
 @pytest.mark.parametrize("target", ["churned", "age"])
 def test_dev_and_test_rows_change_nothing_that_is_fitted_on_train(target):
-    settings = {"data__target": target, "data__bins": 4, "early_stopping": {"patience": None, "restore_best": False}}
-    first = on_table(frame := customers(300), **settings)
-    split = Run(first.run).split()
-    held = np.concatenate([split.dev, split.test])
+    settings = {"data.target": target, "data.bins": 4, "early_stopping": {"patience": None, "restore_best": False}}
+    (frame := customers(300)).to_csv("t.csv", index=False)
+    first = prepare(config := load_config({"data": {"path": "t.csv"}}, SHORT | settings))
+    held = np.concatenate([first.split.dev, first.split.test])
     frame.loc[held, ["age", "spend", "plan", "joined"]] = [
         [900 + i, np.nan, "New", "1999-01-01"] for i in range(len(held))
     ]
-    assert arrays(on_table(frame, **settings)) == arrays(first)
+    frame.to_csv("t.csv", index=False)
+    before, after = (to_arrays(fit(config, own.dataset, first.split).model()) for own in (first, prepare(config)))
+    assert all(np.array_equal(before[name], after[name]) for name in before.keys() - {"description"})
 
 
 def test_train_and_dev_are_measured_alike():

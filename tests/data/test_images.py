@@ -10,7 +10,7 @@ from scipy import ndimage
 import dlx
 from dlx.config.schema import Augment
 from dlx.data.augment import Augmenter, color_axes, resample
-from dlx.data.readers.images import decode
+from dlx.data.readers.images import decode, usual_size
 from tests.helpers import image_folder, load_file
 
 PIXELS = np.random.default_rng(0).integers(256, size=(30, 14, 20, 3), dtype=np.uint8)
@@ -112,3 +112,61 @@ def test_colour_shifts_follow_the_colours_own_covariance():
     Augmenter(Augment(pca_color=0.5), color_axes(colours, 3)).recolor(inputs, 3, rng)
     np.testing.assert_array_equal(inputs[:, :3], inputs[:, 3:])
     np.testing.assert_allclose(np.cov(inputs[:, :3].T), 0.25 * np.cov(colours.T), atol=0.03)
+
+
+def test_class_folders_are_always_apart():
+    assert load_file(image_folder("letters", ("B", "a", "A"), 3)).target.classes == ("A", "a", "B")
+
+
+@pytest.mark.parametrize(
+    "names", [("training_set", "test_set"), ("seg_train/seg_train", "seg_test"), ("Train", "TestData")]
+)
+def test_parts_are_recognised_by_their_usual_names(names):
+    for name in names:
+        image_folder(f"pets/{name}", ("cat", "dog"), 4)
+    dataset = load_file("pets")
+    assert dataset.target.classes == ("cat", "dog") and len(dataset.y) == 8
+
+
+def test_an_unlabelled_test_folder_can_only_be_predicted(no_plots):
+    image_folder("pets/train")
+    image_folder("pets", ["test"], 3)
+    run = dlx.train({"data": {"path": "pets"}}, ["training.epochs=1"])
+    assert "can only be predicted" in run.warnings[0] and dlx.predict(run, "pets/test").rows == 3
+
+
+def test_whatever_pillow_opens_is_read_and_the_rest_are_counted():
+    root = image_folder("pets", count=2)
+    for name in ("a.jpe", "b.tga", "c.PCX"):
+        Image.fromarray(PIXELS[0]).save(root / "dot" / name)
+    (root / "dot/d.heic").write_bytes(b"no decoder")
+    dataset = load_file(root)
+    assert len(dataset.y) == 7 and ".heic (1)" in dataset.warnings[0]
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.int32, np.float32])
+def test_deep_images_keep_their_faint_differences(dtype, no_plots):
+    rng = np.random.default_rng(0)
+    for name, level in (("dim", 210), ("bright", 260)):
+        Path("scans", name).mkdir(parents=True)
+        for number in range(20):
+            Image.fromarray(rng.normal(level, 8, (9, 9)).astype(dtype)).save(f"scans/{name}/{number}.tif")
+    run = dlx.train({"data": {"path": "scans"}}, ["training.epochs=20"])
+    assert list(dlx.predict(run, "scans").prediction) == ["bright"] * 20 + ["dim"] * 20
+
+
+@pytest.mark.parametrize("options", [{}, {"compression": "tiff_lzw"}])
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_a_tiff_with_a_rotation_tag_is_upright(mode, options):
+    picture = Image.fromarray(PIXELS[0, :4, :6]).convert(mode)
+    picture.rotate(90, expand=True).save("turned.tif", tiffinfo={0x0112: 6}, **options)
+    np.testing.assert_array_equal(decoded("turned.tif"), picture.convert("RGB"))
+    assert usual_size(["turned.tif"]) == (4, 6)
+
+
+@pytest.mark.parametrize("name", ["odd.jpg", "odd.webp"])
+@pytest.mark.parametrize("exif", [b"Exif\0\0nonsense", b"Exif\0\0II*\0\xff\xff\0\0", b"Exif\0\0MM"])
+def test_odd_exif_does_not_spoil_good_pixels(name, exif):
+    Image.new("RGB", (6, 4), (200, 30, 60)).save(name, exif=exif, quality=99)
+    np.testing.assert_allclose(decoded(name)[0, 0], (200, 30, 60), atol=4)
+    assert usual_size([name]) == (4, 6)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import dlx
 from dlx.config import schema
 from dlx.config.loading import load_config
 from dlx.data import splits
@@ -99,3 +100,95 @@ def test_subsets_are_nested_and_stratified():
     small, large = (splits.subset(found.dataset, found.split, size, 3).train for size in (40, 160))
     assert set(small) < set(large) < set(found.split.train)
     assert found.dataset.y[small].mean() == pytest.approx(found.dataset.y.mean(), abs=0.04)
+
+
+def part_of(frame, **settings):
+    """Each row's part, by the frame's index."""
+    numbers = np.full(len(frame), -1)
+    for number, rows in enumerate(parts(experiment(frame, **settings).split)):
+        numbers[rows] = number
+    return pd.Series(numbers, frame.index)
+
+
+def kinds_of_table(name):
+    frame = customers(1200)
+    if name == "few values":
+        return frame[["plan", "member", "region", "churned"]]
+    if name == "many classes":
+        return frame.assign(churned=[f"c{number}" for number in np.random.default_rng(0).integers(60, size=1200)])
+    if name == "twins":
+        return pd.concat([frame[:600]] * 2, ignore_index=True)
+    return frame.drop(columns="churned").assign(y=frame.age + np.arange(1200) / 7) if name == "numbers" else frame
+
+
+@pytest.mark.parametrize("name", ["classes", "numbers", "few values", "many classes", "twins"])
+def test_small_edits_move_few_other_rows(name):
+    frame = kinds_of_table(name)
+    before, edited = part_of(frame), frame.sample(12, random_state=0).index
+    relabelled = frame.copy()
+    relabelled.iloc[edited, -1] = np.roll(frame.iloc[edited, -1], 1)
+    edits = {
+        "deleted": frame.drop(edited),
+        "added": pd.concat([frame.loc[edited].set_axis(range(-12, 0)).replace({"plan": {"Plus": "Basic"}}), frame]),
+        "relabelled": relabelled,
+        "sorted": frame.sort_values(["plan", "region"], kind="stable"),
+        "columns turned": frame[[*frame.columns[-2::-1], frame.columns[-1]]],
+    }
+    others = frame.index.difference(edited)
+    for edit, table in edits.items():
+        assert (part_of(table)[others] != before[others]).mean() <= 0.02, edit
+
+
+def test_which_columns_are_used_moves_nothing_and_rows_alike_but_for_an_id_stay_together():
+    twice = pd.concat([customers(300)] * 2, ignore_index=True)
+    twice.insert(0, "id", range(600))
+    twice.insert(0, "ticket", [f"T-{number}" for number in range(600)])
+    usual = part_of(twice)
+    assert list(usual[:300]) == list(usual[300:])
+    for settings in (
+        {"drop": ["id", "ticket"]},
+        {"drop": ["joined", "spend", "plan"]},
+        {"categorical": ["age", "joined"]},
+    ):
+        assert part_of(twice, **{f"data__{key}": value for key, value in settings.items()}).equals(usual)
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("block", [60, 1500])
+def test_a_common_row_leaves_the_parts_their_sizes_and_class_shares(block, seed):
+    frame = customers(3500).assign(churned=lambda own: np.where(own.age > 76, "yes", "no"))
+    common = frame[frame.churned == ("no" if block > 100 else "yes")].head(1)
+    frame = pd.concat([frame, *[common] * block], ignore_index=True)
+    part, rare = part_of(frame, split__seed=seed), frame.churned == "yes"
+    for number, share in ((0, 0.6), (2, 0.2), (3, 0.2)):
+        assert (part == number).mean() == pytest.approx(share, abs=0.02)
+        assert rare[part == number].mean() == pytest.approx(rare.mean(), rel=0.2)
+
+
+def test_the_same_table_in_any_format_gets_the_same_split():
+    frame = customers(200).rename(columns={"churned": "y"})
+    typed = frame.assign(joined=pd.to_datetime(frame.joined))
+    typed.to_parquet("t.parquet")
+    typed.to_excel("t.xlsx", index=False)
+    typed.to_csv("german.csv", index=False, sep=";", decimal=",", date_format="%d.%m.%Y")
+    digests = {
+        prepare(load_config({"data": {"path": name, "target": "y", "drop": drop}})).split.digest
+        for name in ("t.parquet", "t.xlsx", "german.csv")
+        for drop in ([], ["joined", "spend"])
+    }
+    assert digests == {experiment(frame).split.digest}
+
+
+@pytest.mark.parametrize("name", ["classes", "few values"])
+def test_like_keeps_the_parts_of_known_rows_through_large_edits(name, no_plots):
+    frame = kinds_of_table(name)
+    old = frame[:700]
+    old.to_csv("old.csv", index=False)
+    run = dlx.train({"data": {"path": "old.csv", "target": "churned"}, "split": {"seed": 9}}, ["training.epochs=1"]).run
+    before = part_of(old, split__seed=9)
+    grown = pd.concat([frame[700:], frame[100:700]])
+    grown.insert(0, "new column", np.arange(len(grown)) % 7)
+    after = part_of(grown, split__like=str(run))
+    assert after[range(100, 700)].equals(before[100:]) and set(after[range(700, 1200)]) == {0, 2, 3}
+    with pytest.raises(dlx.InputError, match="cannot be recognised"):
+        part_of(old.drop(columns="plan"), split__like=str(run))

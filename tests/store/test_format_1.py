@@ -12,6 +12,8 @@ import pandas as pd
 import pytest
 
 import dlx
+from dlx.config.loading import load_config
+from dlx.experiment.experiment import prepare, reopen
 from dlx.store.run import FORMAT, Run
 from tests.helpers import ROOT, read_json
 
@@ -86,3 +88,27 @@ def test_an_interrupted_sweep_finishes():
     swept = dlx.resume("sweep")
     assert [entry.status for entry in swept.trials] == ["finished"] * 3
     assert dlx.train(swept.best_config).dev.expected_error == swept.best.dev_error
+
+
+def test_the_configs_of_an_old_run_keep_its_split_and_a_copy_needs_split_like():
+    kept = Run(Path("ensemble")).split().digest
+    settings = load_config("ensemble/config.yaml")
+    assert Run(dlx.train("ensemble/config.yaml").run).split().digest == kept
+    assert Run(dlx.train(settings).run).split().digest != kept
+    assert Run(dlx.train(settings, ["split.like=ensemble"]).run).split().digest == kept
+
+    pd.read_csv("customers.csv")[::-1].to_csv("reversed.csv", index=False)
+    turned = Run(dlx.train(settings, ["split.like=ensemble", "data.path=reversed.csv"]).run).split()
+    assert sorted(149 - turned.test) == list(Run(Path("ensemble")).split().test)
+
+
+def test_an_old_run_reads_its_data_as_it_did():
+    assert_predicts_as_it_did("readings", "readings.csv", "readings-predictions.csv")
+    old = reopen(Run(Path("readings"))).dataset
+    assert [column.kind for column in old.inputs.columns] == ["category"] * 3 + ["date", "number"]
+    assert len(old.inputs.columns[0].levels) == 1 and len(old.y) == 61
+    assert dlx.evaluate("readings").error == pytest.approx(read_json("readings/run.json")["test_looks"][0]["error"])
+
+    new = prepare(load_config("readings/config.yaml")).dataset
+    assert [column.kind for column in new.inputs.columns] == ["category", "number", "date", "date", "number"]
+    assert len(new.inputs.columns[0].levels) == 2 and len(new.y) == 60

@@ -16,7 +16,7 @@ import numpy as np
 from ... import limits
 from ...errors import InputError, listing
 
-_IDX_NAME = re.compile(r"idx\d|ubyte|\.idx(\.gz)?$", re.IGNORECASE)
+_IDX_NAME = re.compile(r"((idx\d|ubyte)[^.]*|\.idx|\.ubyte|ubyte\.bin)(\.gz)?$", re.IGNORECASE)
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
 
 
@@ -27,7 +27,7 @@ class Arrays(NamedTuple):
 
 
 def is_array_file(path: Path) -> bool:
-    return path.suffix.lower() in (".npz", ".npy") or (bool(_IDX_NAME.search(path.name)) and ".csv" not in path.name)
+    return path.suffix.lower() in (".npz", ".npy") or bool(_IDX_NAME.search(path.name))
 
 
 def read_arrays(path: Path) -> Arrays:

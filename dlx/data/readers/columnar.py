@@ -1,45 +1,97 @@
 """Tables whose columns already have types: Parquet, Arrow files, data frames and arrays."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...errors import InputError
+from ..cells import cell_text
+from .conversion import number_array
 from .table import Block, Table
 
+PARQUET_SUFFIXES = (".parquet", ".pq")
+_TICKS_PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 
 
-class ArrowTable(Table):
-    def __init__(self, label: str, table: pa.Table) -> None:
-        super().__init__(label, _header(table.schema))
+class TypedTable(Table):
+    def __init__(self, label: str, schema: pa.Schema, rows: int, format_1: bool) -> None:
+        super().__init__(label, ["" if _PANDAS_INDEX.fullmatch(name) else name for name in schema.names])
+        self.stored = dict(zip(self.header, schema.names, strict=True))
+        self.rough_rows, self.format_1 = rows, format_1
+        if not format_1:
+            pandas = schema.pandas_metadata or {}
+            self.index = {name.strip() for name in pandas.get("index_columns", ()) if isinstance(name, str)}
+            declared = [own["name"] for own in pandas.get("columns", ()) if own["pandas_type"] == "categorical"]
+            encoded = [field.name for field in schema if pa.types.is_dictionary(field.type)]
+            self.categories = {str(name).strip() for name in (*declared, *encoded)}
+
+    def _block(self, batch: pa.RecordBatch, names: Sequence[str]) -> Block:
+        columns = {name: batch.column(self.stored[name]) for name in names}
+        return columns if self.format_1 else {name: _in_seconds(column) for name, column in columns.items()}
+
+
+class ArrowTable(TypedTable):
+    def __init__(self, label: str, table: pa.Table, format_1: bool = False) -> None:
+        super().__init__(label, table.schema, len(table), format_1)
         self.table = table
 
     def blocks(self, names: Sequence[str]) -> Iterator[Block]:
-        table = self.table.rename_columns(self.header).select(list(names))
+        table = self.table.select([self.stored[name] for name in names])
         for start in range(0, len(table), self.block_rows()):
-            piece = table.slice(start, self.block_rows())
-            yield {name: column.combine_chunks() for name, column in zip(names, piece.columns, strict=True)}
+            for batch in table.slice(start, self.block_rows()).combine_chunks().to_batches():
+                yield self._block(batch, names)
 
 
-class ParquetTable(Table):
-    def __init__(self, path: Path) -> None:
+class ParquetTable(TypedTable):
+    def __init__(self, path: Path, format_1: bool) -> None:
         import pyarrow.parquet
 
         self.file = pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**16)
-        super().__init__(str(path), _header(self.file.schema_arrow))
+        super().__init__(str(path), self.file.schema_arrow, self.file.metadata.num_rows, format_1)
 
     def blocks(self, names: Sequence[str]) -> Iterator[Block]:
-        stored = dict(zip(self.header, self.file.schema_arrow.names, strict=True))
         try:
-            for batch in self.file.iter_batches(self.block_rows(), columns=[stored[name] for name in names]):
-                yield {name: batch.column(stored[name]) for name in names}
+            for batch in self._batches([self.stored[name] for name in names]):
+                yield self._block(batch, names)
         except (pa.ArrowException, OSError) as error:
             raise InputError(f"{self.label} is damaged: {error}") from error
+
+    def _batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
+        return self.file.iter_batches(self.block_rows(), columns=columns)
+
+
+class ParquetFolder(ParquetTable):
+    """As Spark and Dask write a table: its parts in order, with any key=value folders as columns."""
+
+    def __init__(self, path: Path) -> None:
+        import pyarrow.dataset
+
+        files = list(map(str, parquet_parts(path)))
+        self.parts = pyarrow.dataset.dataset(files, partitioning="hive", partition_base_dir=str(path))
+        TypedTable.__init__(self, str(path), self.parts.schema, self.parts.count_rows(), format_1=False)
+
+    def _batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
+        return filter(len, self.parts.to_batches(columns=columns, batch_size=self.block_rows(), use_threads=False))
+
+
+def parquet_parts(folder: Path) -> list[Path]:
+    """Nothing, unless the first file in the folder is one."""
+    parts: list[Path] = []
+    for place, subfolders, names in os.walk(folder):
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "_")))
+        files = [Path(place, name) for name in sorted(names) if not name.startswith((".", "_"))]
+        if files and not parts and not all(file.suffix.lower() in PARQUET_SUFFIXES for file in files):
+            return []
+        parts += [file for file in files if file.suffix.lower() in PARQUET_SUFFIXES]
+    return parts
 
 
 class ArrayTable(Table):
@@ -54,6 +106,7 @@ class ArrayTable(Table):
         if y is not None:
             self.columns[self.label_name] = y
         super().__init__(label, list(self.columns))
+        self.rough_rows = len(x)
 
     def blocks(self, names: Sequence[str]) -> Iterator[Block]:
         for start in range(0, len(self.x), self.block_rows()):
@@ -71,7 +124,7 @@ def frame_to_arrow(frame: Any) -> pa.Table:
         frame = {name: [row.get(name) for row in frame] for name in {name: None for row in frame for name in row}}
     try:
         if not hasattr(frame, "items"):
-            return pa.table(frame)
+            return pa.table(frame).unify_dictionaries()
         # Column by column, which leaves out a pandas index and allows a column of mixed types.
         columns = [(str(name), _arrow_column(values)) for name, values in frame.items()]
         return pa.Table.from_arrays([values for _, values in columns], [name for name, _ in columns])
@@ -80,11 +133,16 @@ def frame_to_arrow(frame: Any) -> pa.Table:
 
 
 def _arrow_column(values: Any) -> Any:
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowInvalid, pa.ArrowTypeError):
-        return pa.array([None if value is None else str(value) for value in values])
+    with suppress(pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError):
+        column = pa.array(values, from_pandas=True)
+        kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+        if not isinstance(kind, pa.BaseExtensionType):  # such as pandas' intervals and periods
+            return column
+    return pa.array([cell_text(value) or None for value in values], pa.string())
 
 
-def _header(schema: pa.Schema) -> list[str]:
-    return ["" if _PANDAS_INDEX.fullmatch(name) else name for name in schema.names]
+def _in_seconds(column: pa.Array) -> pa.Array:
+    if not pa.types.is_duration(column.type):
+        return column
+    ticks = pc.cast(pc.cast(column, pa.int64()), pa.float64(), safe=False)
+    return pc.divide(ticks, number_array(np.array([_TICKS_PER_SECOND[column.type.unit]]))[0])

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..cells import MISSING_NUMBER, CellError, Cells, Text
+from ..cells import MISSING_NUMBER, CellError, Cells, Text, cell_text
 
 _PROBE = 32  # cells tried first, since a failing cast is slow
 
@@ -34,7 +34,7 @@ def plain_numbers(column: Any, decimal: str) -> np.ndarray | None:
     if not pa.types.is_string(column.type):
         return None
     if decimal in ("comma", "unsure"):
-        if (_parts(column)[1] == ord(".")).any():
+        if (text_parts(column)[1] == ord(".")).any():
             return None
         if decimal == "comma":
             column = pc.replace_substring(column, ",", ".")
@@ -53,7 +53,7 @@ def looks_like_codes(column: Any, numbers: np.ndarray) -> bool:
         isinstance(column, np.ndarray) or pa.types.is_string(column.type)
     ):
         return False
-    offsets, data = _parts(pc.utf8_ltrim_whitespace(strings(column)))
+    offsets, data = text_parts(pc.utf8_ltrim_whitespace(strings(column)))
     starts = offsets[:-1][np.diff(offsets) > 1]
     after_zero = data[starts[data[starts] == ord("0")] + 1]
     return bool(((after_zero >= ord("0")) & (after_zero <= ord("9"))).any())
@@ -64,7 +64,7 @@ def strings(column: Any) -> pa.Array:
     if isinstance(column, np.ndarray) and column.dtype.kind in "iu":
         column = number_array(column.astype(np.int64))
     if isinstance(column, np.ndarray):
-        return string_array(["" if cell is None or cell != cell else str(cell) for cell in _python_cells(column)])
+        return string_array(list(map(cell_text, _python_cells(column))))
     if pa.types.is_boolean(column.type):
         return pc.utf8_capitalize(pc.cast(column, pa.string()))
     if pa.types.is_floating(column.type):  # as Python writes them, so that a label 1.0 stays 1.0
@@ -79,9 +79,14 @@ def strings(column: Any) -> pa.Array:
 
 def text_of(chunks: Sequence[pa.Array]) -> Text:
     """One Text from chunks of Arrow text, which may each be dictionary-encoded already."""
+    codes, values = codes_and_values(chunks)
+    return Text(values.to_pylist(), codes)
+
+
+def codes_and_values(chunks: Sequence[pa.Array]) -> tuple[np.ndarray, pa.Array]:
     encoded = pa.chunked_array([dictionary_encoded(chunk) for chunk in chunks]).combine_chunks()
     codes = np.frombuffer(encoded.indices.buffers()[1] or b"", np.int32, len(encoded), 4 * encoded.indices.offset)
-    return Text(encoded.dictionary.to_pylist(), codes)
+    return codes, encoded.dictionary
 
 
 def dictionary_encoded(text: pa.Array) -> pa.Array:
@@ -119,7 +124,7 @@ def _floats(column: pa.Array) -> np.ndarray:
     return np.frombuffer(numbers.buffers()[1], np.float64, len(numbers), 8 * numbers.offset)
 
 
-def _parts(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+def text_parts(text: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Where each cell starts, and the bytes of all cells."""
     _, offsets, data = text.buffers()
     return np.frombuffer(offsets, np.int32, len(text) + 1, 4 * text.offset), np.frombuffer(data or b"", np.uint8)

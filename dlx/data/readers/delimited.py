@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -20,11 +20,12 @@ from ... import limits
 from ...errors import InputError
 from ..cells import fold
 from ..numerals import file_mark
-from .table import Block, Table, holds_header, widest_line
+from .table import Block, Expected, Table, data_rows, holds_header, numbered_columns, widest_line
 
 SEPARATORS = ",;\t|"
 _HEAD_LINES, _HEAD_CHARACTERS = 200, 100_000
 _BLOCK_BYTES = 2**21
+_COMPRESSION = 4  # what gzip usually makes of a table
 _NOT_TEXT = re.compile("[\0-\x08]")
 
 
@@ -34,28 +35,56 @@ class Record(NamedTuple):
 
 
 class DelimitedTable(Table):
-    def __init__(self, path: Path, encoding: str, wanted: Sequence[str], least_cells: int) -> None:
-        """The header is the first line that holds the `wanted` names, which also settles the separator."""
-        self.path, self.encoding, self.label = path, encoding, str(path)
+    def __init__(self, path: Path, encoding: str, expected: Expected) -> None:
+        """The header is the first line that holds the expected names, which also settles the separator."""
+        self.path, self.encoding, self.label, self.keep_empty = path, encoding, str(path), expected.keep_empty
         csv.field_size_limit(limits.LINE_CHARACTERS)
         head = self._head()
-        self.separator, records = _find_header(head, {fold(name) for name in wanted}, least_cells)
-        self.header_lines = records[0].last_line
-        super().__init__(self.label, records[0].cells)
+        wanted = {fold(name) for name in expected.names if expected.has_header}
+        self.separator, records = _find_header(head, wanted, expected)
+        if expected.has_header:
+            self.header_lines, header = records.pop(0)
+        else:
+            self.header_lines = records[0].last_line - 1 - "".join(records[0].cells).count("\n")
+            header = numbered_columns(len(records[0].cells), expected)
+        super().__init__(self.label, header)
         self.block_bytes = max(_BLOCK_BYTES, 8 * max(map(len, head)), min(2**25, 4096 * len(self.header)))
-        sample = [record.cells for record in records[1:] if len(record.cells) == len(self.header)]
+        self.rough_rows = (
+            path.stat().st_size * (_COMPRESSION if self._gzipped else 1) * len(head) // sum(map(len, head))
+        )
+        sample = [record.cells for record in records if len(record.cells) == len(self.header)]
         self.decimal = file_mark(list(zip(*sample, strict=True)), self.separator == ";")
 
     def blocks(self, names: Sequence[str]) -> Iterator[Block]:
         position = {name: str(index) for index, name in enumerate(self.header)}
         with self._explaining():
             last = None
-            for batch in _read_ahead(self._batches()):
-                if len(batch := _without_blank_rows(batch)):
-                    last = batch
-                    yield {name: batch.column(position[name]) for name in names}
+            for batch in filter(len, self._data_batches(_read_ahead(self._batches()))):
+                last = batch
+                yield {name: batch.column(position[name]) for name in names}
             if last is not None and "\n" in last.columns[-1][-1].as_py():
                 self._require_well_formed()  # an unclosed quote takes the rest of the file for one cell
+
+    def _data_batches(self, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """The rows that `data_rows` would keep, at Arrow's speed."""
+        held: list[pa.RecordBatch] = []
+        for batch in batches:
+            filled = None if self._blank_lines_are_rows else _filled_rows(batch)
+            if not self.keep_empty:
+                yield batch if filled is None else batch.filter(filled)
+                continue
+            if filled is None:
+                end = len(batch)
+            else:
+                end = pc.indices_nonzero(filled)[-1].as_py() + 1 if filled.true_count else 0
+            if end:
+                yield from (*held, batch[:end])
+                held.clear()
+            held.append(batch[end:])
+
+    @property
+    def _blank_lines_are_rows(self) -> bool:
+        return self.keep_empty and len(self.header) == 1
 
     def place(self, row: int) -> str:
         with self._open() as file:
@@ -78,7 +107,10 @@ class DelimitedTable(Table):
                     use_threads=False,
                 ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self.separator, newlines_in_values=True, invalid_row_handler=self._if_ragged
+                    delimiter=self.separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=not self._blank_lines_are_rows,
+                    invalid_row_handler=self._if_ragged,
                 ),
                 # All as text: left to itself, Arrow would make 007 a number and the region NA a missing value.
                 pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
@@ -118,8 +150,9 @@ class DelimitedTable(Table):
         return lines
 
     def _data_records(self, file: IO[str], strict: bool = False) -> Iterator[Record]:
-        records = _records(file, self.separator, strict)
-        return (record for record in records if record.last_line > self.header_lines)
+        reader = csv.reader(file, delimiter=self.separator, strict=strict)
+        lines = ((reader.line_num, cells) for cells in reader if reader.line_num > self.header_lines)
+        return starmap(Record, data_rows(lines, len(self.header), self.keep_empty))
 
     def _require_well_formed(self) -> None:
         line = self.header_lines
@@ -164,26 +197,43 @@ def _read_ahead(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             yield batch
 
 
-def _records(lines: Any, separator: str, strict: bool = False) -> Iterator[Record]:
-    reader = csv.reader(lines, delimiter=separator, strict=strict)
+def _records(lines: Any, separator: str) -> Iterator[Record]:
+    reader = csv.reader(lines, delimiter=separator)
     return (Record(reader.line_num, cells) for cells in reader if any(cell.strip() for cell in cells))
 
 
-def _find_header(head: list[str], wanted: set[str], least_cells: int) -> tuple[str, list[Record]]:
+def _find_header(head: list[str], wanted: set[str], expected: Expected) -> tuple[str, list[Record]]:
     """The separator, and the records from the header on."""
     readings = {separator: list(_records(head, separator)) for separator in SEPARATORS + " "}
     for separators in (SEPARATORS, " "):
         found = []
         for separator in separators:
             records = readings[separator]
-            holding = (i for i, record in enumerate(records) if holds_header(record.cells, wanted, least_cells))
-            if (at := next(holding, None)) is not None and (separator != " " or _fitting(records[at:]) > 0.9):
-                found.append((separator, records[at:]))
+            holding = (
+                i for i, record in enumerate(records) if holds_header(record.cells, wanted, expected.least_cells)
+            )
+            if (at := next(holding, None)) is not None:
+                records = _with_full_header(records[at:])
+                if separator != " " or _fitting(records) > 0.9:
+                    found.append((separator, records))
         if found:
             return max(found, key=lambda reading: (_fitting(reading[1]), len(reading[1][0].cells)))
 
     guesses = [(s, readings[s][widest_line([r.cells for r in readings[s]]) :]) for s in SEPARATORS if readings[s]]
+    if not expected.has_header and len(spaced := readings[" "]) > 1 and _fitting(spaced) == 1:
+        guesses.append((" ", spaced))
     return max(guesses, key=lambda guess: (len(guess[1][0].cells) > 1, len(guess[1]) * _fitting(guess[1])))
+
+
+def _with_full_header(records: list[Record]) -> list[Record]:
+    """A header can be one name short of every row: R gives the row names none, and rows may end in a separator."""
+    (line, header), *rows = records
+    if not rows or any(len(row.cells) != len(header) + 1 for row in rows):
+        return records
+    if not any(row.cells[-1].strip() for row in rows):
+        return [Record(line, [*header, ""]), *rows]
+    are_row_names = len({row.cells[0] for row in rows}) == len(rows) > 1 and len(header) > 1
+    return [Record(line, ["", *header]), *rows] if are_row_names else records
 
 
 def _fitting(records: list[Record]) -> float:
@@ -191,11 +241,12 @@ def _fitting(records: list[Record]) -> float:
     return sum(len(record.cells) == len(records[0].cells) for record in records) / len(records)
 
 
-def _without_blank_rows(batch: pa.RecordBatch) -> pa.RecordBatch:
+def _filled_rows(batch: pa.RecordBatch) -> pa.Array | None:
+    """A boolean per row, or None if all hold something."""
     filled = None
     for column in batch.columns:
         has_text = pc.cast(pc.binary_length(pc.utf8_trim_whitespace(column)), pa.bool_())
         filled = has_text if filled is None else pc.or_(filled, has_text)
         if filled.false_count == 0:
-            return batch
-    return batch.filter(filled)
+            return None
+    return filled

@@ -2,52 +2,103 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from ...errors import InputError, import_extra
-from ..cells import fold
-from .table import Block, Table, holds_header, widest_line
+from ...errors import InputError, import_extra, listing, suggest
+from ..cells import fold, match_name
+from .table import Block, Expected, Table, data_rows, holds_header, numbered_columns, widest_line
 
 _HEAD_ROWS = 200
-Rows = list[tuple[int, list[str]]]  # row number and cells
+
+
+class Sheet(NamedTuple):
+    name: str
+    header: list[str]
+    rows: list[tuple[int, list[str]]]  # row number and cells
+    holds_names: bool  # whether the header has the expected ones
 
 
 class ExcelTable(Table):
-    def __init__(self, path: Path, wanted: Sequence[str], least_cells: int) -> None:
-        """Reads the first sheet whose header holds the `wanted` names, or else the first with any cells."""
+    def __init__(self, path: Path, expected: Expected) -> None:
+        """Reads the sheets that are asked for, or else the one visible sheet that holds the expected columns."""
         calamine = import_extra("python_calamine", "excel", "Reading a spreadsheet")
         try:
             book = calamine.CalamineWorkbook.from_path(str(path))
-            sheets = (_rows(book.get_sheet_by_name(name).to_python(skip_empty_area=False)) for name in book.sheet_names)
-            rows = _from_header(sheets, {fold(name) for name in wanted}, least_cells)
+            visible = [own.name for own in book.sheets_metadata if own.visible == calamine.SheetVisibleEnum.Visible]
+            named = _named(path, book.sheet_names, expected)
+            cells = {
+                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                for name in named or (book.sheet_names if expected.format_1 else visible)
+            }
         except calamine.CalamineError as error:
             raise InputError(f"{path} could not be read as a spreadsheet: {error}") from error
-        if not rows:
+        sheets = [sheet for name, own in cells.items() if (sheet := _sheet(name, own, expected))]
+        if not sheets:
             raise InputError(f"{path} is empty. A table needs a header row and some rows.")
-        super().__init__(str(path), rows[0][1])
-        self.rows = rows[1:]
+        self.sheets = sheets if named else [_the_one(path, sheets, expected)]
+        super().__init__(str(path), self.sheets[0].header)
+        self.rough_rows = sum(len(sheet.rows) for sheet in self.sheets)
 
     def blocks(self, names: Sequence[str]) -> Iterator[Block]:
-        position = {name: index for index, name in enumerate(self.header)}
-        for start in range(0, len(self.rows), self.block_rows()):
-            cells = np.array([row for _, row in self.rows[start : start + self.block_rows()]], object)
-            yield {name: cells[:, position[name]] for name in names}
+        for sheet in self.sheets:
+            header = [name.strip() for name in sheet.header]
+            found = {name: match_name(name, header) for name in names}
+            if absent := [repr(name) for name, own in found.items() if own is None]:
+                raise InputError(
+                    f"data.sheet: {self.label}, sheet {sheet.name!r}, lacks the columns {listing(absent)}."
+                )
+            position = {name: index for index, name in enumerate(header)}
+            for start in range(0, len(sheet.rows), self.block_rows()):
+                cells = np.array([row for _, row in sheet.rows[start : start + self.block_rows()]], object)
+                yield {name: cells[:, position[own or ""]] for name, own in found.items()}
 
     def place(self, row: int) -> str:
-        return f"row {self.rows[row][0]}"
+        for sheet in self.sheets:
+            if row < len(sheet.rows):
+                break
+            row -= len(sheet.rows)
+        return f"sheet {sheet.name!r}, " * (len(self.sheets) > 1) + f"row {sheet.rows[row][0]}"
 
 
-def _rows(sheet: list[list[object]]) -> Rows:
-    texts = ([str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row] for row in sheet)
-    return [(number, row) for number, row in enumerate(texts, start=1) if any(cell.strip() for cell in row)]
+def _named(path: Path, present: list[str], expected: Expected) -> list[str]:
+    found = [name if name in present else match_name(name, present) for name in expected.sheets]
+    if None in found and len(present) > 1:  # with one sheet, this is another workbook than the setting was made for
+        absent = expected.sheets[found.index(None)]
+        raise InputError(f"data.sheet: {path} has no sheet {absent!r}. {suggest(absent, present)}")
+    return list(dict.fromkeys(name for name in found if name))
 
 
-def _from_header(sheets: Iterator[Rows], wanted: set[str], least_cells: int) -> Rows:
-    first: Rows = []
-    for rows in sheets:
-        for index, (_, cells) in enumerate(rows[:_HEAD_ROWS]):
-            if holds_header(cells, wanted, least_cells):
-                return rows[index:]
-        first = first or rows
-    return first[widest_line([cells for _, cells in first[:_HEAD_ROWS]]) :] if first else []
+def _sheet(name: str, cells: list[list[object]], expected: Expected) -> Sheet | None:
+    texts = ([str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row] for row in cells)
+    lines = list(enumerate(texts, start=1))
+    if not (head := list(data_rows(lines, 0, keep_empty=False))[:_HEAD_ROWS]):
+        return None
+    wanted = {fold(name) for name in expected.names if expected.has_header}
+    holding = next((line for line in head if holds_header(line[1], wanted, expected.least_cells)), None)
+    number, header = holding or head[widest_line([row for _, row in head])]
+    if not expected.has_header:
+        number, header = number - 1, numbered_columns(len(header), expected)
+    return Sheet(name, header, list(data_rows(lines[number:], len(header), expected.keep_empty)), bool(holding))
+
+
+def _the_one(path: Path, sheets: list[Sheet], expected: Expected) -> Sheet:
+    holding = [sheet for sheet in sheets if sheet.holds_names]
+    if expected.format_1 or (not holding and expected.has_header):
+        return (holding or sheets)[0]
+    holding = holding or sheets
+    # A codebook names the target too, but in a column, among the names of the data's other columns.
+    tables = [
+        sheet for sheet in holding if not any(_describes(sheet, other) for other in holding if other is not sheet)
+    ]
+    tables = [sheet for sheet in tables if sheet.rows] or tables or holding
+    if len(tables) > 1:
+        names = listing((repr(sheet.name) for sheet in tables), 20)
+        raise InputError(f"{path} has several sheets with these columns: {names}. Set data.sheet to one, or to a list.")
+    return tables[0]
+
+
+def _describes(notes: Sheet, data: Sheet) -> bool:
+    names, own = {fold(name) for name in data.header} - {""}, {fold(name) for name in notes.header}
+    return 2 * len(names & own) <= len(names) and len(notes.rows) <= 2 * len(names) < len(data.rows)

@@ -1,25 +1,36 @@
 """Image files and folders, decoded as a viewer shows them."""
 
 import os
+import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from ... import limits
-from ...errors import InputError
+from ...errors import InputError, listing
 
-SUFFIXES = frozenset({".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm"})
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
-_PART_NAMES = {
-    "train": ("train", "training"),
-    "dev": ("dev", "val", "valid", "validation"),
-    "test": ("test", "testing"),
+_FORMAT_1_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+# Pillow knows these, but would run another program for them or has no decoder.
+_NOT_DECODED = {"EPS", "WMF", "BUFR", "GRIB", "HDF5", "MPEG", "IPTC"}
+_PART_NAMES = {"train": "train|training", "dev": "dev|val|valid|validation", "test": "test|testing"}
+_PART_FOLDER = r"(?:[a-z]+[-_ ])?(?:{})(?:[-_ ]?(?:set|data|images|imgs|split|\d+))?"  # training_set, seg_train
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
 }
+_SAMPLED_FILES = 50
 DEFAULT_SIDE = 64
 _BATCH, _WORTH_PROCESSES = 128, 4096
 _ORIENTATION = 0x0112
@@ -28,6 +39,7 @@ _ORIENTATION = 0x0112
 class ImageFiles(NamedTuple):
     root: Path
     names: list[str]  # relative to the root, in order
+    skipped: Sequence[str] = ()  # the type of each other file
 
     @property
     def paths(self) -> list[str]:
@@ -37,61 +49,92 @@ class ImageFiles(NamedTuple):
         """The folder that each image is in; nothing for one that lies in the root."""
         return [name.partition("/")[0] if "/" in name else "" for name in self.names]
 
+    def warnings(self) -> list[str]:
+        kinds = listing(f"{suffix or 'no type'} ({count:,})" for suffix, count in Counter(self.skipped).most_common())
+        return [f"Left out {len(self.skipped):,} files that dlx cannot read as images: {kinds}."] if kinds else []
 
-def folder_parts(root: Path) -> dict[str, Path]:
+
+def folder_parts(root: Path, format_1: bool = False) -> dict[str, Path]:
     """The train, dev and test folders under the root, or else the root itself as train."""
-    folders = {entry.name.lower(): entry for entry in root.iterdir() if entry.is_dir() and not _is_clutter(entry.name)}
-    parts = {part: folders[name] for part, names in _PART_NAMES.items() for name in names[::-1] if name in folders}
+    folders, parts = subfolders(root), {}
+    for part, names in _PART_NAMES.items():
+        forms = [*names.split("|"), *([] if format_1 else [_PART_FOLDER.format(names)])]
+        if found := [folder for form in forms for folder in folders if re.fullmatch(form, folder.name.lower())]:
+            inner = [] if format_1 else subfolders(found[0])
+            # Archives often unpack as train/train/.
+            parts[part] = inner[0] if [folder.name for folder in inner] == [found[0].name] else found[0]
     # A class may be called "train" too, but then it holds images rather than folders.
-    if "train" in parts and any(entry.is_dir() and not _is_clutter(entry.name) for entry in parts["train"].iterdir()):
+    if "train" in parts and subfolders(parts["train"]):
         return parts
-    return (
-        folder_parts(*folders.values())
-        if len(folders) == 1 and not _holds_images(*folders.values())
-        else {"train": root}
-    )
+    wraps_others = len(folders) == 1 and not any(is_image(entry.name) for entry in folders[0].iterdir())
+    return folder_parts(folders[0], format_1) if wraps_others else {"train": root}
 
 
-def list_images(path: Path) -> ImageFiles:
+def subfolders(folder: Path) -> list[Path]:
+    return sorted(entry for entry in folder.iterdir() if entry.is_dir() and not _is_clutter(entry.name))
+
+
+def list_images(path: Path, format_1: bool = False) -> ImageFiles:
     if path.is_file():
         return ImageFiles(path.parent, [path.name])
-    names, visited = [], set()
-    for folder, subfolders, files in os.walk(path, followlinks=True):
+    names, skipped, visited = [], [], set()
+    for folder, inner, files in os.walk(path, followlinks=True):
         if (real := os.path.realpath(folder)) in visited:
-            subfolders.clear()
+            inner.clear()
             continue
         visited.add(real)
-        subfolders[:] = sorted(name for name in subfolders if not _is_clutter(name))
+        inner[:] = sorted(name for name in inner if not _is_clutter(name))
         prefix = "".join(f"{part}/" for part in Path(folder).relative_to(path).parts)
-        names += [prefix + name for name in sorted(files) if _is_image(name)]
+        for name in sorted(name for name in files if not _is_clutter(name)):
+            if _suffix(name) in _FORMAT_1_SUFFIXES if format_1 else is_image(name):
+                names.append(prefix + name)
+            else:
+                skipped.append(_suffix(name))
     if not names:
-        raise InputError(f"{path} holds no images. dlx reads: {', '.join(sorted(SUFFIXES))}.")
-    return ImageFiles(path, names)
+        others = f" It has: {listing(sorted(set(skipped) - {''}))}." if any(skipped) else ""
+        raise InputError(f"{path} holds no images that Pillow can read, such as .jpg, .png or .tif.{others}")
+    return ImageFiles(path, names, skipped)
+
+
+def is_image(name: str) -> bool:
+    suffix = _suffix(name)
+    return suffix in _FORMAT_1_SUFFIXES or (suffix not in (".csv", ".gz", ".parquet") and suffix in _formats())
 
 
 def usual_size(paths: Sequence[str], longest: int = DEFAULT_SIDE) -> tuple[int, int]:
     """The median (height, width) of a sample, scaled down to at most `longest` a side."""
     sizes = []
-    for path in paths[:: max(1, len(paths) // 50)]:
+    for path in paths[:: max(1, len(paths) // _SAMPLED_FILES)]:
         with _opened(path) as image:
-            sizes.append(image.size if image.getexif().get(_ORIENTATION, 1) in (5, 6, 7, 8) else image.size[::-1])
+            sizes.append(image.size if _orientation(image) in (5, 6, 7, 8) else image.size[::-1])
     size = np.median(sizes, axis=0)
     height, width = np.maximum(1, np.round(size * min(1, longest / size.max())))
     return int(height), int(width)
 
 
-def decode(paths: Sequence[str], size: tuple[int, int], channels: int | None) -> np.ndarray:
-    """Bytes (images, height, width, channels), decoded in parallel. With no `channels`, grey if every image is."""
+def are_deep(paths: Sequence[str]) -> bool:
+    """Whether they have over 8 bits. Such measurements may use any part of their range, which bytes would flatten."""
+    for path in paths[:: max(1, len(paths) // _SAMPLED_FILES)]:
+        with _opened(path) as image:
+            if not _is_deep(image):
+                return False
+    return True
+
+
+def decode(paths: Sequence[str], size: tuple[int, int], channels: int | None, deep: bool = False) -> np.ndarray:
+    """(images, height, width, channels) as bytes, or as float32 if `deep`. With no `channels`, grey if all are."""
     import joblib
 
-    limits.require_memory(len(paths) * size[0] * size[1] * (channels or 3), "The images", "Lower data.image_size.")
+    limits.require_memory(
+        len(paths) * size[0] * size[1] * (channels or 3) * (4 if deep else 1), "The images", "Lower data.image_size."
+    )
     starts = range(0, len(paths), _BATCH)
     # Small images spend their time in Python rather than in the codecs, so threads do not help with many of them.
     backend = "loky" if len(paths) > _WORTH_PROCESSES else "threading"
     batches = joblib.Parallel(-1 if len(starts) > 1 else 1, backend=backend, return_as="generator")(
-        joblib.delayed(_decode_batch)(paths[start : start + _BATCH], size, channels) for start in starts
+        joblib.delayed(_decode_batch)(paths[start : start + _BATCH], size, channels, deep) for start in starts
     )
-    pixels = np.empty((len(paths), *size, channels or 1), np.uint8)
+    pixels = np.empty((len(paths), *size, channels or 1), np.float32 if deep else np.uint8)
     for batch, start in zip(batches, starts, strict=True):
         if batch.shape[3] > pixels.shape[3]:
             pixels = pixels.repeat(3, axis=3)
@@ -118,19 +161,42 @@ def conform(pixels: np.ndarray, size: tuple[int, int], channels: int) -> np.ndar
     return resized.reshape(len(pixels), -1, *size).transpose(0, 2, 3, 1).repeat(channels // pixels.shape[3], axis=3)
 
 
-def _decode_batch(paths: Sequence[str], size: tuple[int, int], channels: int | None) -> np.ndarray:
-    pixels = np.empty((len(paths), *size, channels or 3), np.uint8)
+def _decode_batch(paths: Sequence[str], size: tuple[int, int], channels: int | None, deep: bool) -> np.ndarray:
+    pixels = np.empty((len(paths), *size, channels or 3), np.float32 if deep else np.uint8)
     for index, path in enumerate(paths):
         with _opened(path) as image:
             image.draft(None, (2 * max(size),) * 2)  # a JPEG can be decoded at a fraction of its size
-            ImageOps.exif_transpose(image, in_place=True)
-            pixels[index] = _fitted(_opaque_bytes(image), size, channels or (1 if image.mode == "L" else 3))
+            image.load()
+            turn = _TURNS.get(_orientation(image))
+            upright = image if turn is None else image.transpose(turn)
+            if deep:
+                pixels[index] = _measurements(upright, size)
+            else:
+                pixels[index] = _fitted(_opaque_bytes(upright), size, channels or (1 if image.mode == "L" else 3))
     grey = channels is None and (pixels == pixels[..., :1]).all()
     return pixels[..., :1] if grey else pixels
 
 
+def _orientation(image: Image.Image) -> int:
+    """Pillow turns a TIFF itself. A damaged tag says nothing about the pixels."""
+    with suppress(Exception):
+        return 1 if image.format == "TIFF" else int(image.getexif().get(_ORIENTATION, 1))
+    return 1
+
+
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
+def _measurements(image: Image.Image, size: tuple[int, int]) -> np.ndarray:
+    values = np.asarray(image, np.float32) if _is_deep(image) else 257 * np.asarray(image.convert("F"))
+    if not np.isfinite(values).all():
+        raise ValueError("it has pixels that are not numbers")
+    return np.asarray(Image.fromarray(values).resize(size[::-1], Image.Resampling.BILINEAR))[..., None]
+
+
 def _opaque_bytes(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):  # Pillow's own conversion would cut 16-bit values off at 255
+    if _is_deep(image):  # Pillow's own conversion would cut 16-bit values off at 255
         white = 1 if image.mode == "F" else 65535
         return Image.fromarray((np.asarray(image) * (255 / white)).round().clip(0, 255).astype(np.uint8))
     if image.has_transparency_data:
@@ -146,9 +212,13 @@ def _fitted(image: Image.Image, size: tuple[int, int], channels: int) -> np.ndar
 @contextmanager
 def _opened(path: str) -> Iterator[Image.Image]:
     warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # the limit below takes its place
+    warnings.filterwarnings("ignore", message=".*EXIF", module="PIL")
     too_large = f"{path} is past the limit of {limits.IMAGE_FILE_PIXELS:,} pixels. Scale it down."
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        with (
+            Path(path).open("rb") as file,
+            Image.open(file, formats=_format_names()) as image,
+        ):  # a mapped TIFF is misread
             if image.width * image.height > limits.IMAGE_FILE_PIXELS:
                 raise Image.DecompressionBombError
             yield image
@@ -159,12 +229,23 @@ def _opened(path: str) -> Iterator[Image.Image]:
 
 
 def _is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in ("__MACOSX", "__pycache__")
+    return name.startswith(".") or name.lower() in ("__macosx", "__pycache__", "thumbs.db", "desktop.ini")
 
 
-def _is_image(name: str) -> bool:
-    return not _is_clutter(name) and name[name.rfind(".") :].lower() in SUFFIXES
+def _suffix(name: str) -> str:
+    return name[name.rfind(".") :].lower() if "." in name else ""
 
 
-def _holds_images(folder: Path) -> bool:
-    return any(_is_image(entry.name) for entry in folder.iterdir())
+@cache
+def _formats() -> dict[str, str]:
+    """By file type, all that Pillow and its installed plugins can open."""
+    return {
+        suffix: name
+        for suffix, name in Image.registered_extensions().items()
+        if name in Image.OPEN and name not in _NOT_DECODED
+    }
+
+
+@cache
+def _format_names() -> list[str]:
+    return list(dict.fromkeys(["JPEG", "PNG", *_formats().values()]))

@@ -1,9 +1,9 @@
 """What every table format offers: named columns, in blocks of rows."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from ... import limits
 from ...errors import InputError, suggest
@@ -11,10 +11,26 @@ from ..cells import CellError, fold, match_name
 
 Block = dict[str, Any]  # by column name: an Arrow array, or a NumPy one
 BLOCK_CELLS = 2**19
+NO_HEADER = "If the file has no header, set data.header=false: its columns are then called x1, x2, ..."
+
+
+class Expected(NamedTuple):
+    """What a reader is told about the table that it opens."""
+
+    names: Sequence[str] = ()  # that the header holds: the model's inputs, or else the target
+    least_cells: int = 2  # in the header
+    has_header: bool = True
+    columns: Sequence[str] = ()  # with no header: the names that it may have, the target's first
+    sheets: Sequence[str] = ()
+    keep_empty: bool = False  # rows with nothing in them, which get a prediction like any other
+    format_1: bool = False
 
 
 class Table:
     decimal = ""  # what the file shows of its decimal mark; see numerals.file_mark
+    rough_rows = 0
+    categories: Collection[str] = ()  # columns that the file itself declares to be categories
+    index: Collection[str] = ()  # a data frame's saved index, which is no input
 
     def __init__(self, label: str, header: Sequence[str]) -> None:
         limits.require_at_most(len(header), limits.COLUMNS, f"{label}: columns", "Select fewer.")
@@ -22,7 +38,8 @@ class Table:
         # A column with no name is a saved row index or a trailing separator, and never an input.
         self.names = [name for name in self.header if name]
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:
-            raise InputError(f"{label}: the header names {twice[0]!r} more than once. Rename one of those columns.")
+            fix = f"Rename one of those columns.{self._header_hint()}"
+            raise InputError(f"{label}: the header names {twice[0]!r} more than once. {fix}")
 
     def blocks(self, names: Sequence[str]) -> Iterator[Block]:
         raise NotImplementedError
@@ -36,8 +53,14 @@ class Table:
 
     def column(self, name: str, setting: str) -> str:
         if (found := match_name(name, self.names)) is None:
-            raise InputError(f"{setting}: {self.label} has no column {name!r}. {suggest(name, self.names)}")
+            raise InputError(
+                f"{setting}: {self.label} has no column {name!r}. {suggest(name, self.names)}{self._header_hint()}"
+            )
         return found
+
+    def _header_hint(self) -> str:
+        numbers = sum(name.lstrip("-+").replace(".", "").replace(",", "").isdigit() for name in self.names)
+        return f" {NO_HEADER}" if 2 * numbers > len(self.names) else ""
 
     @contextmanager
     def locating(self, name: str, first_row: int = 0) -> Iterator[None]:
@@ -46,6 +69,46 @@ class Table:
             yield
         except CellError as error:
             raise InputError(f"{self.label}, {self.place(first_row + error.row)}, column {name!r}: {error}") from None
+
+
+class FirstRows(Table):
+    """Another table, less its last rows."""
+
+    def __init__(self, table: Table, rows: int) -> None:
+        super().__init__(table.label, table.header)
+        self.decimal, self.categories, self.index = table.decimal, table.categories, table.index
+        self.whole, self.rough_rows = table, rows
+
+    def blocks(self, names: Sequence[str]) -> Iterator[Block]:
+        left = self.rough_rows
+        for block in self.whole.blocks(names):
+            if left > 0:
+                yield {name: column[:left] for name, column in block.items()}
+            left -= len(block[names[0]])
+
+    def place(self, row: int) -> str:
+        return self.whole.place(row)
+
+
+def data_rows(lines: Iterable[tuple[int, list[str]]], width: int, keep_empty: bool) -> Iterator[tuple[int, list[str]]]:
+    """Of numbered lines of cells. A kept empty row has all its separators, and a filled row somewhere after it."""
+    held: list[tuple[int, list[str]]] = []
+    for number, cells in lines:
+        if any(cell.strip() for cell in cells):
+            yield from held
+            held.clear()
+            yield number, cells
+        elif keep_empty and width == 1:  # a blank line is the only way for one column to be empty
+            yield number, [""]
+        elif keep_empty and len(cells) == width:
+            held.append((number, cells))
+
+
+def numbered_columns(width: int, expected: Expected) -> list[str]:
+    """x1, x2, ... New rows may lack the target's column, and the others then keep their names."""
+    names = [f"x{number}" for number in range(1, width + 2)]
+    lacks_target = expected.keep_empty and names[-1] in expected.columns and expected.columns[0] in names
+    return [name for name in names if name != (expected.columns[0] if lacks_target else names[-1])]
 
 
 def holds_header(cells: Sequence[str], wanted: set[str], least_cells: int) -> bool:

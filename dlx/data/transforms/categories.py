@@ -11,6 +11,7 @@ import numpy as np
 
 from ...engine.arrays import Graph, Value
 from ...engine.device import Device
+from ..cells import unpadded
 from ..columns import UNSEEN, Column, Inputs
 from ..statistics import TrainingRows
 from .transform import Transform
@@ -26,13 +27,15 @@ class Categories(Transform):
     columns: np.ndarray
     levels: Sequence[Sequence[str]]  # of each column, commonest first
     pooled: np.ndarray  # per column: whether a last input stands for all other levels
+    constant: np.ndarray | bool = False  # per column: it had one level, which then stands for any other too
 
     @classmethod
     def fit(cls, rows: TrainingRows, settings: Data) -> Self | None:
         if not len(columns := rows.inputs.positions("category")):
             return None
         fitted = [_commonest(rows.inputs.columns[index], rows.codes(index), settings.max_levels) for index in columns]
-        return cls(columns, [levels for levels, _ in fitted], np.array([pooled for _, pooled in fitted]))
+        levels, pooled = [own for own, _ in fitted], np.array([pooled for _, pooled in fitted])
+        return cls(columns, levels, pooled, (np.array(list(map(len, levels))) == 1) & ~pooled)
 
     @classmethod
     def rough_width(cls, inputs: Inputs, settings: Data) -> int:
@@ -53,14 +56,17 @@ class Categories(Transform):
         known, ends = codes != UNSEEN, np.cumsum(self._widths)
         slots = np.where(known, ends - self._widths + codes, ends - 1)
         out[...] = 0
-        rows, columns = (known | self.pooled).nonzero()
+        rows, columns = (known | self.pooled | self.constant).nonzero()
         out[rows, slots[rows, columns]] = 1
 
     def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
         parts = []
-        for index, levels, pooled in zip(self.columns, self.levels, self.pooled, strict=True):
+        constant = np.broadcast_to(self.constant, len(self.columns))
+        for index, levels, pooled, same in zip(self.columns, self.levels, self.pooled, constant, strict=True):
             if slots := [*range(len(levels)), *([UNSEEN] if pooled else [])]:
-                codes = graph.look_up(cells[index], _spellings(Column("", "category", tuple(levels))), UNSEEN)
+                spellings = _spellings(Column("", "category", tuple(levels)))
+                known = {text: code for text, code in spellings.items() if code != UNSEEN or not same}
+                codes = graph.look_up(cells[index], known, 0 if same else UNSEEN)
                 parts.append((codes == np.array(slots, np.int64)).astype(np.float64))
         return graph.join(parts)
 
@@ -73,7 +79,7 @@ def _commonest(column: Column, codes: np.ndarray, most: int) -> tuple[tuple[str,
     """The levels to keep, ties going to the one that train shows first; and whether any others are pooled."""
     seen, first, counts = np.unique(codes[codes != UNSEEN], return_index=True, return_counts=True)
     order = np.lexsort((first, -counts))
-    if len(order) > most:
+    if len(order) > most or not column.format_1:  # a level seen once teaches nothing, and may be someone's name
         order = order[counts[order] > 1][:most]
     return tuple(column.levels[code] for code in seen[order]), len(order) < len(seen)
 
@@ -85,6 +91,7 @@ def _spellings(column: Column) -> dict[str, int]:
         for text in (*column.levels, *column.codes, "")
         for form in (text, text.upper(), text.title(), text.capitalize())
     ]
+    forms += [unpadded(form) for form in forms if form.isdigit()]
     forms += [f"{form}.0" for form in forms if form.isdigit()]
     forms = sorted({padded for form in forms for padded in (form, f" {form}", f"{form} ")})
     return dict(zip(forms, column.codes_of(forms).tolist(), strict=True))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -44,6 +44,8 @@ class Numbers(Transform):
     scale: np.ndarray
     soft_clip: bool
     flagged: np.ndarray
+    seen: np.ndarray | None = None  # (2, columns): the least and the greatest value
+    offset: np.ndarray | float = 0.0
 
     @classmethod
     def fit(cls, rows: TrainingRows, settings: Data) -> Self | None:
@@ -54,7 +56,11 @@ class Numbers(Transform):
         raw = np.isin(columns, rows.inputs.positions("number")) & (settings.normalize == "none")
         flagged = columns[rows.moments.present[columns] < len(rows.rows)]
         center, scale = np.where(raw, 0, impute), np.where(raw, 1, scale)
-        return cls(columns, impute, center, scale, settings.normalize == "robust", flagged)
+        seen = np.array([rows.moments.low[columns], rows.moments.high[columns]])
+        # Nothing was learnt about a column that never varied. An infinite scale holds it at its one value.
+        constant = seen[0] == seen[1]
+        scale, offset = np.where(constant, np.inf, scale), np.where(constant, center - impute, 0)
+        return cls(columns, impute, center, scale, settings.normalize == "robust", flagged, seen, offset)
 
     @classmethod
     def rough_width(cls, inputs: Inputs, settings: Data) -> int:
@@ -64,6 +70,12 @@ class Numbers(Transform):
     def sources(self) -> np.ndarray:
         return np.concatenate([self.columns, self.flagged])
 
+    def narrowed(self, inputs: Inputs) -> Inputs:
+        columns = list(inputs.columns)
+        for index, (low, high) in zip(self.columns, () if self.seen is None else self.seen.T.tolist(), strict=False):
+            columns[index] = replace(columns[index], seen=(low, high))
+        return replace(inputs, columns=tuple(columns))
+
     def apply(self, values: np.ndarray, out: np.ndarray, device: Device) -> None:
         device.rescale(self._curve, values, self.columns, self._constants, out[:, : len(self.columns)])
         if len(self.flagged):
@@ -72,7 +84,7 @@ class Numbers(Transform):
     def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
         scaled = self._curve(rescaled(imputed(graph.gather(cells, self.columns), self.impute), self.center, self.scale))
         flags = [np.isnan(graph.gather(cells, self.flagged)).astype(np.float64)] if len(self.flagged) else []
-        return graph.join([scaled, *flags])
+        return graph.join([scaled - self.offset, *flags])
 
     @property
     def _curve(self) -> Callable[[Value], Value]:
@@ -80,7 +92,7 @@ class Numbers(Transform):
 
     @cached_property
     def _constants(self) -> np.ndarray:
-        return np.array([self.impute, self.center, self.scale, np.zeros(len(self.columns))], np.float64)
+        return np.array([self.impute, self.center, self.scale, np.zeros(len(self.columns)) + self.offset], np.float64)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,71 @@
+"""Hashing cells as a table or an image folder is read."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from .cells import MISSING
+from .dates import read_dates
+from .durations import read_durations
+from .identity import CellHashes, mixed, number_hashes, text_key
+from .numerals import read_numbers
+from .readers.conversion import codes_and_values, number_array, string_array, text_parts
+from .repeats import row_hashes
+from .rules import Rules
+from .target import Target
+
+_SAMPLE = 200
+_TEXTS_AT_ONCE = 2**12
+_UNSEEN = " \t\r\n\0\u200b\u200e\u200f\ufeff"
+
+
+def text_hashes(chunks: Sequence[pa.Array], decimal: str, date_order: str, rules: Rules) -> tuple[np.ndarray, bool]:
+    """Each cell's, by its value if it is a number or a date; and whether the column is countable."""
+    codes, values = codes_and_values(chunks)
+    hashes = np.concatenate(
+        [_letter_hashes(values[start : start + _TEXTS_AT_ONCE]) for start in range(0, len(values), _TEXTS_AT_ONCE)]
+    )
+    sample = values.take(number_array(np.arange(0, len(values), 1 + len(values) // _SAMPLE))).to_pylist()
+    readers = (
+        lambda texts: read_numbers(texts, decimal),
+        lambda texts: read_dates(texts, date_order, this_year=rules.year),
+        read_durations,
+    )
+    for read in readers:
+        if np.mean(read(sample).bad) < 0.5 and not np.isnan((reading := read(values.to_pylist())).values).all():
+            hashes = np.where(reading.bad, hashes, number_hashes(reading.values))
+            return hashes[codes], read is readers[0] and are_whole(reading.values)
+    return hashes[codes], True
+
+
+def are_whole(numbers: np.ndarray) -> bool:
+    return not (numbers > np.floor(numbers)).any()
+
+
+def image_hashes(images: Sequence[str] | np.ndarray, target: Target, y: np.ndarray) -> CellHashes:
+    """Of files, or of an array, before any resizing. Four columns hold the 64 bits of each image's hash."""
+    if isinstance(images, np.ndarray):
+        keys = mixed(np.concatenate([row_hashes(images[start : start + 256]) for start in range(0, len(images), 256)]))
+    else:
+        keys = np.frombuffer(b"".join(hashlib.sha256(Path(path).read_bytes()).digest()[:8] for path in images), "<u8")
+    columns = {f"image {part}": (keys >> np.uint64(16 * part)).astype(np.uint16) for part in range(4)}
+    labels = (
+        np.concatenate(list(map(text_key, target.classes))).astype(np.uint16)[y] if target.classes else number_hashes(y)
+    )
+    return CellHashes(columns | {"label": labels}, "label", set())
+
+
+def _letter_hashes(values: pa.Array) -> np.ndarray:
+    """Whatever their case and the spaces around them. Python would be too slow for a million IDs that are dropped."""
+    folded = pc.utf8_lower(pc.utf8_trim(pc.utf8_normalize(values, "NFKD"), _UNSEEN))
+    offsets, letters = text_parts(folded)
+    places = np.arange(offsets[0], offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
+    sums = np.cumsum(mixed((places * 256 + letters[offsets[0] : offsets[-1]]).view(np.uint64)))
+    hashes = np.diff(np.concatenate([np.zeros(1, np.uint64), sums])[offsets - offsets[0]]).astype(np.uint16)
+    missing = pc.indices_nonzero(pc.is_in(folded, string_array(MISSING))).to_pylist()
+    hashes[missing] = 0
+    return hashes

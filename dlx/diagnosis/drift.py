@@ -1,0 +1,74 @@
+"""Finding a column of time along which the target drifts, so that a random split would predict from the future."""
+
+import re
+
+import numpy as np
+
+from ..data.dataset import Dataset, sample
+from ..data.fitting import fit_encoder
+from ..data.labels import labelled
+from ..experiment.experiment import Experiment
+
+_TIME_NAME = re.compile(
+    r"(?i)(^|[^a-z])(time|timestamp|date|datetime|day|week|month|year|period|step|epoch|t|ts)($|[^a-z])"
+)
+_LEAST_MOMENTS = 30
+_ROWS, _MOST_INPUTS, _MOST_SERIES_COLUMNS = 10_000, 300, 8
+_TREND_DEGREE = 3
+_NEGLIGIBLE = 0.01  # of the target's spread
+_LEAST_CORRELATION, _LEAST_Z = 0.4, 4
+
+
+def drifting_time(experiment: Experiment) -> str | None:
+    """The column in which neighbours foretell what a smooth trend and the other inputs cannot."""
+    dataset = experiment.dataset
+    rows = sample(np.flatnonzero(labelled(dataset.y[: dataset.own_rows])), _ROWS)
+    found = {}
+    for index, column in enumerate(dataset.inputs.columns):
+        if column.kind == "date" or (column.kind == "number" and _TIME_NAME.search(column.name)):
+            times = dataset.read(rows, np.array([index]))[:, 0]
+            if not np.isnan(times).any() and len(np.unique(times)) >= _LEAST_MOMENTS:
+                found[column.name] = _persistence(experiment, rows, times, _unexplained(experiment, rows, index, times))
+    best = max(found, key=found.__getitem__, default=None)
+    return best if best and found[best] > _LEAST_CORRELATION else None
+
+
+def _unexplained(experiment: Experiment, rows: np.ndarray, index: int, times: np.ndarray) -> np.ndarray:
+    """What a linear model leaves of the target, given the other inputs with their bins, the seasons and a trend."""
+    dataset = experiment.dataset
+    settings = experiment.config.data.model_copy(update={"normalize": "robust", "bins": 4, "max_levels": 30})
+    encoder = fit_encoder(dataset, rows, settings)
+    x = np.empty((len(rows), encoder.width), np.float32)
+    encoder.encode(dataset.reader(encoder.inputs)(rows), x)
+    trend = np.polynomial.legendre.legvander(2 * (times - times.min()) / np.ptp(times) - 1, _TREND_DEGREE)
+    most = min(_MOST_INPUTS, len(rows) // 5)
+    own = encoder.sources == index
+    x = np.column_stack([trend, x[:, own], x[:, sample(np.flatnonzero(~own), most)]])
+    y = _as_numbers(dataset, rows)
+    left = y - x @ np.linalg.solve(x.T @ x + 1e-3 * np.eye(x.shape[1]), x.T @ y)
+    return left * (left.std() > _NEGLIGIBLE * y.std())
+
+
+def _as_numbers(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
+    y = dataset.y[rows]
+    return 1.0 * (y == np.bincount(y).argmax()) if dataset.target.classes else np.clip(y, *np.quantile(y, [0.01, 0.99]))
+
+
+def _persistence(experiment: Experiment, rows: np.ndarray, times: np.ndarray, residuals: np.ndarray) -> float:
+    """The correlation with the moment before: in the whole table, or within each series, such as a shop's."""
+    names = sorted(experiment.codes, key=lambda name: len(np.unique(experiment.codes[name][rows])))
+    strongest = 0.0
+    for series in (np.zeros(len(rows)), *(experiment.codes[name][rows] for name in names[:_MOST_SERIES_COLUMNS])):
+        order = np.lexsort((np.random.default_rng(0).random(len(rows)), times, series))
+        # Less each series' own level, which is no drift.
+        members = np.unique(series, return_inverse=True)[1]
+        own = (residuals - (np.bincount(members, residuals) / np.bincount(members))[members])[order]
+        follows = np.flatnonzero((np.diff(series[order]) == 0) & (np.diff(times[order]) > 0))
+        if (
+            len(follows) >= _LEAST_MOMENTS - 1
+            and own[follows].std() > 1e-3 * residuals.std()
+            and own[follows + 1].any()
+        ):
+            correlation = float(np.corrcoef(own[follows], own[follows + 1])[0, 1])
+            strongest = max(strongest, correlation * (correlation * len(follows) ** 0.5 > _LEAST_Z))
+    return strongest
