@@ -5,14 +5,16 @@ date. So the same table gives the same hashes from any format, under any `data.d
 """
 
 import zlib
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from .cells import fold
 
 CODES = 2**16  # values of a cell's hash
+_BLOCK = 2**14
 _ID_SHARING = 0.05  # other rows with the same value, on average
 
 
@@ -21,6 +23,7 @@ class CellHashes:
     columns: dict[str, np.ndarray]  # a uint16 per row, by the column's name
     label: str
     countable: set[str]  # the columns of text or whole numbers, which could name things
+    _keys: dict[frozenset[str], np.ndarray] = field(default_factory=dict)
 
     @property
     def inputs(self) -> list[str]:
@@ -28,10 +31,14 @@ class CellHashes:
 
     def keys(self, names: Iterable[str]) -> np.ndarray:
         """A uint64 per row, from these columns in any order."""
-        total = np.zeros(len(self.columns[self.label]), np.uint64)
-        for name in names:
-            total += self.columns[name] * (mixed(text_key(fold(name))) | np.uint64(1))
-        return mixed(total)
+        if (names := frozenset(names)) not in self._keys:
+            salted = [(self.columns[name], mixed(text_key(fold(name))) | np.uint64(1)) for name in names]
+            self._keys[names] = keys = np.zeros(len(self.columns[self.label]), np.uint64)
+            for at in _blocks(len(keys)):
+                for column, salt in salted:
+                    keys[at] += column[at] * salt
+                keys[at] = mixed(keys[at])
+        return self._keys[names]
 
     def is_id(self, name: str) -> bool:
         """Whether nearly every row has a value of its own."""
@@ -55,7 +62,10 @@ def text_key(text: str) -> np.ndarray:
 
 def uniform(keys: np.ndarray, seed: int) -> np.ndarray:
     """A draw from [0, 1) that is decided by the key and the seed."""
-    return (mixed(keys + mixed(np.array([(seed + 1) % 2**64], np.uint64))) >> np.uint64(11)) / 2.0**53
+    salt, draws = mixed(np.array([(seed + 1) % 2**64], np.uint64)), np.empty(len(keys))
+    for at in _blocks(len(keys)):
+        draws[at] = (mixed(keys[at] + salt) >> np.uint64(11)).view(np.int64) / 2.0**53
+    return draws
 
 
 def number_hashes(numbers: np.ndarray) -> np.ndarray:
@@ -66,12 +76,35 @@ def number_hashes(numbers: np.ndarray) -> np.ndarray:
     return hashes
 
 
-def occurrences(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each key: how many equal ones come before it, and how many there are in all."""
-    order = np.argsort(keys, kind="stable")
-    ordered = keys[order]
-    starts = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1]])[: len(keys)])
-    sizes = np.diff(starts, append=len(keys))
-    before, total = np.empty((2, len(keys)), np.intp)
-    before[order], total[order] = np.arange(len(keys)) - np.repeat(starts, sizes), np.repeat(sizes, sizes)
-    return before, total
+class Repeats(NamedTuple):
+    """The keys that are not alone."""
+
+    places: np.ndarray  # where they stand, with equal ones together and in order
+    sizes: np.ndarray  # of each set of equal ones
+
+    @property
+    def firsts(self) -> np.ndarray:
+        return self.places[np.cumsum(self.sizes) - self.sizes]
+
+    @property
+    def before(self) -> np.ndarray:
+        """For each place, how many equal keys come before it."""
+        return np.arange(len(self.places)) - np.repeat(np.cumsum(self.sizes) - self.sizes, self.sizes)
+
+
+def repeats(keys: np.ndarray) -> Repeats:
+    """Of well-mixed uint64s. Each one's lowest bits give way to its place, since sorting is far faster than argsort."""
+    bits = np.uint64(len(keys).bit_length())
+    packed = keys >> bits << bits
+    packed |= np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    same = np.zeros(len(keys) + 1, bool)  # as the one before
+    same[1:-1] = (packed[1:] ^ packed[:-1]) >> bits == 0
+    repeated = same[:-1] | same[1:]
+    places = (packed[repeated] & ((np.uint64(1) << bits) - np.uint64(1))).view(np.int64)
+    return Repeats(places, np.diff(np.flatnonzero(~same[:-1][repeated]), append=len(places)))
+
+
+def _blocks(count: int) -> Iterator[slice]:
+    """Small enough for temporaries to stay in cache."""
+    return (slice(start, start + _BLOCK) for start in range(0, count, _BLOCK))

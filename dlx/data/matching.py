@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from .cells import match_name
-from .identity import CellHashes, mixed, occurrences
+from .identity import CellHashes, mixed, repeats
 
 _NEIGHBOURS = 8
 
@@ -45,10 +45,17 @@ def matched(old: RowKeys, new: RowKeys) -> np.ndarray:
     found, taken = np.full(len(new.keys), -1), np.zeros(len(old.keys), bool)
     for old_keys, new_keys in zip(_likenesses(old), _likenesses(new), strict=True):
         there, here = np.flatnonzero(~taken), np.flatnonzero(found < 0)
-        ours, theirs = (mixed(own + occurrences(own)[0].astype(np.uint64)) for own in (old_keys[there], new_keys[here]))
+        ours, theirs = _numbered(old_keys[there]), _numbered(new_keys[here])
         _, in_old, in_new = np.intersect1d(ours, theirs, assume_unique=True, return_indices=True)
         found[here[in_new]], taken[there[in_old]] = there[in_old], True
     return found
+
+
+def _numbered(keys: np.ndarray) -> np.ndarray:
+    """Made distinct: the second of two equal keys meets the other table's second."""
+    found, keys = repeats(keys), keys.copy()
+    keys[found.places] += found.before.astype(np.uint64)
+    return keys
 
 
 def _likenesses(rows: RowKeys) -> list[np.ndarray]:
@@ -57,4 +64,4 @@ def _likenesses(rows: RowKeys) -> list[np.ndarray]:
     before, after = whole, whole
     for step in range(1, _NEIGHBOURS):
         before, after = mixed(before) + np.roll(whole, step), mixed(after) + np.roll(whole, -step)
-    return [before, after, whole, rows.keys]
+    return [mixed(before), mixed(after), whole, rows.keys]

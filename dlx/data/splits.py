@@ -158,10 +158,10 @@ def _auto_shares(rows: int) -> tuple[float, float]:
 
 def _units(dataset: Dataset, own: np.ndarray, cells: CellHashes | None, smallest_share: float) -> np.ndarray:
     units = np.arange(len(dataset.y))
-    if dataset.groups is not None:
-        together = dataset.groups[own]
-    else:
-        together = copies(dataset, cells, own, smallest_share) if cells else identical_units(dataset, own)
+    if cells and dataset.groups is None:
+        units[own] = copies(dataset, cells, own, smallest_share)
+        return units
+    together = dataset.groups[own] if dataset.groups is not None else identical_units(dataset, own)
     if together is not None:
         _, first, inverse = np.unique(together, return_index=True, return_inverse=True)
         units[own] = own[first][inverse]  # named by their first row
@@ -187,11 +187,13 @@ def _ranks_by_content(
     dataset: Dataset, rows: np.ndarray, units: np.ndarray, drawn: Draws, seed: int
 ) -> tuple[np.ndarray, int]:
     """As `_spread_ranks`, with nothing left to the order of the rows."""
-    _, first, inverse, sizes = np.unique(units[rows], return_index=True, return_inverse=True, return_counts=True)
-    classes = dataset.target.classes
-    strata = drawn.label[rows[first]] if classes else np.zeros(len(first), np.intp)
+    sizes, classes = np.bincount(units[rows]), dataset.target.classes
+    present = np.flatnonzero(sizes)  # a unit is named by one of its rows
+    strata = drawn.label[present] if classes else np.zeros(len(present), np.intp)
     phases = uniform(np.concatenate([text_key(category_key(name)) for name in classes or ("",)]), seed)
-    return _interleaved(strata, drawn.chance[rows[first]], sizes, phases)[inverse], len(np.unique(strata))
+    ranks = np.empty(len(sizes), np.intp)
+    ranks[present] = _interleaved(strata, drawn.chance[present], sizes[present], phases)
+    return ranks[units[rows]], int(np.count_nonzero(np.bincount(strata)))
 
 
 def _interleaved(strata: np.ndarray, chances: np.ndarray, sizes: np.ndarray, phases: np.ndarray) -> np.ndarray:

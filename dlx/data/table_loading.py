@@ -51,7 +51,7 @@ class TableScan:
         self.texts: dict[str, list[Any]] = {name: [] for name in categorical}
         self.label_numbers: list[np.ndarray] = []
         self.late: list[str] = []  # columns that turned out to be text after the first block
-        self.hashes: dict[str, list[np.ndarray]] = {name: [] for name in ([*used, *self.unused] if hashed else ())}
+        self.hashes: dict[str, bytearray] = {name: bytearray() for name in ([*used, *self.unused] if hashed else ())}
         self.fractional: set[str] = set()  # numbers that are not all whole, and dates
         self.merged: dict[str, list[str]] = {}  # by column: such as "YES = Yes"
         for block in _with_progress(table, [*inputs, label, *self.unused], progress):
@@ -90,7 +90,7 @@ class TableScan:
             hashes, countable = text_hashes(self.texts[name], self.table.decimal, date_order, rules)
             self._keep_hashes(name, hashes, countable)
         in_order = [name for name in self.table.names if name in self.hashes]
-        columns = {name: np.concatenate(self.hashes.pop(name)) for name in in_order}
+        columns = {name: np.frombuffer(self.hashes.pop(name), np.uint16) for name in in_order}
         return CellHashes(columns, self.label, columns.keys() - self.fractional)
 
     def _column(self, index: int, name: str, date_order: str, y: np.ndarray, rules: Rules) -> Column:
@@ -117,7 +117,7 @@ class TableScan:
         return column
 
     def _keep_hashes(self, name: str, hashes: np.ndarray, countable: bool) -> None:
-        self.hashes[name] = [hashes]
+        self.hashes[name] = bytearray(hashes.data)
         (self.fractional.discard if countable else self.fractional.add)(name)
 
     def _add(self, block: Block) -> None:
@@ -146,7 +146,7 @@ class TableScan:
         numbers = plain_numbers(column, self.table.decimal)
         if numbers is not None and not looks_like_codes(column, numbers):
             if name in self.hashes:
-                self.hashes[name].append(number_hashes(numbers))
+                self.hashes[name] += number_hashes(numbers).data
                 if name not in self.fractional and not are_whole(numbers):
                     self.fractional.add(name)
             return numbers

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .dataset import Dataset
-from .identity import CODES, CellHashes, mixed, occurrences, uniform
+from .identity import CODES, CellHashes, Repeats, mixed, repeats, uniform
 from .near_copies import near_copies
 
 _MANY_ROWS = 1000  # from here on, the parts' sizes and class shares matter more than keeping a common row together
@@ -20,34 +20,34 @@ class Draws(NamedTuple):
 
 
 def copies(dataset: Dataset, cells: CellHashes, rows: np.ndarray, smallest_share: float) -> np.ndarray:
-    """A number for each of these rows, shared by copies: rows alike but for an ID, or nearly the same picture.
+    """For each of these rows, the first of its copies: rows alike but for an ID, or nearly the same picture.
 
     A repeat is natural, and no copy, if chance would give it or if it is too common to keep in one part.
     """
     many = len(rows) >= _MANY_ROWS
     largest = max(_ALWAYS_TOGETHER, len(rows) * (smallest_share / 20 if many else 0.1))
     names = [name for name in cells.inputs if not cells.is_id(name)] or cells.inputs
-    alike = near_copies(dataset.values, rows, int(largest)) if dataset.inputs.image else cells.keys(names)[rows]
-    _, first, units, sizes = np.unique(alike, return_index=True, return_inverse=True, return_counts=True)
-    if len(sizes) == len(rows):
-        return units
+    if dataset.inputs.image:
+        found = repeats(mixed(near_copies(dataset.values, rows, int(largest)).astype(np.uint64)))
+        together = found.sizes <= largest
+    else:
+        found = repeats(cells.keys(names)[rows])
+        expected = _expected_copies(cells, names, rows[found.firsts])
+        together = (found.sizes <= largest) & (expected < np.minimum(1, (found.sizes - 1) / 4))
+    if many and dataset.target.classes and (large := together & (found.sizes > _ALWAYS_TOGETHER)).any():
+        together[large] = ~_crowd_a_class(dataset.y[rows], found, large, smallest_share)
 
-    natural = sizes > largest
-    if many and dataset.target.classes:
-        natural |= _crowds_a_class(units, dataset.y[rows], smallest_share)
-    if not dataset.inputs.image:
-        repeated = np.flatnonzero(sizes > 1)
-        expected = _expected_copies(cells, names, rows[first[repeated]])
-        natural[repeated] |= expected >= np.minimum(1, (sizes[repeated] - 1) / 4)
-    return np.where(natural[units], len(sizes) + np.arange(len(rows)), units)
+    firsts = rows.copy()
+    firsts[found.places[together.repeat(found.sizes)]] = rows[found.firsts[together]].repeat(found.sizes[together])
+    return firsts
 
 
-def _crowds_a_class(units: np.ndarray, y: np.ndarray, smallest_share: float) -> np.ndarray:
-    """For each unit: whether it alone could take a part's share of some class a fifth off."""
-    pairs, counts = np.unique(units * (y.max() + 1) + y, return_counts=True)
-    unit, label = np.divmod(pairs, y.max() + 1)
-    crowds = counts > np.maximum(_ALWAYS_TOGETHER, 0.3 * smallest_share * np.bincount(y)[label])
-    return np.bincount(unit, crowds) > 0
+def _crowd_a_class(y: np.ndarray, found: Repeats, asked: np.ndarray, smallest_share: float) -> np.ndarray:
+    """For each set of copies that is asked about: whether it alone could take a part's share of a class a fifth off."""
+    sets, classes = np.arange(asked.sum()).repeat(found.sizes[asked]), y.max() + 1
+    pairs, counts = np.unique(sets * classes + y[found.places[asked.repeat(found.sizes)]], return_counts=True)
+    number, label = np.divmod(pairs, classes)
+    return np.bincount(number, counts > np.maximum(_ALWAYS_TOGETHER, 0.3 * smallest_share * np.bincount(y)[label])) > 0
 
 
 def _expected_copies(cells: CellHashes, names: list[str], rows: np.ndarray) -> np.ndarray:
@@ -55,32 +55,35 @@ def _expected_copies(cells: CellHashes, names: list[str], rows: np.ndarray) -> n
     others = len(cells.columns[cells.label]) - 1
     expected = np.full(len(rows), float(others))
     for name in names:
+        if not (expected > 0.01).any():
+            break
         column = cells.columns[name]
         expected *= (np.bincount(column)[column[rows]] - 1) / others
-        if expected.max() < 0.01:
-            break
     return expected
 
 
 def draws(dataset: Dataset, cells: CellHashes, units: np.ndarray, group: str | None, seed: int) -> Draws:
     """They depend on a unit's own rows alone, so no edit elsewhere in the file changes them."""
     keys, units, y = cells.keys(cells.inputs), units[: dataset.own_rows], dataset.y[: dataset.own_rows]
-    chance = uniform(keys, seed)
-    if (np.diff(np.sort(keys)) == 0).any():
-        # Natural repeats cannot be told apart, so they are spread evenly over the range.
-        labelled = mixed(keys + cells.columns[cells.label])
-        before, total = occurrences(labelled)
-        spread = (before + uniform(labelled, seed)) / total
-        chance = np.where((occurrences(keys)[1] > 1) & (np.bincount(units)[units] == 1), spread, chance)
-    if (units == np.arange(len(units))).all():
-        return Draws(chance, y)
+    chance, labels = uniform(keys, seed), cells.columns[cells.label]
+    in_units = np.zeros(len(units), bool)
+    followers = np.flatnonzero(units != np.arange(len(units)))
+    in_units[followers] = in_units[units[followers]] = True
 
-    order = np.lexsort((cells.columns[cells.label], keys, units))
-    leaders = order[np.flatnonzero(np.diff(units[order], prepend=-1))]
-    leader_of = np.empty(len(units), np.intp)
-    leader_of[units[leaders]] = leaders
-    chance = chance[leader_of[units]]
-    if group:  # by its name, so that it stays put as it gains rows
-        by_name = (uniform(cells.columns[group].astype(np.uint64), seed) + chance / CODES**2) % 1
-        chance = np.where(np.bincount(units)[units] > 1, by_name, chance)
-    return Draws(chance, y[leader_of[units]])
+    # Natural repeats cannot be told apart but by their labels, so they are spread evenly over the range.
+    if len(natural := (places := repeats(keys).places)[~in_units[places]]):
+        labelled = mixed(keys[natural] + labels[natural])
+        spread, alike = uniform(labelled, seed), repeats(labelled)
+        spread[alike.places] = (alike.before + spread[alike.places]) / alike.sizes.repeat(alike.sizes)
+        chance[natural] = spread
+
+    if len(members := np.flatnonzero(in_units)):
+        members = members[np.lexsort((labels[members], keys[members], units[members]))]
+        starts = np.flatnonzero(np.diff(units[members], prepend=-1))
+        leaders = members[starts].repeat(np.diff(starts, append=len(members)))
+        y = y.copy()
+        y[members], chance[members] = y[leaders], chance[leaders]
+        if group:  # by its name, so that it stays put as it gains rows
+            by_name = uniform(cells.columns[group][members].astype(np.uint64), seed)
+            chance[members] = (by_name + chance[members] / CODES**2) % 1
+    return Draws(chance, y)
