@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 
 from .. import limits
 from ..config.loading import ConfigSource, Overrides, parse_overrides, varied
-from ..config.schema import Config
+from ..config.schema import Config, keys_with
 from ..config.space import Range, SpaceSource, parse_space
+from ..config.tags import Stage, Trait
 from ..cores import one_blas_thread
 from ..diagnosis.curves import over_rows, over_setting
 from ..diagnosis.forecast import Curve, Curves
 from ..errors import InputError
-from ..experiment.experiment import Experiment, prepare, reopen, require_unchanged
+from ..experiment.experiment import Experiment, prepare, relocated, reopen, require_unchanged
 from ..experiment.snapshots import configured
+from ..experiment.stored_split import own_config
 from ..progress import SILENT, Progress
 from ..report import preload, refresh
 from ..search.runner import Trials, Workers
@@ -63,7 +65,7 @@ def curve(
     chosen, warnings = (list(sources), []) if sources else _default(data)
 
     with ExitStack() as stack:
-        subjects = [_subject(source, changes, destination, stack) for source in chosen]
+        subjects = [_subject(source, changes, destination, progress, stack) for source in chosen]
         first = subjects[0]
         for subject in subjects:
             if subject.experiment.metric != first.experiment.metric:
@@ -110,13 +112,15 @@ def _default(data: Any) -> tuple[list[ConfigSource], list[str]]:
     return [EXAMPLE], [f"There is no finished run in {RUNS}/, so this is the curve of {EXAMPLE}."]
 
 
-def _subject(source: ConfigSource, changes: dict[str, Any], destination: Destination, stack: ExitStack) -> Subject:
+def _subject(
+    source: ConfigSource, changes: dict[str, Any], destination: Destination, progress: Progress, stack: ExitStack
+) -> Subject:
     path = Path(source) if isinstance(source, str | os.PathLike) else None
     if path and not path.is_file() and (path.is_dir() or (RUNS / path).is_dir()):
         run = open_finished(path)
         # While the run's own data is in its place, a path override asks for a curve on other data.
         moved = {key: changes[key] for key in run.missing_data() if isinstance(changes.get(key), str | os.PathLike)}
-        run, changes = run.relocated(moved), {key: value for key, value in changes.items() if key not in moved}
+        run, changes = relocated(run, moved), {key: value for key, value in changes.items() if key not in moved}
         destination.check([str(run.path), *run.config().paths])
         if not changes:
             stack.enter_context(run.in_use())
@@ -125,9 +129,10 @@ def _subject(source: ConfigSource, changes: dict[str, Any], destination: Destina
             run.require_data(*lost)
         for part in run.record.fingerprints if moved else ():
             require_unchanged(run, part)
-        source = run.config()
+        # A run of format 1 has a split that only it can give again, unless the overrides ask for another.
+        source = run.config() if changes.keys() & {*keys_with(Stage.SPLIT), *keys_with(Trait.PATH)} else own_config(run)
     config = stack.enter_context(configured(source, changes))
-    return Subject(str(config.name), prepare(config, destination), None)
+    return Subject(str(config.name), prepare(config, destination, progress), None)
 
 
 def _sizes(sizes: Sequence[float] | None, rows: int) -> list[int]:

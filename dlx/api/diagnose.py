@@ -14,7 +14,7 @@ from ..diagnosis.probing import Budget
 from ..diagnosis.reading import first_reading
 from ..diagnosis.retraining import retrained
 from ..errors import InputError
-from ..experiment.experiment import bayes_error, reopen
+from ..experiment.experiment import bayes_error, relocated, reopen
 from ..progress import SILENT, Progress
 from ..report import preload, refresh
 from ..scoring.scores import Scores
@@ -47,7 +47,7 @@ def diagnose(
 
     `overrides` of the run's paths say where its data is now.
     """
-    started, opened = time.time(), open_finished(run).relocated(overrides)
+    started, opened = time.time(), relocated(open_finished(run), overrides)
     require_budget(budget)
     warnings = passed_over(run, opened)
     with nullcontext() if quick and bayes_error is None else opened.in_use():

@@ -15,8 +15,9 @@ from ..data.labels import labelled
 from ..data.repeats import row_hashes
 from ..data.sources import fingerprint
 from ..errors import InputError, listing
-from ..experiment.experiment import reopen, require_unchanged
+from ..experiment.experiment import relocated, reopen, require_unchanged
 from ..experiment.shared_rows import share_test_set
+from ..experiment.stored_split import read_split
 from ..report import refresh
 from ..scoring.evaluation import Evaluation, evaluate_logits
 from ..scoring.scores import Scores
@@ -34,7 +35,8 @@ class Evaluated(InRun, Evaluation):
 def evaluate(run: RunSource = None, data: Any = None, overrides: Overrides = ()) -> Evaluated:
     """Score the run's test set, or other labelled `data`. `overrides` of the run's paths say where its data is now."""
     changes = parse_overrides(overrides)
-    opened = open_finished(run).relocated({key: changes.pop(key) for key in keys_with(Trait.PATH) if key in changes})
+    moved = {key: changes.pop(key) for key in keys_with(Trait.PATH) if key in changes}
+    opened = relocated(open_finished(run), moved)
     with opened.in_use():
         loaded = LoadedModel(opened, changes)
         warnings = passed_over(run, opened) + loaded.warnings
@@ -64,7 +66,8 @@ def _scored(run: Run, loaded: LoadedModel, data: Any, warnings: list[str]) -> Ev
 def _holds_test_set(run: Run, data: Any) -> bool:
     prints = run.record.fingerprints
     holder = prints.get("test", prints["train"] if len(run.split().test) else None)
-    return isinstance(data, str | os.PathLike) and fingerprint(os.fspath(data)) == holder
+    format_1 = read_split(run).rules.format_1
+    return isinstance(data, str | os.PathLike) and fingerprint(os.fspath(data), format_1) == holder
 
 
 def _cut_test_set(run: Run, loaded: LoadedModel) -> tuple[np.ndarray, np.ndarray, tuple[str, ...], np.ndarray]:
@@ -85,7 +88,7 @@ def _read(loaded: LoadedModel, source: Any, warnings: list[str]) -> tuple[np.nda
     logits, y, hashes = (np.concatenate(parts) for parts in zip(*blocks, strict=True)) if blocks else np.zeros((3, 0))
     if not (known := labelled(y)).any():
         raise InputError("The data has no rows with a label.")
-    warnings += stream.reader.warnings()
+    warnings += stream.warnings()
     if not known.all():
         warnings.append(f"Left out {(~known).sum():,} of the rows, for a missing label.")
     if seen := int(np.isin(hashes[known], loaded.run.trained_hashes()).sum()):

@@ -23,6 +23,7 @@ from ..diagnosis.suggestion import column_profiles, suggested_settings
 from ..errors import InputError, listing
 from ..experiment.experiment import prepare
 from ..experiment.snapshots import configured, in_memory
+from ..shell import command
 from ..store import files
 
 _IMAGE_SIDE = 32
@@ -85,7 +86,9 @@ def init(
     merged = [f"In {name!r}, read as one: {listing(merges)}." for name, merges in dataset.merged.items()]
     decided = [f"Wrote {leak.key}: {leak.reason}." for leak in leaks]
     notes += merged
-    heading = "\n".join([f"Train with: dlx train {path.name}", *(" ".join(note.split()) for note in notes[:30])])
+    heading = "\n".join(
+        [f"Train with: {command('train', path.name)}", *(" ".join(note.split()) for note in notes[:30])]
+    )
     shown = {*recipe, *(key for key in written.flat() if any(f"{key}.".startswith(f"{other}.") for other in given))}
     files.write_text(
         path, config_text(written, path.parent, heading, {k: why for k, (_, why) in recipe.items() if why}, shown)

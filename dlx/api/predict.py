@@ -18,7 +18,7 @@ from ..data.streaming import RowStream
 from ..errors import InputError
 from ..model.model import Model
 from ..store import files
-from ..store.directory import RunSource, open_run
+from ..store.directory import RunSource, open_run, passed_over
 from ..store.run import Run
 from ..store.tables import TableWriter
 
@@ -95,7 +95,7 @@ class LoadedModel:
 
 
 def load(run: RunSource = None) -> LoadedModel:
-    return LoadedModel(open_run(run))
+    return _loaded(run)
 
 
 def predict(
@@ -108,7 +108,7 @@ def predict(
     force: bool = False,
 ) -> Predictions:
     """Rows are streamed to an `output`, so memory does not grow with the data. `id` columns are carried along."""
-    loaded = LoadedModel(open_run(run), overrides)
+    loaded = _loaded(run, overrides)
     model, path = loaded.model, Path(output) if isinstance(output, str | os.PathLike) else None
     if path:
         if isinstance(data, str | os.PathLike) and path.resolve() == Path(data).resolve():
@@ -134,6 +134,12 @@ def predict(
         rows = len(logits)
         arrays = {"prediction": model.head.labels(logits), "probabilities": probabilities, "carried": carried}
     return Predictions(rows, list(model.target.classes), loaded.warnings + stream.warnings(), path, **arrays)
+
+
+def _loaded(source: RunSource, overrides: Overrides = ()) -> LoadedModel:
+    loaded = LoadedModel(open_run(source), overrides)
+    loaded.warnings += passed_over(source, loaded.run)
+    return loaded
 
 
 def _write(loaded: LoadedModel, stream: RowStream, writer: TableWriter) -> int:

@@ -5,7 +5,7 @@ import time
 from ..config.loading import Overrides
 from ..cores import one_blas_thread
 from ..errors import InputError
-from ..experiment.experiment import reopen
+from ..experiment.experiment import relocated, reopen
 from ..progress import SILENT, Progress
 from ..report import preload
 from ..search.runner import Trials, Workers
@@ -32,7 +32,7 @@ def resume(
     found = newest_run(("train", "sweep", "tune"), ("running", "interrupted")) if run is None else None
     if run is None and found is None:
         raise InputError("There is no unfinished run in runs/. Name one: dlx resume RUN")
-    opened = open_run(found.path if found else run, ("train", "sweep", "tune", "curve")).relocated(overrides)
+    opened = relocated(open_run(found.path if found else run, ("train", "sweep", "tune", "curve")), overrides)
     record = opened.record
     if record.kind == "curve":
         raise InputError(f"{opened.path} holds a curve, which cannot be resumed. Run dlx curve again.")

@@ -62,7 +62,7 @@ def sweep(
             len(points) * repeats * (folds or 1), limits.TRIALS, "Trainings in a sweep", "Ask for fewer."
         )
         configs = [varied(settings, point) for point in points]
-        experiment = prepare(settings, destination)
+        experiment = prepare(settings, destination, progress)
         for other in configs:
             experiment.check(other)
         if folds is not None:

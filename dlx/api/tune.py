@@ -50,7 +50,7 @@ def tune(
     started, destination = time.time(), Destination(out, force)
     require_budget(budget)
     with configured(config, overrides, data) as settings:
-        experiment = prepare(settings, destination)
+        experiment = prepare(settings, destination, progress)
         with Trials(experiment, Workers(jobs, cluster, progress, preload)) as trials:
             return complete_tune(
                 experiment.create_run("tune", destination, request={"budget": budget}), trials, started

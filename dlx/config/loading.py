@@ -9,6 +9,7 @@ from pydantic import ValidationError
 
 from .. import limits
 from ..errors import InputError
+from ..shell import command
 from . import yaml12
 from .messages import explain
 from .schema import BUILTIN, Config, keys_with, set_dotted
@@ -80,7 +81,7 @@ def _read(file: Path) -> yaml12.Document:
     if not file.is_file():
         hint = f" Did you mean {file / 'config.yaml'}?" if (file / "config.yaml").is_file() else ""
         raise InputError(f"{file}: no such config file.{hint}")
-    for_data = f"If this is data, write a config for it: dlx init {file}"
+    for_data = f"If this is data, write a config for it: {command('init', file)}"
     limits.require_at_most(file.stat().st_size, limits.CONFIG_BYTES, f"{file}: bytes in a config", for_data)
     try:
         document = yaml12.parse(file.read_text(encoding="utf-8-sig"), str(file))

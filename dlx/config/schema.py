@@ -260,9 +260,13 @@ class Config(Section):
         return self._per_layer(self.regularizer.keep_prob)
 
     @property
+    def needed_paths(self) -> dict[str, str]:
+        """Those that a run goes on needing, by setting. It keeps its own copy of a split."""
+        return {key: path for key in keys_with(Trait.PATH) if key != "split.like" and (path := self.get(key))}
+
+    @property
     def paths(self) -> list[str]:
-        """Those that a run goes on needing. It keeps its own copy of a split."""
-        return [path for key in keys_with(Trait.PATH) if key != "split.like" and (path := self.get(key))]
+        return list(self.needed_paths.values())
 
     def _per_layer(self, value: Any) -> tuple[Any, ...]:
         return tuple(value) if isinstance(value, list) else (value,) * len(self.model.layers)

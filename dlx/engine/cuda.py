@@ -1,4 +1,4 @@
-"""The GPU, through CuPy. Each call costs a launch whatever its size, so passes are fused and the pieces are large."""
+"""The GPU, through CuPy. Each call costs a launch whatever its size, so the pieces are large."""
 
 from collections.abc import Callable
 from typing import Any
@@ -37,8 +37,8 @@ class Cuda(Device):
     def take(self, matrix: Array, rows: np.ndarray, out: Array) -> None:
         matrix.take(self.xp.asarray(rows), axis=0, out=out)
 
-    def fused(self, formula: Callable[..., None]) -> Callable[..., None]:
-        return self.xp.fuse(with_stand_ins(formula, self._stand_in))
+    def adapted(self, formula: Callable[..., Any]) -> Callable[..., Any]:
+        return with_stand_ins(formula, self._stand_in)
 
     def product(self, left: Array, right: Array, out: Array) -> Operation:
         """Straight to cuBLAS, since CuPy's batched matmul first copies every view of θ and every transpose."""
@@ -62,7 +62,7 @@ class Cuda(Device):
         return turn, matrices.data.ptr, line, matrices.strides[0] // matrices.itemsize
 
     def _stand_in(self, value: Any) -> Any:
-        """While it is being fused, a formula must call CuPy's functions rather than NumPy's."""
+        """On the GPU, a formula calls CuPy's functions rather than NumPy's."""
         if isinstance(value, np.ufunc) or value is np.where:
             return getattr(self.xp, value.__name__)
         return self.xp if value is np else value

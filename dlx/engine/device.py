@@ -1,6 +1,6 @@
 """The few passes over memory that networks are made of, on whole arrays.
 
-This is what `predict` and an exported model run, and what the GPU runs fused. `kernels/` has the same passes as
+This is what `predict` and an exported model run, and what the GPU runs. `kernels/` has the same passes as
 compiled loops. Most methods do no work: they bind their arrays, and return the operation to call at every step.
 """
 
@@ -63,7 +63,7 @@ class Device:
     def take(self, matrix: Array, rows: np.ndarray, out: Array) -> None:
         matrix.take(rows, axis=0, out=out, mode="clip")  # the default mode copies through a buffer
 
-    def fused(self, formula: Callable[..., Any]) -> Callable[..., Any]:
+    def adapted(self, formula: Callable[..., Any]) -> Callable[..., Any]:
         """The formula, in the form that is quickest on this device."""
         return with_stand_ins(formula, _quicker)
 
@@ -80,7 +80,7 @@ class Device:
             z += b
             z[...] = f(z)
 
-        return partial(self.fused(activate), z, b[:, None])
+        return partial(self.adapted(activate), z, b[:, None])
 
     def activate_for_training(
         self, activation: Activation, z: Array, b: Array, dropout: Dropout, slope: Array
@@ -97,7 +97,9 @@ class Device:
             z[...] = kept * a
 
         positions = self.xp.arange(z[0].size, dtype=np.uint32).reshape(1, *z.shape[1:])
-        return partial(self.fused(activate), z, b[:, None], slope, positions, *(own[:, None, None] for own in dropout))
+        return partial(
+            self.adapted(activate), z, b[:, None], slope, positions, *(own[:, None, None] for own in dropout)
+        )
 
     def differentiate(self, da: Array, slope: Array, db: Array) -> Operation:
         """da becomes dz = da ⊙ slope, and db = Σ dz over the rows."""
@@ -132,12 +134,12 @@ class Device:
             for values, new in zip((w, *state), update(w, g, m, v, Strengths(*own), Step(*step)), strict=False):
                 values[...] = new
 
-        fused = self.fused(write)
+        adapted = self.adapted(write)
         bound = [[*(each[:, span.at] for each in (theta, gradient, *moments)), *span.columns()] for span in spans]
 
         def update_spans(step: Step) -> None:
             for arrays in bound:
-                fused(*arrays, *map(theta.dtype.type, step))
+                adapted(*arrays, *map(theta.dtype.type, step))
 
         return update_spans
 
@@ -157,7 +159,7 @@ class Device:
         x = values if np.array_equal(of, np.arange(values.shape[1])) else values.take(of, axis=1)
         if np.isnan(values).any():
             x = imputed(x, impute)
-        np.subtract(self.fused(curve)(rescaled(x, center, scale)), offset, out=out, casting="same_kind")
+        np.subtract(self.adapted(curve)(rescaled(x, center, scale)), offset, out=out, casting="same_kind")
 
     def standardise(self, values: np.ndarray, center: np.ndarray, factor: np.ndarray, out: np.ndarray) -> None:
         """At once, on the host, for values (rows, inputs) of any type, such as bytes."""

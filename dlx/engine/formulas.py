@@ -1,4 +1,4 @@
-"""Carrying a plain formula over to another library: Numba for one number at a time, or CuPy for a fused kernel."""
+"""Carrying a plain formula over to another library: Numba for one number at a time, or CuPy for arrays on the GPU."""
 
 from collections.abc import Callable
 from types import CellType, FunctionType

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..config.loading import Overrides
 from ..config.schema import Config
 from ..config.tags import Stage
 from ..config.writing import config_text
@@ -24,6 +25,7 @@ from ..errors import DataChangedError, InputError, listing
 from ..progress import SILENT, Progress
 from ..scoring.metric import Metric
 from ..scoring.metrics import error_metric
+from ..shell import command
 from ..store import directory, files
 from ..store.directory import Destination, open_run
 from ..store.run import CONFIG, FORMAT, Run, RunRecord
@@ -153,14 +155,25 @@ def reopen(run: Run) -> Experiment:
     return _experiment(config, dataset, split, start, recorded, stored.rules, stored.rows, {})
 
 
+def relocated(run: Run, overrides: Overrides) -> Run:
+    """The run, reading its data from where the overrides say that it is now."""
+    run = run.relocated(overrides)
+    # The other parts are checked when they are read, but this one would pass into next.yaml unread.
+    if "data.test_path" in run.moved:
+        require_unchanged(run, "test")
+    return run
+
+
 def require_unchanged(run: Run, part: str) -> str:
     """The part's source."""
     rules = read_split(run).rules
     source = _sources(run.config(), rules).get(part)
     if source is None or fingerprint(source, rules.format_1) != run.record.fingerprints[part]:
+        if source in run.moved.values():
+            raise DataChangedError(f"{source} is not the data that {run.path} was made with.")
         raise DataChangedError(
             f"{source or part} has changed since {run.path} was made, so the run's figures no longer describe it. "
-            f"Restore it, or train again: dlx train {run / CONFIG}"
+            f"Restore it, or train again: {command('train', run / CONFIG)}"
         )
     return source
 

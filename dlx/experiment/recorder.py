@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from ..errors import Interrupted
+from ..shell import command
 from ..signals import deferred_signals
 from ..store.checkpoints import Checkpoints
 from ..store.run import FORMAT, Run
@@ -54,6 +55,6 @@ class Recorder(Callback, ExitStack):
             self.run.update(status="interrupted")
             kept = "The best model so far is saved. " if self.checkpoints.path.exists() else ""
             number = getattr(interruption, "signal_number", 2)
-            raise Interrupted(f"Interrupted. {kept}Go on with: dlx resume {self.run.path}", number) from None
+            raise Interrupted(f"Interrupted. {kept}Go on with: {command('resume', self.run.path)}", number) from None
         self.run.update(status="diverged" if self.fit.diverged else "finished")
         self.checkpoints.discard()

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..errors import Interrupted
+from ..shell import command
 from ..signals import interrupt, on_signal
 from ..store.run import FORMAT, Run
 
@@ -17,6 +18,6 @@ def resumable(run: Run) -> Iterator[None]:
             yield
         except Interrupted as interruption:
             run.update(status="interrupted")
-            message = f"Interrupted. Finished trials are stored. Go on with: dlx resume {run.path}"
+            message = f"Interrupted. Finished trials are stored. Go on with: {command('resume', run.path)}"
             raise Interrupted(message, interruption.signal_number) from None
         run.update(status="finished")

@@ -14,9 +14,8 @@ import numpy as np
 from ..config.loading import Overrides, load_config, parse_overrides
 from ..config.schema import BUILTIN, Config, keys_with
 from ..config.tags import Trait
-from ..data.sources import fingerprint
 from ..data.splits import Split
-from ..errors import DataChangedError, InputError
+from ..errors import InputError
 from ..model.arrays import from_arrays, to_arrays
 from ..model.model import Model
 from ..training.stopping import Epoch, Figures
@@ -187,15 +186,11 @@ class Run:
         config = load_config(config, changes)
         run = replace(self, moved={**self.moved, **{key: config.get(key) for key in changes}})
         run.require_data(*changes)
-        # The other parts are checked when they are read, but this one would pass into next.yaml unread.
-        if (test := run.moved.get("data.test_path")) and fingerprint(test) != self.record.fingerprints.get("test"):
-            raise DataChangedError(f"{test} is not the test set that {self.path} was made with.")
         return run
 
     def missing_data(self) -> dict[str, str]:
         """The paths that lead nowhere, by setting."""
-        config = self.config()
-        paths = {key: path for key in keys_with(Trait.PATH) if (path := config.get(key))}
+        paths = self.config().needed_paths
         return {key: path for key, path in paths.items() if not (path.startswith(BUILTIN) or os.path.lexists(path))}
 
     def require_data(self, *keys: str) -> "Run":

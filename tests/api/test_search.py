@@ -4,10 +4,12 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import dlx
 from dlx.search import runner
+from dlx.store.run import Run
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 SPACE = [
@@ -108,7 +110,7 @@ def test_tune_rescues_a_config_with_two_faults():
     assert dlx.train(result.best_config).dev.error == result.trained.dev.error
 
 
-def test_compare_pairs_only_runs_with_the_same_dev_rows():
+def test_compare_pairs_runs_on_the_dev_rows_that_they_share():
     weak, strong, other = (
         dlx.train("builtin:circles", [setting]) for setting in ("model.layers=[1]", "seed=1", "split.seed=1")
     )
@@ -118,7 +120,9 @@ def test_compare_pairs_only_runs_with_the_same_dev_rows():
         result.runs[1].gain == pytest.approx(weak.dev.expected_error - strong.dev.expected_error)
         and result.runs[1].interval[0] > 0
     )
-    assert result.runs[2].gain is None and "do not share" in result.sentences[1] and result.plot.exists()
+    shared = np.intersect1d(*(Run(run.run).split().dev for run in (weak, other)))
+    assert result.runs[2].shared_dev_rows == len(shared) < weak.dev.rows and result.plot.exists()
+    assert f"{len(shared)} dev rows that they share" in result.sentences[1]
 
     (other.run / "metrics.json").write_text("{")
     table = dlx.runs(sort="dev_error")

@@ -88,7 +88,6 @@ def cupy_module():
     vars(cupy).update(
         asarray=lambda values: values if isinstance(values, DeviceArray) else DeviceArray(np.array(values)),
         asnumpy=lambda array: array.values.copy(),
-        fuse=lambda function: function,
         get_default_memory_pool=lambda: SimpleNamespace(free_bytes=lambda: 2**32),
         cuda=SimpleNamespace(
             runtime=SimpleNamespace(memGetInfo=lambda: (2**33, 2**34)),

@@ -32,7 +32,7 @@ class ExcelTable(Table):
                 name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
                 for name in named or (book.sheet_names if expected.format_1 else visible)
             }
-        except calamine.CalamineError as error:
+        except (calamine.CalamineError, OverflowError) as error:
             raise InputError(f"{path} could not be read as a spreadsheet: {error}") from error
         sheets = [sheet for name, own in cells.items() if (sheet := _sheet(name, own, expected))]
         if not sheets:
