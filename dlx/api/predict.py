@@ -1,5 +1,6 @@
 """dlx predict, and dlx.load: raw rows in, original labels or units out."""
 
+import logging
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -91,7 +92,10 @@ class LoadedModel:
             return np.concatenate(list(threads.map(self.model.logits, np.array_split(values, pieces))))
 
     def _all_logits(self, stream: RowStream) -> np.ndarray:
-        return np.concatenate([logits for logits, _ in self.blocks(stream)])
+        logits = np.concatenate([logits for logits, _ in self.blocks(stream)])
+        for warning in stream.warnings():  # a bare array has no room for them
+            logging.getLogger(__name__).warning(warning)
+        return logits
 
 
 def load(run: RunSource = None) -> LoadedModel:

@@ -71,6 +71,8 @@ def show_diagnosed(result: Diagnosed) -> None:
         line(f"• At {parts.rows:,} rows a network, {parts.loss_name} {parts.loss:.3g} = {terms}.")
     if (loss := result.half_data_loss) is not None:
         change = f"{'rose' if loss > 0 else 'fell'} by {metric.show_gain(abs(loss))}"
+        if metric.show_gain(abs(loss)) == metric.show_gain(0.0):
+            change = "did not change"
         line(f"• With half the data and as many updates, dev {metric.label} {change}.")
     for piece in result.slices[:3]:
         line(f"• Worse where {piece.column} {piece.condition}: {metric.show(piece.error)} on {piece.rows:,} dev rows.")
