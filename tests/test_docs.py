@@ -72,7 +72,8 @@ def test_overfitting_and_its_remedies(no_plots):
     overfitted = example("overfitting")
     remedies = {name: example(name) for name in ("l2", "l1", "dropout", "early_stopping")}
     assert overfitted.verdict == "high_variance" and overfitted.train.error == 0
-    assert all(remedy.dev.error < overfitted.dev.error - 0.04 for remedy in remedies.values())
+    # Two standard errors on these dev rows. The gains range from 3 to 9 points, depending on the split.
+    assert all(remedy.dev.error < overfitted.dev.error - 0.02 for remedy in remedies.values())
     assert read_json(remedies["l1"].run / "inspection.json")["zero_weights"][0] > 0.8
 
 

@@ -16,7 +16,8 @@ def is_total(last: np.ndarray, sums: np.ndarray, some_others: np.ndarray, rows: 
 
     Small numbers can add up by chance, so it must also stand out.
     """
-    adds_up = np.abs(2 * last - sums) <= _ROUNDING * np.abs(last)
+    with np.errstate(invalid="ignore", over="ignore"):
+        adds_up = np.isfinite(sums) & (np.abs(2 * last - sums) <= _ROUNDING * np.abs(last))
     return rows > _LEAST_ROWS and bool((adds_up & could_be_total(last, some_others)).any())
 
 

@@ -39,11 +39,15 @@ def write_page(run: Run) -> None:
     names = {
         key: path.replace("\\", "/").rpartition("/")[2] for key in keys_with(Trait.PATH) if (path := config.get(key))
     }
+    warnings = run.record.warnings
+    for key, name in names.items():
+        warnings = [warning.replace(config.get(key), name) for warning in warnings]
     pictures = files.read_bundle(run / PICTURES) if records["inspection"] else {}
     page = template().render(
         records,
         name=run.path.resolve().name,
         record=run.record,
+        warnings=warnings,
         metric=next(record.judged_by for record in records.values() if isinstance(record, Judged)),
         next_step=next_step(run.path, diagnosis) if diagnosis else None,
         plots={path.stem: _inline(path.read_bytes()) for path in sorted((run / PLOTS).glob("*.png"))},

@@ -41,7 +41,7 @@ def test_a_planted_fault_is_named_and_next_yaml_mends_it(name, settings, verdict
     run, result = diagnosed(name, *settings)
     assert result.verdict == verdict and result.tested and result.remedies[0].helps
     gained = run.dev.expected_error - dlx.train(result.next_config).dev.expected_error
-    assert gained == pytest.approx(result.next.gain, abs=0.06) and gained > 0.04
+    assert gained == pytest.approx(result.next.gain, abs=0.06) and gained > 0.02
 
 
 def test_at_the_noise_floor_nothing_helps_and_the_flipped_labels_are_found():

@@ -118,3 +118,12 @@ def test_calls_from_threads_never_change_matplotlibs_settings():
         while wait(calls, timeout=0.01).not_done:
             assert settings() == before
         assert all(call.result() for call in calls) and settings() == before
+
+
+def test_warnings_in_the_report_name_files_but_not_their_folders(tmp_path):
+    rows = [f"{row},{row % 7},{2 * row}" for row in range(1, 101)]
+    (folder := tmp_path / "private").mkdir()
+    (folder / "sales.csv").write_text("\n".join(["a,b,y", *rows, "5050,297,10100"]))
+    run = dlx.train({"data": {"path": str(folder / "sales.csv"), "target": "y"}}, ["training.epochs=1"])
+    page = (run.run / "report.html").read_text()
+    assert "Left out sales.csv" in page and "private" not in page
