@@ -71,12 +71,18 @@ def reading(folder: Path) -> None:
         "ten million cells, ready to train",
         dlx=[sys.executable, "-c", ready, config(folder, synthetic.table(200_000, 50), "y")],
     )
-    _, start_up = run_with_peak([sys.executable, "-c", "import dlx; dlx.train"], folder)
-    big = config(folder, synthetic.table(1_000_000, 50), "y")
     for settings in ([], ["data.bins=16", "data.normalize=robust"]):
-        elapsed, peak = run_with_peak([*DLX, "train", big, "training.epochs=1", *settings], folder)
+        # The first of these compiles the kernels, and the second shows what start-up takes.
+        _, (_, start_up), (elapsed, peak) = (
+            run_with_peak(
+                [*DLX, "train", config(folder, synthetic.table(rows, 50), "y"), "training.epochs=1", *settings], folder
+            )
+            for rows in (1_000, 1_000, 1_000_000)
+        )
         matrices = (peak - start_up) / (2e8 / 2**20)
-        print(f"a million rows by 50 {settings}: {elapsed:.1f} s, {matrices:.2f}× the float32 matrix above start-up")
+        print(
+            f"a million rows by 50 {settings}: {elapsed:.1f} s, {matrices:.2f}× the float32 matrix above 1,000 rows' peak"
+        )
 
 
 def predict(folder: Path) -> None:

@@ -20,12 +20,13 @@ from .target import Target
 
 _SAMPLE = 200
 _TEXTS_AT_ONCE = 2**12
-_UNSEEN = " \t\r\n\0\u200b\u200e\u200f\ufeff"
+_UNSEEN_IN_ASCII = " \t\r\n\0"
+_UNSEEN = _UNSEEN_IN_ASCII + "\u200b\u200e\u200f\ufeff"
 
 
 def text_hashes(chunks: Sequence[pa.Array], decimal: str, date_order: str, rules: Rules) -> tuple[np.ndarray, bool]:
     """Each cell's, by its value if it is a number or a date; and whether the column is countable."""
-    codes, values = codes_and_values(chunks)
+    codes, values = _values_to_hash(chunks)
     hashes = np.concatenate(
         [_letter_hashes(values[start : start + _TEXTS_AT_ONCE]) for start in range(0, len(values), _TEXTS_AT_ONCE)]
     )
@@ -59,9 +60,21 @@ def image_hashes(images: Sequence[str] | np.ndarray, target: Target, y: np.ndarr
     return CellHashes(columns | {"label": labels}, "label", set())
 
 
+def _values_to_hash(chunks: Sequence[pa.Array]) -> tuple[np.ndarray | slice, pa.Array]:
+    """Each distinct value once, and where the cells find theirs. Among IDs, looking for repeats is wasted."""
+    first = chunks[0][:_TEXTS_AT_ONCE]
+    plain = all(pa.types.is_string(chunk.type) and not chunk.null_count for chunk in chunks)
+    if plain and len(pc.unique(first)) == len(first) == _TEXTS_AT_ONCE:
+        return slice(None), pa.concat_arrays(chunks)
+    return codes_and_values(chunks)
+
+
 def _letter_hashes(values: pa.Array) -> np.ndarray:
     """Whatever their case and the spaces around them. Python would be too slow for a million IDs that are dropped."""
-    folded = pc.utf8_lower(pc.utf8_trim(pc.utf8_normalize(values, "NFKD"), _UNSEEN))
+    if pc.all(pc.string_is_ascii(values)).as_py():
+        folded = pc.ascii_lower(pc.ascii_trim(values, _UNSEEN_IN_ASCII))
+    else:
+        folded = pc.utf8_lower(pc.utf8_trim(pc.utf8_normalize(values, "NFKD"), _UNSEEN))
     offsets, letters = text_parts(folded)
     places = np.arange(offsets[0], offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
     sums = np.cumsum(mixed((places * 256 + letters[offsets[0] : offsets[-1]]).view(np.uint64)))

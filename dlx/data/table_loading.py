@@ -160,7 +160,8 @@ class TableScan:
         for name in names:
             with self.table.locating(name):
                 try:
-                    self.texts[name].append(dictionary_encoded(strings(block[name])))
+                    text = strings(block[name])
+                    self.texts[name].append(text if name in self.unused else dictionary_encoded(text))
                 except CellError:
                     if name not in self.unused:
                         raise
