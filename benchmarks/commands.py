@@ -80,9 +80,7 @@ def reading(folder: Path) -> None:
             for rows in (1_000, 1_000, 1_000_000)
         )
         matrices = (peak - start_up) / (2e8 / 2**20)
-        print(
-            f"a million rows by 50 {settings}: {elapsed:.1f} s, {matrices:.2f}× the float32 matrix above 1,000 rows' peak"
-        )
+        print(f"a million rows by 50 {settings}: {elapsed:.1f} s, {matrices:.2f}× the float32 matrix above start-up")
 
 
 def predict(folder: Path) -> None:
