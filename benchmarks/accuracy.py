@@ -68,8 +68,10 @@ def main(group: str = "main", *seeds: str) -> None:
     recorded = DATA.parent / "bench" / "peer_accuracy.json"
     if group == "main" and recorded.exists() and (names[0], 0) in results:
         for peer_name, figures in json.loads(recorded.read_text()).items():
-            ratio = relative([results[name, 0][0] for name in names], [figures[name]["error"] for name in names])
-            print(f"dlx / recorded {peer_name}: {ratio:.3f}; it took {sum(figures[n]['seconds'] for n in names):.1f} s")
+            both = [name for name in names if name in figures]
+            ratio = relative([results[name, 0][0] for name in both], [figures[name]["error"] for name in both])
+            taken = sum(figures[name]["seconds"] for name in both)
+            print(f"dlx / recorded {peer_name}: {ratio:.3f} on {len(both)} tables; it took {taken:.1f} s")
 
 
 if __name__ == "__main__":

@@ -111,7 +111,7 @@ def _write_arrow(table: pa.Table, path: Path) -> None:
 
 
 def _with_its_runs_split(source: ConfigSource | None, config: Config) -> Config:
-    """A config that lies in a run of format 1 keeps that run's split, unless it asks for another."""
+    """A config that lies in a run keeps that run's split, unless it asks for another."""
     if not isinstance(source, str | os.PathLike) or not (Path(source).parent / RunRecord.FILE).is_file():
         return config
     with suppress(InputError):  # the config is still good beside a damaged run

@@ -38,6 +38,11 @@ def write_split(run: Run, split: Split, rows: RowKeys | None, rules: Rules, **mo
 
 
 def own_config(run: Run) -> Config:
-    """The run's config, in a form that gives its split again. Format 1 dealt rows by their positions."""
+    """The run's config, in a form that gives its split again.
+
+    Format 1 dealt rows by their positions, and the run that a split was taken from may since have gone.
+    """
     config = run.config()
-    return config.changed({"split.like": str(run.path.resolve())}) if read_split(run).rules.format_1 else config
+    if config.split.like or read_split(run).rules.format_1:
+        return config.changed({"split.like": str(run.path.resolve())})
+    return config

@@ -108,3 +108,8 @@ def test_a_score_that_is_clearly_worse_than_dev_says_so(run):
     assert dlx.evaluate(run, NEW.assign(age=98 - NEW.age)).worse_than_dev
     unseen = dlx.evaluate(run, NEW.assign(churned="maybe"))
     assert unseen.error == 1 and unseen.classes[-1] == "maybe"
+
+
+def test_a_loaded_model_logs_what_predict_would_warn_of(run, caplog):
+    dlx.load(run).predict(NEW.assign(plan="Gold"))
+    assert "plan (400)" in caplog.text

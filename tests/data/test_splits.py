@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from dlx.config import schema
 from dlx.config.loading import load_config
 from dlx.data import splits
 from dlx.experiment.experiment import prepare
+from dlx.store.run import Run
 from tests.helpers import customers
 
 
@@ -192,3 +195,13 @@ def test_like_keeps_the_parts_of_known_rows_through_large_edits(name, no_plots):
     assert after[range(100, 700)].equals(before[100:]) and set(after[range(700, 1200)]) == {0, 2, 3}
     with pytest.raises(dlx.InputError, match="cannot be recognised"):
         part_of(old.drop(columns="plan"), split__like=str(run))
+
+
+def test_a_run_outlives_the_one_whose_split_it_took():
+    first = dlx.train("builtin:moons", ["training.epochs=1"])
+    second = dlx.train("builtin:moons", ["training.epochs=1", f"split.like={first.run}"])
+    shutil.rmtree(first.run)
+    assert dlx.evaluate(second).rows == len(Run(second.run).split().test) > 0
+    assert dlx.curve(second, sizes=[0.5, 1], repeats=1, jobs=1).run == second.run
+    third = dlx.train(dlx.diagnose(second, jobs=1).next_config, ["training.epochs=1"])
+    assert Run(third.run).split().digest == Run(second.run).split().digest

@@ -102,6 +102,11 @@ def test_the_configs_of_an_old_run_keep_its_split_and_a_copy_needs_split_like():
     assert sorted(149 - turned.test) == list(Run(Path("ensemble")).split().test)
 
 
+def test_a_curve_with_overrides_keeps_an_old_runs_split():
+    drawn = dlx.curve("ensemble", overrides=["training.epochs=1"], sizes=[0.5, 1], repeats=1, jobs=1)
+    assert Run(drawn.run).split().digest == Run(Path("ensemble")).split().digest
+
+
 def test_an_old_run_reads_its_data_as_it_did():
     assert_predicts_as_it_did("readings", "readings.csv", "readings-predictions.csv")
     old = reopen(Run(Path("readings"))).dataset
