@@ -10,7 +10,8 @@ from PIL import Image
 from dlx.config.loading import load_config
 from dlx.data.columns import Column, Inputs
 from dlx.data.dataset import Dataset
-from dlx.data.loading import load_dataset
+from dlx.data.loading import load
+from dlx.data.rules import Rules
 from dlx.data.splits import Split
 from dlx.data.target import Target
 from dlx.engine.cohort import Cohort
@@ -56,7 +57,8 @@ def load_text(text, name="t.csv", **data):
 
 
 def load_file(path, **data):
-    return load_dataset(load_config({"data": {"path": path, "target": "y", **data}}))
+    config = load_config({"data": {"path": path, "target": "y", **data}})
+    return load(config, None, Rules(), hashed=False).dataset
 
 
 def array_problem(rows=40, inputs=4, classes=3, seed=0):

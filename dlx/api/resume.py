@@ -10,6 +10,7 @@ from ..progress import SILENT, Progress
 from ..report import preload
 from ..search.runner import Trials, Workers
 from ..store.directory import RunSource, newest_run, open_run
+from ..store.run import KINDS
 from .sweep import Swept, complete_sweep, swept
 from .train import Trained, resume_training
 from .tune import Tuned, complete_tune, tuned
@@ -32,7 +33,7 @@ def resume(
     found = newest_run(("train", "sweep", "tune"), ("running", "interrupted")) if run is None else None
     if run is None and found is None:
         raise InputError("There is no unfinished run in runs/. Name one: dlx resume RUN")
-    opened = relocated(open_run(found.path if found else run, ("train", "sweep", "tune", "curve")), overrides)
+    opened = relocated(open_run(found.path if found else run, KINDS), overrides)
     record = opened.record
     if record.kind == "curve":
         raise InputError(f"{opened.path} holds a curve, which cannot be resumed. Run dlx curve again.")

@@ -40,15 +40,13 @@ class Loaded(NamedTuple):
     cells: CellHashes | None  # of the own rows, if they were asked for
 
 
-def load_dataset(config: Config, known: tuple[Inputs, Target] | None = None, rules: Rules | None = None) -> Dataset:
-    """With `known`, the data is read as an earlier model's inputs and target."""
-    return load(config, known, rules or Rules(), hashed=False).dataset
-
-
 def load(
     config: Config, known: tuple[Inputs, Target] | None, rules: Rules, hashed: bool, progress: Progress = SILENT
 ) -> Loaded:
-    """`hashed` also gives what a new split is decided by."""
+    """With `known`, the data is read as an earlier model's inputs and target.
+
+    `hashed` also gives what a new split is decided by.
+    """
     settings, sources = config.data, part_sources(config.data, rules.format_1)
     opened = open_training_source(settings, sources["train"], rules)
     matrix = cells = None

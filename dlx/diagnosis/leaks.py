@@ -21,18 +21,16 @@ class Leak(NamedTuple):
 
 def split_leaks(experiment: Experiment) -> list[Leak]:
     """Those that another split would mend."""
-    settings, leaks = experiment.config.split, []
-    if experiment.dataset.inputs.image or "dev" in experiment.fingerprints:
+    settings = experiment.config.split
+    if experiment.dataset.inputs.image or "dev" in experiment.fingerprints or settings.time:
         return []
-    if not settings.time and (time := drifting_time(experiment)):
-        leaks.append(
-            Leak("split.time", time, f"the target drifts with {time!r}, so rows close in time give each other away")
-        )
-    elif not (settings.group or settings.time) and (group := repeating_subject(experiment)):
-        leaks.append(
-            Leak("split.group", group, f"rows that share a {group!r} are near-copies, which give each other away")
-        )
-    return leaks
+    if time := drifting_time(experiment):
+        reason = f"the target drifts with {time!r}, so rows close in time give each other away"
+        return [Leak("split.time", time, reason)]
+    if not settings.group and (group := repeating_subject(experiment)):
+        reason = f"rows that share a {group!r} are near-copies, which give each other away"
+        return [Leak("split.group", group, reason)]
+    return []
 
 
 def all_leaks(experiment: Experiment) -> list[Leak]:

@@ -28,7 +28,7 @@ from ..scoring.metrics import error_metric
 from ..shell import command
 from ..store import directory, files
 from ..store.directory import Destination, open_run
-from ..store.run import CONFIG, FORMAT, Run, RunRecord
+from ..store.run import CONFIG, FORMAT, KINDS, Kind, Run, RunRecord
 from ..training.members import WarmStart, class_weights
 from ..training.plans import check_size, check_suits, loss_name
 from .like import like_split
@@ -36,8 +36,6 @@ from .shared_rows import positions, same_table
 from .snapshots import keep_data
 from .stored_split import own_config, read_split, write_split
 from .warm_start import earlier_run, load_start, protect_split, weights_file
-
-_KINDS = ("train", "sweep", "tune", "curve")
 
 
 @dataclass(eq=False)
@@ -96,7 +94,7 @@ class Experiment:
         class_weights(config, dataset.target, dataset.y[self.split.train])
 
     def create_run(
-        self, kind: Any, destination: Destination, threads: int = 1, request: dict[str, Any] | None = None
+        self, kind: Kind, destination: Destination, threads: int = 1, request: dict[str, Any] | None = None
     ) -> Run:
         """From here on, `config` is the run's own."""
 
@@ -125,7 +123,7 @@ def prepare(config: Config, destination: Destination | None = None, progress: Pr
     assert cells
     split, row_keys = split_rows(dataset, config.split, list(fingerprints), cells), RowKeys.of(cells)
     if config.split.like:
-        earlier = open_run(config.split.like, _KINDS)
+        earlier = open_run(config.split.like, KINDS)
         stored = read_split(earlier)
         if (was := _rows_in(earlier, config, fingerprints, cells)) is None:
             raise InputError(

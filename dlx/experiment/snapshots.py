@@ -116,6 +116,7 @@ def _with_its_runs_split(source: ConfigSource | None, config: Config) -> Config:
         return config
     with suppress(InputError):  # the config is still good beside a damaged run
         run = Run(Path(source).parent)
-        if all(config.get(key) == run.config().get(key) for key in keys_with(Stage.SPLIT)):
+        stored = run.config()
+        if all(config.get(key) == stored.get(key) for key in keys_with(Stage.SPLIT)):
             return config.changed({"split.like": own_config(run).split.like})
     return config

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Protocol, TypeVar
+from typing import Any, ClassVar, Literal, Protocol, TypeVar, get_args
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from ..training.stopping import Epoch, Figures
 from . import files, format_1, temporaries
 
 FORMAT = 2
+Kind = Literal["train", "curve", "sweep", "tune"]
+KINDS = get_args(Kind)
 
 
 class Stored(Protocol):
@@ -58,7 +60,7 @@ class RunRecord:
     FILE: ClassVar[str] = "run.json"
 
     format: int
-    kind: Literal["train", "curve", "sweep", "tune"]
+    kind: Kind
     status: Literal["running", "interrupted", "finished", "diverged"]
     created: str
     versions: dict[str, str]
