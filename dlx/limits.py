@@ -11,6 +11,7 @@ CONFIG_BYTES = 1_000_000
 CONFIG_VALUES = 100_000  # counted after aliases are expanded
 CONFIG_DEPTH = 20
 LAYERS = 1_000
+CONV_STAGES = 10  # which halve the largest image to one pixel
 ENSEMBLE = 1_000
 BINS = 256
 CLASSES = 5_000

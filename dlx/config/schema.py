@@ -148,6 +148,11 @@ class Model(Section):
     layers: Annotated[list[Count], Field(max_length=limits.LAYERS), BeforeValidator(_as_list)] = Field(
         [64, 64], description="Hidden layer sizes. [] is logistic or linear regression."
     )
+    conv: Annotated[
+        list[Annotated[list[Count], Field(min_length=1, max_length=limits.LAYERS), BeforeValidator(_as_list)]],
+        Field(max_length=limits.CONV_STAGES),
+    ] = Field([], description="Stages of 3×3 convolutions before `layers`, each halving the side: [[24], [48, 48]].")
+    batch_norm: bool = Field(False, description="Normalise each hidden layer and convolution over the batch.")
     activation: Activation | list[Activation] = Field("relu", description="One for all hidden layers, or one each.")
     initializer: Initializer = Field("auto", description="auto follows the activation.")
     init_gain: Positive = Field(1.0, description="Multiplies the initializer's standard deviation.")

@@ -11,6 +11,14 @@ from .columns import Inputs
 from .transforms import Transform
 
 
+@dataclass(frozen=True)
+class InputShape:
+    """What a network's first layers must know of their inputs."""
+
+    width: int
+    image: tuple[int, int, int] | None = None  # if the inputs are pixels, row by row with the channels last
+
+
 @dataclass(frozen=True, eq=False)
 class Encoder:
     inputs: Inputs  # values are read as these, whose categories have only the levels that were kept
@@ -30,6 +38,10 @@ class Encoder:
     @property
     def width(self) -> int:
         return len(self.sources)
+
+    @property
+    def shape(self) -> InputShape:
+        return InputShape(self.width, self.inputs.image)
 
     def encode(self, values: np.ndarray, out: np.ndarray, device: Device = NUMPY) -> None:
         """values is (rows, columns), or pixels; out is (rows, width)."""

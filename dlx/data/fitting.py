@@ -8,7 +8,7 @@ from ..config.schema import Data
 from ..errors import InputError
 from .columns import Inputs
 from .dataset import Dataset
-from .encoder import Encoder
+from .encoder import Encoder, InputShape
 from .statistics import TrainingRows, usable_scale
 from .target import Target
 from .transforms import TRANSFORMS
@@ -23,9 +23,9 @@ def fit_encoder(dataset: Dataset, rows: np.ndarray, settings: Data) -> Encoder:
     return encoder
 
 
-def rough_width(inputs: Inputs, settings: Data) -> int:
-    """About how many inputs the encoder will give, without fitting anything."""
-    return max(1, sum(kind.rough_width(inputs, settings) for kind in TRANSFORMS.values()))
+def rough_shape(inputs: Inputs, settings: Data) -> InputShape:
+    """About what the encoder will give, without fitting anything."""
+    return InputShape(max(1, sum(kind.rough_width(inputs, settings) for kind in TRANSFORMS.values())), inputs.image)
 
 
 def fit_target(dataset: Dataset, rows: np.ndarray) -> Target:

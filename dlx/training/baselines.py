@@ -8,7 +8,7 @@ import numpy as np
 
 from ..config.schema import Config
 from ..data.dataset import Dataset, sample
-from ..data.fitting import rough_width
+from ..data.fitting import rough_shape
 from ..data.splits import Split
 from ..scoring.metric import Metric
 from .fit import fit
@@ -43,7 +43,7 @@ def linear_baseline(config: Config, dataset: Dataset, split: Split, trained: Fit
         "model": {"layers": [], "zero_output": True, "min_prediction": config.model.min_prediction},
         "regularizer.l2": 1.0,
         "training": {
-            "learning_rate": min(0.2, 0.7 / math.sqrt(rough_width(dataset.inputs, config.data))),
+            "learning_rate": min(0.2, 0.7 / math.sqrt(rough_shape(dataset.inputs, config.data).width)),
             "schedule": "cosine",
             "warmup": 0.05,
             "epochs": epochs,

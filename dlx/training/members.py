@@ -48,9 +48,12 @@ class Builder:
 
     def build(self, config: Config, split: Split) -> Fit:
         feed = self._feed(config, split).augmented(config.regularizer.augment, split.train)
-        plan = make_plan(config, feed.encoder.width, feed.target, len(split.train))
+        plan = make_plan(config, feed.encoder.shape, feed.target, len(split.train))
         require_memory(plan, config.model.ensemble)
-        hyperparameters, stopping = make_hyperparameters(config), Stopping(**config.early_stopping.model_dump())
+        hyperparameters, stopping = (
+            make_hyperparameters(config, plan.layout),
+            Stopping(**config.early_stopping.model_dump()),
+        )
         weights = class_weights(config, feed.target, feed.y[split.train])
         watched = sample(split.train, _WATCHED_ROWS if self.brief else _MEASURED_ROWS)
         meter = Meter(feed, plan.objective.loss, weights, watched, split.dev, split.halves())

@@ -1,45 +1,28 @@
 """From a config to the engine's layers and plan, and whether they suit the data and the machine."""
 
-from itertools import pairwise
-
 from .. import limits
 from ..config.schema import Config
 from ..data.dataset import Dataset
-from ..data.fitting import rough_width
+from ..data.encoder import InputShape
+from ..data.fitting import rough_shape
 from ..data.target import Target
 from ..engine.devices import gpu
-from ..engine.initializers import suited_initializer
-from ..engine.layers import Dense, Layer, ScaledDense
 from ..engine.layout import Layout
 from ..engine.losses import Objective
 from ..engine.member import Hyperparameters, Plan
 from ..engine.schedules import Schedule
 from ..errors import InputError
+from .layouts import keep_probs, make_layout
 
 _MOST_ON_CPU = 16
 _CACHED_VALUES = 3 * 2**17
 
 
-def make_layout(config: Config, inputs: int, outputs: int) -> Layout:
-    activations = (*config.activations, "linear")
-    # The output layer has no activation of its own, so its weights start as those before it.
-    followed = (*config.activations, activations[max(0, len(activations) - 2)])
-    layers: list[Layer] = []
-    for fans, activation, like in zip(
-        pairwise([inputs, *config.model.layers, outputs]), activations, followed, strict=True
-    ):
-        if config.model.input_scaling and not layers:
-            layers.append(ScaledDense(*fans, activation, suited_initializer(like), config.model.input_scaling))
-        else:
-            layers.append(Dense(*fans, activation, suited_initializer(like)))
-    return Layout(tuple(layers))
-
-
-def make_hyperparameters(config: Config) -> Hyperparameters:
+def make_hyperparameters(config: Config, layout: Layout) -> Hyperparameters:
     regularizer = config.regularizer
     return Hyperparameters(
         learning_rate=config.training.learning_rate,
-        keep_probs=(*config.keep_probs, 1.0),
+        keep_probs=keep_probs(config, layout),
         l1=regularizer.l1,
         l2=regularizer.l2,
         weight_decay=regularizer.weight_decay,
@@ -48,7 +31,7 @@ def make_hyperparameters(config: Config) -> Hyperparameters:
     )
 
 
-def make_plan(config: Config, inputs: int, target: Target, rows: int) -> Plan:
+def make_plan(config: Config, inputs: InputShape, target: Target, rows: int) -> Plan:
     training, objective = config.training, Objective(len(target.classes), loss_name(config, target))
     return Plan(
         layout=make_layout(config, inputs, objective.outputs),
@@ -67,7 +50,7 @@ def make_plan(config: Config, inputs: int, target: Target, rows: int) -> Plan:
 
 def rough_plan(config: Config, dataset: Dataset, rows: int) -> Plan:
     """Without fitting the preprocessing."""
-    return make_plan(config, rough_width(dataset.inputs, config.data), dataset.target, rows)
+    return make_plan(config, rough_shape(dataset.inputs, config.data), dataset.target, rows)
 
 
 def capacity(plan: Plan) -> int:
@@ -85,7 +68,7 @@ def loss_name(config: Config, target: Target) -> str:
 
 def check_size(config: Config) -> None:
     """Refuses a network that is too large whatever the data, before any is read."""
-    require_memory(make_plan(config, 1, Target(""), 1), config.model.ensemble)
+    require_memory(make_plan(config, InputShape(1), Target(""), 1), config.model.ensemble)
 
 
 def check_suits(config: Config, dataset: Dataset) -> None:
@@ -104,6 +87,8 @@ def check_suits(config: Config, dataset: Dataset) -> None:
         raise InputError(
             "model.min_prediction is for a regression, and these are classes. Remove it, or set data.task."
         )
+    if config.model.conv and not dataset.inputs.image:
+        raise InputError("model.conv is for images, and this is a table. Remove it.")
     for name in config.regularizer.augment.active:
         if not dataset.inputs.image and name != "noise":
             raise InputError(f"regularizer.augment.{name} is for images. For a table, only noise applies.")
