@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .api.curve import curve
     from .api.diagnose import diagnose
     from .api.evaluate import evaluate
+    from .api.explain import explain
     from .api.export import export
     from .api.gradcheck import gradcheck
     from .api.init import init
@@ -36,6 +37,7 @@ __all__ = [
     "curve",
     "diagnose",
     "evaluate",
+    "explain",
     "export",
     "gradcheck",
     "init",

@@ -15,11 +15,13 @@ CONV_STAGES = 10  # which halve the largest image to one pixel
 ENSEMBLE = 1_000
 BINS = 256
 CLASSES = 5_000
+COSTED_CLASSES = 300
 CATEGORY_LEVELS = 10_000  # one-hot inputs for one column
 COLUMNS = 100_000
 LINE_CHARACTERS = 4_000_000
 IMAGE_FILE_PIXELS = 150_000_000
 IMAGE_SIDE = 1_024  # after resizing
+SHUFFLES = 1_000
 TRIALS = 10_000
 
 _PROCESS = Path("/proc/self")

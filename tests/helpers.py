@@ -1,12 +1,14 @@
 import json
 import subprocess
 import sys
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from PIL import Image
 
+import dlx
 from dlx.config.loading import load_config
 from dlx.data.columns import Column, Inputs
 from dlx.data.dataset import Dataset
@@ -32,6 +34,50 @@ def cli(*arguments, status=0, **options):
 
 def read_json(path):
     return json.loads(Path(path).read_text())
+
+
+def assert_predicts_as_it_did(run, data, answers):
+    predicted, expected = dlx.predict(run, data), pd.read_csv(answers)
+    if predicted.classes:
+        assert list(predicted.prediction) == list(expected.prediction)
+        np.testing.assert_allclose(predicted.probabilities, expected.iloc[:, 1:], atol=1e-5)
+    else:
+        np.testing.assert_allclose(predicted.prediction, expected.prediction, rtol=1e-6)
+
+
+def screening(rows, seed=0, rare=0.06):
+    """A rare class that `marker` mostly finds, and `age` a little."""
+    rng = np.random.default_rng(seed)
+    ill = rng.random(rows) < rare
+    inputs = {
+        "marker": rng.standard_normal(rows) + 1.8 * ill,
+        "age": rng.normal(50 + 5 * ill, 10),
+        "noise": rng.random(rows),
+    }
+    return pd.DataFrame(inputs).assign(result=np.where(ill, "cancer", "clear"))
+
+
+def houses(rows, seed=0):
+    """Prices whose noise is far larger in one district."""
+    rng = np.random.default_rng(seed)
+    area, district = rng.uniform(40, 200, rows), rng.choice(["calm", "wild"], rows)
+    price = 2000 * area * rng.lognormal(0, np.where(district == "wild", 0.3, 0.05))
+    return pd.DataFrame({"area": area, "district": district, "noise": rng.random(rows), "price": price})
+
+
+def exported_predictions(run, frame):
+    """What the NumPy export and the ONNX file each predict."""
+    import onnxruntime
+
+    dlx.export(run, "numpy", "exported", force=True)
+    frame.to_csv("rows.csv", index=False)
+    printed = subprocess.check_output([sys.executable, "exported/predict.py", "rows.csv"], text=True)
+    dlx.export(run, "onnx", "exported.onnx", force=True)
+    session = onnxruntime.InferenceSession("exported.onnx", providers=["CPUExecutionProvider"])
+    cells = {
+        own.name: frame[own.name].to_numpy(float if "double" in own.type else object) for own in session.get_inputs()
+    }
+    return pd.read_csv(StringIO(printed)).prediction.to_numpy(), session.run(None, cells)[0]
 
 
 def customers(rows, seed=0):

@@ -7,11 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ..data.columns import Column
+from ..data.columns import UNSEEN, Column
+from ..data.target import Target
+from ..diagnosis.verdict import describe_change
 from ..errors import InputError
 from ..experiment.shared_rows import shared_rows
+from ..experiment.stored_metric import metric_of
 from ..scoring.bootstrap import Bootstrap
-from ..scoring.metric import Interval
+from ..scoring.intervals import Interval
+from ..scoring.metric import Metric
 from ..scoring.scores import Judged, Scores
 from ..store import files
 from ..store.directory import RunSource, open_finished
@@ -25,11 +29,15 @@ class Compared(Judged):
     run: Path
     train_error: float
     dev_error: float  # the expected one
-    dev_interval: Interval
+    train_score: float
+    dev_score: float  # the expected one
+    dev_interval: Interval  # of dev_score
+    out_of_fold: bool  # if so, its figures are those of single members
     same_dev_rows: bool  # as the first run
     shared_dev_rows: int = 0  # with the first run
     gain: float | None = None  # over the first run, row by row on those
     interval: Interval | None = None
+    gain_metric: str | None = None  # which the gain is in
 
 
 @dataclass(frozen=True)
@@ -56,33 +64,85 @@ def compare(*runs: RunSource, output: str | os.PathLike[str] | None = None, forc
         for key in flat[0]
         if key != "name" and any(own[key] != flat[0][key] for own in flat)
     }
-    results = [_against(opened[0], run, paired=index > 0) for index, run in enumerate(opened)]
+    # The error is only the default, so all are compared by the first metric that was chosen.
+    judge = next((run for run in opened if not run.read(Scores).by_error), opened[0])
+    results = [(_row(opened[0]), ""), *(_against(opened[0], run, judge) for run in opened[1:])]
     draw_comparison(opened, plot)
     return Comparison([row for row, _ in results], settings, [sentence for _, sentence in results[1:]], plot)
 
 
-def _against(first: Run, run: Run, paired: bool) -> tuple[Compared, str]:
-    scores, base, own = run.read(Scores), first.dev_predictions(), run.dev_predictions()
-    metric, dev, same = scores.judged_by, scores.dev, base.identity == own.identity
-    row = Compared(scores.task, scores.metric, run.path, scores.train.error, dev.honest_error, dev.interval, same)
-    if not paired:
-        return replace(row, shared_dev_rows=dev.rows), ""
-    ours, theirs = (np.arange(dev.rows),) * 2 if same else shared_rows(first, run, "dev")
-    wanted, target = first.model().target, run.model().target
-    truth, predictions = own.y[theirs], own.held_out_predictions[theirs]
-    if target.classes and wanted.classes:  # each run numbers the classes as its own data has them
-        numbers = Column("", "category", wanted.classes).codes_of(target.classes)
-        truth, predictions = numbers[truth], numbers[predictions]
-    agree = (truth == base.y[ours]) & (target.task == wanted.task)
-    ours, predictions = ours[agree], predictions[agree]
-    row = replace(row, shared_dev_rows=len(ours))
-    if len(ours) < min(_LEAST_SHARED, dev.rows, len(base.y)):
+def _row(run: Run) -> Compared:
+    scores = run.read(Scores)
+    return Compared(
+        task=scores.task,
+        metric=scores.metric,
+        run=run.path,
+        train_error=scores.train.error,
+        dev_error=scores.dev.honest_error,
+        train_score=scores.train.score,
+        dev_score=scores.dev.honest.score,
+        dev_interval=scores.dev.honest.interval,
+        out_of_fold=scores.folds > 1,
+        same_dev_rows=True,
+        shared_dev_rows=scores.dev.rows,
+    )
+
+
+def _against(first: Run, run: Run, judge: Run) -> tuple[Compared, str]:
+    base, own, wanted = first.dev_predictions(), run.dev_predictions(), first.model().target
+    ours, theirs = _paired_rows(first, run)
+    row = replace(_row(run), same_dev_rows=base.identity == own.identity, shared_dev_rows=len(ours))
+    if len(ours) < min(_LEAST_SHARED, len(own.y), len(base.y)):
         return row, f"{run.path} and {first.path} do not share their dev rows, so there is no paired difference."
-    bootstrap = Bootstrap(metric, base.y[ours], base.units[ours])
-    (gain,) = bootstrap.gains(base.held_out_predictions[ours][None], [predictions[None]])
+    folded, whole = sorted((each.read(Scores) for each in (first, run)), key=lambda scores: scores.folds == 1)
+    unlike = folded.folds > 1 and whole.folds == 1
+    if unlike and whole.members > 1:
+        return row, (
+            f"{run.path} and {first.path} cannot be ranked on dev: out-of-fold figures score single members, and "
+            "the other's are of a whole ensemble. Score both on other labelled rows with dlx evaluate."
+        )
+
+    metric = metric_of(judge if judge.model().target.classes == wanted.classes else first, wanted, base.y)
+    weights = own.truth.at(theirs).weights if base.weights is None else base.weights[ours]
+    bootstrap = Bootstrap(metric, base.y[ours], base.units[ours], weights)
+    before, after = (
+        bootstrap.tally([_predictions(each, metric, wanted)[at]]) for each, at in ((first, ours), (run, theirs))
+    )
+    if np.isnan(before.score):
+        return row, f"The dev rows that {run.path} and {first.path} share cannot be scored by {metric.label}."
+    (gain,) = bootstrap.gains(before, [after])
     low, high = gain.interval
     relation = "is better than" if low > 0 else "is worse than" if high < 0 else "cannot be told apart from"
-    size = f"a gain of {metric.show_gain(gain.gain)} (90%: {metric.show_signed(low)} to {metric.show_signed(high)})"
-    rows = "the same dev rows" if same else f"the {len(ours):,} dev rows that they share"
-    sentence = f"{run.path} {relation} {first.path} on {rows}: {size}."
-    return replace(row, gain=gain.gain, interval=gain.interval), sentence
+    rows = "the same dev rows" if row.same_dev_rows else f"the {len(ours):,} dev rows that they share"
+    change = describe_change(metric, gain.before, gain.after, gain.interval)
+    caveat = " Out-of-fold figures score single members, and so understate their ensemble." * unlike
+    sentence = f"{run.path} {relation} {first.path} on {rows}: {change}.{caveat}"
+    return replace(row, gain=gain.gain, interval=gain.interval, gain_metric=metric.name), sentence
+
+
+def _paired_rows(first: Run, run: Run) -> tuple[np.ndarray, np.ndarray]:
+    """Where the dev rows that both have, with the same label, lie in each one's dev."""
+    base, own, wanted, target = first.dev_predictions(), run.dev_predictions(), first.model().target, run.model().target
+    ours, theirs = (np.arange(len(own.y)),) * 2 if base.identity == own.identity else shared_rows(first, run, "dev")
+    truth = _numbers(target, wanted)[own.y[theirs]] if target.classes else own.y[theirs]
+    agree = (truth == base.y[ours]) & (target.task == wanted.task)
+    return ours[agree], theirs[agree]
+
+
+def _predictions(run: Run, metric: Metric, wanted: Target) -> np.ndarray:
+    """The run's on dev, as the metric scores them, with the classes numbered as in `wanted`."""
+    dev, head = run.dev_predictions(), run.model().head
+    if metric.scores_decisions:
+        held_out = run.read(Scores).judged_by.scores_decisions
+        decisions = dev.held_out_predictions if held_out else head.decisions(dev.logits)
+        return _numbers(head.target, wanted)[decisions] if wanted.classes else decisions
+    if head.target.classes == wanted.classes and metric == metric_of(run, wanted, dev.y):
+        return dev.held_out_predictions
+    probabilities = np.pad(head.probabilities(dev.logits), ((0, 0), (0, 1)))
+    return metric.of_probabilities(probabilities[:, _numbers(wanted, head.target)])
+
+
+def _numbers(target: Target, other: Target) -> np.ndarray:
+    """Each class's number in the other target, or the one after its last. A run numbers them as its data has them."""
+    numbers = Column("", "category", other.classes).codes_of(target.classes)
+    return np.where(numbers == UNSEEN, len(other.classes), numbers)

@@ -68,8 +68,11 @@ def curve(
         subjects = [_subject(source, changes, destination, progress, stack) for source in chosen]
         first = subjects[0]
         for subject in subjects:
-            if subject.experiment.metric != first.experiment.metric:
-                raise InputError("Curves for classes and for a regression cannot share a plot. Draw them apart.")
+            if (own := subject.experiment.metric).name != first.experiment.metric.name:
+                raise InputError(
+                    f"Curves of {first.experiment.metric.label} and of {own.label} cannot share a plot. "
+                    "Draw them apart, or give them one metric.name."
+                )
             _sizes(sizes, len(subject.experiment.split.train))
             for value in values:
                 subject.experiment.check(varied(subject.experiment.config, {str(key): value}))

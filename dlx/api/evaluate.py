@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,14 +17,17 @@ from ..data.sources import fingerprint
 from ..errors import InputError, listing
 from ..experiment.experiment import relocated, reopen, require_unchanged
 from ..experiment.shared_rows import share_test_set
+from ..experiment.stored_metric import metric_of
 from ..experiment.stored_split import read_split
 from ..report import refresh
-from ..scoring.evaluation import Evaluation, evaluate_logits
-from ..scoring.scores import Scores
+from ..scoring.evaluation import Evaluation, evaluate_logits, with_coverage
+from ..scoring.scores import Scores, Truth
 from ..shell import command
 from ..store.directory import RunSource, neighbours, now, open_finished, passed_over
 from ..store.run import InRun, Look, Run, RunRecord
-from .predict import LoadedModel
+from .predict import LoadedModel, Outputs
+
+_USUAL_RANGE = 0.9
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,15 +35,20 @@ class Evaluated(InRun, Evaluation):
     pass
 
 
-def evaluate(run: RunSource = None, data: Any = None, overrides: Overrides = ()) -> Evaluated:
-    """Score the run's test set, or other labelled `data`. `overrides` of the run's paths say where its data is now."""
+def evaluate(
+    run: RunSource = None, data: Any = None, overrides: Overrides = (), *, range: float | None = None
+) -> Evaluated:
+    """Score the run's test set, or other labelled `data`. `overrides` of the run's paths say where its data is now.
+
+    A regression's ranges are checked too, at the level of `range` or else at 90%.
+    """
     changes = parse_overrides(overrides)
     moved = {key: changes.pop(key) for key in keys_with(Trait.PATH) if key in changes}
     opened = relocated(open_finished(run), moved)
     with opened.in_use():
         loaded = LoadedModel(opened, changes)
         warnings = passed_over(run, opened) + loaded.warnings
-        evaluation = _scored(opened, loaded, data, warnings)
+        evaluation = _scored(opened, loaded, data, _range_level(loaded, range), warnings)
         if data is None or _holds_test_set(opened, data):
             evaluation = _recorded(opened, evaluation)
         try:
@@ -52,15 +60,36 @@ def evaluate(run: RunSource = None, data: Any = None, overrides: Overrides = ())
     return Evaluated(**vars(evaluation), run=opened.path, warnings=warnings)
 
 
-def _scored(run: Run, loaded: LoadedModel, data: Any, warnings: list[str]) -> Evaluation:
-    trained, head = run.read(Scores), loaded.model.head
+class _Labelled(NamedTuple):
+    outputs: Outputs
+    truth: Truth
+    classes: tuple[str, ...]  # the model's, and after them any others that these rows hold
+
+
+def _range_level(loaded: LoadedModel, asked: float | None) -> float | None:
+    if asked is not None:
+        return loaded.require_range(asked)
+    spread = loaded.model.spread
+    return _USUAL_RANGE if spread and spread.ranges.highest_level >= _USUAL_RANGE else None
+
+
+def _scored(run: Run, loaded: LoadedModel, data: Any, level: float | None, warnings: list[str]) -> Evaluation:
     if data is not None:
-        name = Path(data).name if isinstance(data, str | os.PathLike) else "data in memory"
-        return replace(evaluate_logits(head, *_read(loaded, data, warnings), None, trained), data=name)
-    if "test" not in run.record.fingerprints:
-        return evaluate_logits(head, *_cut_test_set(run, loaded), trained)
-    run.require_data("data.test_path" if run.config().data.test_path else "data.path", "model.weights")
-    return evaluate_logits(head, *_read(loaded, require_unchanged(run, "test"), warnings), None, trained)
+        outputs, truth, classes = _read(loaded, data, level, warnings)
+    elif "test" not in run.record.fingerprints:
+        outputs, truth, classes = _cut_test_set(run, loaded, level)
+    else:
+        run.require_data("data.test_path" if run.config().data.test_path else "data.path", "model.weights")
+        outputs, truth, classes = _read(loaded, require_unchanged(run, "test"), level, warnings)
+    if truth.weights is not None and not truth.weights.any():
+        raise InputError("data.weight is 0 in every one of these rows, so they cannot be scored.")
+    metric = metric_of(run, loaded.model.target, run.dev_predictions().y)
+    evaluation = evaluate_logits(metric, loaded.model.head, outputs.logits, truth, classes, run.read(Scores))
+    if level:
+        evaluation = with_coverage(evaluation, level, outputs.ends, truth)
+    if data is None:
+        return evaluation
+    return replace(evaluation, data=Path(data).name if isinstance(data, str | os.PathLike) else "data in memory")
 
 
 def _holds_test_set(run: Run, data: Any) -> bool:
@@ -70,39 +99,50 @@ def _holds_test_set(run: Run, data: Any) -> bool:
     return isinstance(data, str | os.PathLike) and fingerprint(os.fspath(data), format_1) == holder
 
 
-def _cut_test_set(run: Run, loaded: LoadedModel) -> tuple[np.ndarray, np.ndarray, tuple[str, ...], np.ndarray]:
+def _cut_test_set(run: Run, loaded: LoadedModel, level: float | None) -> _Labelled:
     split = run.split()
     if not len(split.test):
         raise InputError(f"{run.path} has no test set. Name a labelled file: {command('evaluate', run.path, 'DATA')}")
     dataset, model = reopen(run.require_data()).dataset, loaded.model
-    read = dataset.reader(model.inputs)
-    logits = np.concatenate(
-        [loaded.logits(read(rows)) for rows in np.array_split(split.test, 1 + len(split.test) // 2**14)]
-    )
-    return logits, dataset.y[split.test], model.target.classes, split.units[split.test]
+    read, blocks = dataset.reader(model.inputs), np.array_split(split.test, 1 + len(split.test) // 2**14)
+    outputs = Outputs.joined([loaded.outputs(read(rows), level) for rows in blocks])
+    return _Labelled(outputs, Truth.of(dataset, split.test, split.units), model.target.classes)
 
 
-def _read(loaded: LoadedModel, source: Any, warnings: list[str]) -> tuple[np.ndarray, np.ndarray, tuple[str, ...]]:
-    stream = loaded.stream(source, labelled=True)
-    blocks = [(loaded.logits(rows.values), rows.y, row_hashes(rows.values)) for rows in stream]
-    logits, y, hashes = (np.concatenate(parts) for parts in zip(*blocks, strict=True)) if blocks else np.zeros((3, 0))
-    if not (known := labelled(y)).any():
+def _read(loaded: LoadedModel, source: Any, level: float | None, warnings: list[str]) -> _Labelled:
+    stream, unlabelled = loaded.stream(source, labelled=True), 0
+    outputs, labels, weights, hashes = [], [], [], []
+    for rows in stream:
+        assert rows.y is not None
+        unlabelled += int((~(known := labelled(rows.y))).sum())
+        if known.any():
+            values = rows.values if known.all() else rows.values[known]
+            outputs.append(loaded.outputs(values, level))
+            labels.append(rows.y[known])
+            hashes.append(row_hashes(values))
+            if rows.weights is not None:
+                weights.append(rows.weights[known])
+    if not labels:
         raise InputError("The data has no rows with a label.")
+    truth = Truth(np.concatenate(labels), np.concatenate(weights) if weights else None)
     warnings += stream.warnings()
-    if not known.all():
-        warnings.append(f"Left out {(~known).sum():,} of the rows, for a missing label.")
-    if seen := int(np.isin(hashes[known], loaded.run.trained_hashes()).sum()):
+    if unlabelled:
+        warnings.append(f"Left out {unlabelled:,} of the rows, for a missing label.")
+    if loaded.settings.weight and not weights:
+        warnings.append(f"The data has no column {loaded.settings.weight!r}, so all its rows count alike.")
+    if seen := int(np.isin(np.concatenate(hashes), loaded.run.trained_hashes()).sum()):
         warnings.append(
-            f"{seen:,} of these {known.sum():,} rows are identical to training rows, which can flatter the score."
+            f"{seen:,} of these {len(truth.y):,} rows are identical to training rows, which can flatter the score."
         )
     assert stream.target
-    return logits[known], y[known], stream.target.classes
+    return _Labelled(Outputs.joined(outputs), truth, stream.target.classes)
 
 
 def _recorded(run: Run, evaluation: Evaluation) -> Evaluation:
+    score = None if evaluation.score == evaluation.error else evaluation.score
     try:
         with run.changing() as record:
-            own = [*record.test_looks, Look(now(), evaluation.error, evaluation.rows)]
+            own = [*record.test_looks, Look(now(), evaluation.error, evaluation.rows, score)]
             run.write(replace(record, test_looks=own))
     except OSError as error:
         # Otherwise the run and its report would go on saying that the test set is unseen.
@@ -119,7 +159,7 @@ def _recorded(run: Run, evaluation: Evaluation) -> Evaluation:
         notes.append(
             f"This is look {len(looks)} at the test set{f', counting those by {others}' if others else ''}: "
             f"it was already scored on {min(look.time for look in looks)[:10]}. "
-            "Every choice made after a look fits the test set a little, and makes its error less honest."
+            "Every choice made after a look fits the test set a little, and makes its score less honest."
         )
     return replace(evaluation, looks=len(looks), notes=notes)
 

@@ -85,6 +85,7 @@ def init(
     ]
     merged = [f"In {name!r}, read as one: {listing(merges)}." for name, merges in dataset.merged.items()]
     decided = [f"Wrote {leak.key}: {leak.reason}." for leak in leaks]
+    decided += [f"Wrote metric.name: {name}, since {why}." for name, why in filter(None, [recipe.get("metric.name")])]
     notes += merged
     heading = "\n".join(
         [f"Train with: {command('train', path.name)}", *(" ".join(note.split()) for note in notes[:30])]

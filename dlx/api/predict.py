@@ -4,9 +4,9 @@ import logging
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -17,13 +17,15 @@ from ..cores import one_blas_thread, usable_threads
 from ..data.cells import Text
 from ..data.streaming import RowStream
 from ..errors import InputError
-from ..model.model import Model
+from ..model.model import Model, Spread
+from ..scoring.conformal import fit_ranges
 from ..store import files
 from ..store.directory import RunSource, open_run, passed_over
-from ..store.run import Run
+from ..store.run import DEV, Run
 from ..store.tables import TableWriter
 
 Columns = dict[str, Text | np.ndarray]
+_ENDS = ("low", "high")
 _PIECE_WORK = 2**27  # multiplications that are worth a thread of their own
 
 
@@ -38,6 +40,17 @@ class Predictions:
     prediction: np.ndarray | None = None
     probabilities: np.ndarray | None = None  # (rows, classes)
     carried: dict[str, list[str]] = field(default_factory=dict)
+    low: np.ndarray | None = None  # the ends of each row's range, if one was asked for
+    high: np.ndarray | None = None
+
+
+class Outputs(NamedTuple):
+    logits: np.ndarray
+    ends: np.ndarray  # (rows, 2) of each row's range, or (rows, 0)
+
+    @classmethod
+    def joined(cls, blocks: Sequence["Outputs"]) -> "Outputs":
+        return cls(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
 class LoadedModel:
@@ -60,42 +73,65 @@ class LoadedModel:
 
     def predict(self, data: Any) -> np.ndarray:
         """One label or number per row."""
-        return self.model.head.labels(self._all_logits(self.stream(data)))
+        return self.model.head.labels(self._all_outputs(self.stream(data)).logits)
 
     def predict_proba(self, data: Any) -> np.ndarray:
         """(rows, classes), calibrated on dev."""
         if not self.model.target.classes:
             raise InputError("A regression has no probabilities. Use predict.")
-        return self.model.head.probabilities(self._all_logits(self.stream(data)))
+        return self.model.head.probabilities(self._all_outputs(self.stream(data)).logits)
+
+    def predict_range(self, data: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
+        """For a regression: each row's low and high end, between which it lies with this probability."""
+        low, high = self._all_outputs(self.stream(data), self.require_range(level)).ends.T
+        return low, high
+
+    def require_range(self, level: float) -> float:
+        model = self.model
+        if model.target.classes:
+            raise InputError("--range is for a regression. For classes, the probabilities say how sure the model is.")
+        if not model.spread and not (self.run / DEV).exists():
+            raise InputError(f"{self.run.path} has not finished, so it has no ranges yet. Resume it first.")
+        spread = model.spread or _spread_by_prediction(self.run, model)
+        spread.ranges.require_level(level)
+        self.model = replace(model, spread=spread)
+        return level
 
     def stream(self, data: Any, carry: Sequence[str] = (), labelled: bool = False) -> RowStream:
         target = self.model.target if labelled else None
         return RowStream(data, self.settings, self.model.inputs, target, carry)
 
-    def blocks(self, stream: RowStream) -> Iterator[tuple[np.ndarray, dict[str, Text]]]:
-        """Logits and carried columns. At least one block comes, so that no rows still give a header."""
+    def blocks(self, stream: RowStream, level: float | None = None) -> Iterator[tuple[Outputs, dict[str, Text]]]:
+        """With the carried columns. At least one block comes, so that no rows still give a header."""
         empty = True
         for rows in stream:
             empty = False
-            yield self.logits(rows.values), rows.carried
+            yield self.outputs(rows.values, level), rows.carried
         if empty:
-            yield np.zeros((0, self.model.head.objective.outputs)), {name: Text.of([]) for name in stream.carry}
+            nothing = Outputs(np.zeros((0, self.model.head.objective.outputs)), np.zeros((0, 2 if level else 0)))
+            yield nothing, {name: Text.of([]) for name in stream.carry}
 
     @one_blas_thread()
-    def logits(self, values: np.ndarray) -> np.ndarray:
+    def outputs(self, values: np.ndarray, level: float | None = None) -> Outputs:
         """For rows that have been read. Much work is cut into pieces for threads that never wait for each other."""
+
+        def of(values: np.ndarray) -> Outputs:
+            logits = self.model.logits(values)
+            ends = np.column_stack(self.model.range_of(values, logits, level)) if level else np.zeros((len(values), 0))
+            return Outputs(logits, ends)
+
         work = len(values) * sum(len(group.thetas) * group.layout.cost for group in self.model.groups)
         if (pieces := min(len(values), work // _PIECE_WORK)) < 2:
-            return self.model.logits(values)
+            return of(values)
         pieces = min(pieces, usable_threads())
         with ThreadPoolExecutor(pieces) as threads:
-            return np.concatenate(list(threads.map(self.model.logits, np.array_split(values, pieces))))
+            return Outputs.joined(list(threads.map(of, np.array_split(values, pieces))))
 
-    def _all_logits(self, stream: RowStream) -> np.ndarray:
-        logits = np.concatenate([logits for logits, _ in self.blocks(stream)])
+    def _all_outputs(self, stream: RowStream, level: float | None = None) -> Outputs:
+        outputs = Outputs.joined([outputs for outputs, _ in self.blocks(stream, level)])
         for warning in stream.warnings():  # a bare array has no room for them
             logging.getLogger(__name__).warning(warning)
-        return logits
+        return outputs
 
 
 def load(run: RunSource = None) -> LoadedModel:
@@ -109,10 +145,15 @@ def predict(
     overrides: Overrides = (),
     *,
     id: str | Sequence[str] = (),
+    range: float | None = None,
     force: bool = False,
 ) -> Predictions:
-    """Rows are streamed to an `output`, so memory does not grow with the data. `id` columns are carried along."""
+    """Rows are streamed to an `output`, so memory does not grow with the data. `id` columns are carried along.
+
+    With `range`, such as 0.9, a regression's predictions each get a `low` and a `high` end.
+    """
     loaded = _loaded(run, overrides)
+    level = None if range is None else loaded.require_range(range)
     model, path = loaded.model, Path(output) if isinstance(output, str | os.PathLike) else None
     if path:
         if isinstance(data, str | os.PathLike) and path.resolve() == Path(data).resolve():
@@ -125,18 +166,19 @@ def predict(
     arrays: dict[str, Any] = {}
     if path:
         with files.atomic(path) as file:
-            rows = _write(loaded, stream, TableWriter(file, path.suffix))
+            rows = _write(loaded, stream, level, TableWriter(file, path.suffix))
     elif output is not None:
-        rows = _write(loaded, stream, TableWriter(output))  # type: ignore[arg-type]
+        rows = _write(loaded, stream, level, TableWriter(output))  # type: ignore[arg-type]
     else:
-        blocks = list(loaded.blocks(stream))
-        logits = np.concatenate([logits for logits, _ in blocks])
+        blocks = list(loaded.blocks(stream, level))
+        logits, ends = Outputs.joined([outputs for outputs, _ in blocks])
         carried = {
             name: [own[name].values[code] for _, own in blocks for code in own[name].codes] for name in blocks[0][1]
         }
         probabilities = model.head.probabilities(logits) if model.target.classes else None
         rows = len(logits)
         arrays = {"prediction": model.head.labels(logits), "probabilities": probabilities, "carried": carried}
+        arrays |= dict(zip(_ENDS, ends.T, strict=False))
     return Predictions(rows, list(model.target.classes), loaded.warnings + stream.warnings(), path, **arrays)
 
 
@@ -146,10 +188,17 @@ def _loaded(source: RunSource, overrides: Overrides = ()) -> LoadedModel:
     return loaded
 
 
-def _write(loaded: LoadedModel, stream: RowStream, writer: TableWriter) -> int:
+def _spread_by_prediction(run: Run, model: Model) -> Spread:
+    """A run of format 1 or 2 has its dev predictions, though nothing that judges a row by its inputs."""
+    dev = run.dev_predictions()
+    outputs = dev.logits[:, 0].astype(np.float64)
+    return Spread(fit_ranges(outputs, model.target.standardise(dev.y) - outputs, np.ones(len(outputs))))
+
+
+def _write(loaded: LoadedModel, stream: RowStream, level: float | None, writer: TableWriter) -> int:
     model, rows = loaded.model, 0
-    for logits, carried in loaded.blocks(stream):
-        own = _output_columns(model, logits)
+    for (logits, ends), carried in loaded.blocks(stream, level):
+        own = _output_columns(model, logits) | dict(zip(_ENDS, np.ascontiguousarray(ends.T), strict=False))
         if clash := own.keys() & carried.keys():
             raise InputError(f"--id {clash.pop()} has the name of an output column. Rename it in the data.")
         writer.write(carried | own)

@@ -80,7 +80,7 @@ def complete_sweep(run: Run, trials: Trials) -> Swept:
         ranking = race(judge, points, request["repeats"], request["early_drop"])
         if ranking.best.status == "diverged":
             raise DivergedError("Every trial diverged. Sweep lower learning rates, or normalise the inputs.")
-        expected = judge.metric.show(ranking.corrected_error)
+        expected = judge.metric.show(ranking.corrected_score)
         heading = f"The best of {len(points)} settings. Expect dev {judge.metric.label} {expected}."
         comments = dict.fromkeys(ranking.keys, "swept")
         files.write_text(run / BEST, config_text(varied(config, ranking.best.change), run.path, heading, comments))

@@ -58,7 +58,7 @@ def train_experiment(experiment: Experiment, destination: Destination, progress:
         *experiment.dataset.warnings,
         *check_parts(experiment),
     ]
-    threads = usable_threads() if experiment.config.model.ensemble == 1 else 1  # members get the cores instead
+    threads = usable_threads() if experiment.config.members == 1 else 1  # members get the cores instead
     return _complete(experiment, lambda: experiment.create_run("train", destination, threads), threads, progress, found)
 
 
@@ -85,10 +85,11 @@ def _complete(
 
 
 def _write_results(run: Run, experiment: Experiment, fitted: Fit, found: list[leaks.Leak]) -> None:
-    model = results.write_model(run, fitted)
-    results.write_trained_hashes(run, experiment, fitted)
-    dev, shifts = results.write_dev_predictions(run, experiment, fitted), train_dev_shifts(experiment)
-    run.write(scores := replace(results.scores_of(experiment, fitted, dev), dev_shifted=bool(shifts)))
+    held_out, shifts = fitted.held_out(), train_dev_shifts(experiment)
+    results.write_model(run, fitted, model := results.finished_model(experiment, fitted, held_out))
+    results.write_trained_hashes(run, experiment, model)
+    dev = results.write_dev_predictions(run, experiment, fitted, held_out)
+    run.write(scores := replace(results.scores_of(experiment, fitted, held_out), dev_shifted=bool(shifts)))
     inspection, advice = examine(run, experiment, fitted, model, dev), list(map(leaks.advice, found))
     run.write(replace(inspection, findings=advice + inspection.findings))
 

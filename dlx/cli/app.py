@@ -101,7 +101,7 @@ def curve(
     cluster: Cluster = None,
     json: Json = False,
 ) -> None:
-    """Draw error against training rows, or one setting."""
+    """Draw the score against training rows, or one setting."""
     try:
         rows = None if sizes is None else [float(size) for size in sizes.split(",")]
     except ValueError:
@@ -157,6 +157,18 @@ def resume(arguments: RunAndPaths = None, jobs: Jobs = None, cluster: Cluster = 
         session.show(dlx.resume(paths[0] if paths else None, settings, **session.workers(jobs, cluster)))
 
 
+@command("dlx explain runs/churn-002")
+def explain(
+    arguments: RunAndPaths = None,
+    repeats: Annotated[int, Option(min=1, help="Shuffles of each column.")] = 5,
+    json: Json = False,
+) -> None:
+    """Show which columns matter, and how."""
+    paths, settings = _paths_and_settings(arguments, most=1)
+    with Session(json) as session:
+        session.show(dlx.explain(paths[0] if paths else None, settings, repeats=repeats, progress=session.progress))
+
+
 @command("dlx evaluate runs/churn-002")
 def evaluate(
     arguments: Annotated[
@@ -166,13 +178,16 @@ def evaluate(
             help="A run directory, by default the newest; other labelled data; data.path=PATH if the run's has moved.",
         ),
     ] = None,
+    range: Annotated[
+        float | None, Option(metavar="P", help="Check a regression's ranges at this level, not 0.9.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Score the test set, or another labelled file."""
     paths, settings = _paths_and_settings(arguments, most=2)
     run, data, *_ = *paths, None, None
     with Session(json) as session:
-        session.show(dlx.evaluate(run, data, settings))
+        session.show(dlx.evaluate(run, data, settings, range=range))
 
 
 @command("dlx predict runs/churn-002 new.csv --id customer -o scored.csv")
@@ -186,13 +201,16 @@ def predict(
         Path | None, Option("--output", "-o", metavar="FILE", help="By default, standard output.")
     ] = None,
     id: Annotated[list[str] | None, Option("--id", metavar="COLUMN", help="Copy this column to the output.")] = None,
+    range: Annotated[
+        float | None, Option(metavar="P", help="For a regression, add `low` and `high`: 0.9 gives 90% ranges.")
+    ] = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Predict for new rows, with calibrated probabilities."""
+    """Predict for new rows, with calibrated probabilities or ranges."""
     with Session(json) as session:
         destination = output or (None if json else sys.stdout.buffer)
-        session.show(dlx.predict(run, data, destination, settings or (), id=id or (), force=force))
+        session.show(dlx.predict(run, data, destination, settings or (), id=id or (), range=range, force=force))
 
 
 @command("dlx compare runs/churn-001 runs/churn-002")
@@ -207,11 +225,11 @@ def compare(
         session.show(dlx.compare(*runs, output=output, force=force))
 
 
-@command("dlx runs --sort dev_error")
+@command("dlx runs --sort dev_score")
 def runs(
     folder: Annotated[Path, Argument(metavar="[FOLDER]")] = Path("runs"),
-    sort: Annotated[str, Option(metavar="COLUMN", help="Such as dev_error, train_error or run.")] = "created",
-    reverse: Annotated[bool, Option("--reverse", help="Largest first.")] = False,
+    sort: Annotated[str, Option(metavar="COLUMN", help="Such as dev_score (best first), seconds or run.")] = "created",
+    reverse: Annotated[bool, Option("--reverse", help="The other way round.")] = False,
     json: Json = False,
 ) -> None:
     """List the runs, with the kept epoch's figures."""

@@ -10,7 +10,7 @@ from ..errors import listing
 from ..scoring.metrics import METRICS
 from ..shell import command
 from ..store.run import PLOTS, REPORT
-from .render_runs import show_diagnosed, show_evaluated, show_trained
+from .render_runs import show_diagnosed, show_evaluated, show_explained, show_trained
 from .terminal import line, suggest, table
 
 if TYPE_CHECKING:
@@ -60,8 +60,8 @@ def _curved(result: Curved) -> None:
         rows = [
             (
                 flow(p.value) if result.over else f"{p.rows:,}",
-                metric.show(p.train_error),
-                metric.show(p.dev_error),
+                metric.show(p.train_score),
+                metric.show(p.dev_score),
                 metric.show_interval(p.interval),
                 note,
             )
@@ -81,9 +81,9 @@ def _swept(result: Swept) -> None:
     rows = []
     for rank, entry in enumerate(shown, 1):
         figures = [
-            metric.show(entry.dev_error),
+            metric.show(entry.dev_score),
             metric.show_interval(entry.interval),
-            metric.show(entry.train_error),
+            metric.show(entry.train_score),
         ]
         status = "" if entry.status == "finished" else entry.status
         rows.append(
@@ -101,7 +101,7 @@ def _swept(result: Swept) -> None:
     }
     line(f"On {result.method}: {', '.join(f'{count} {status}' for status, count in counts.items() if count)}.", "dim")
     line(f"Best: {as_overrides(result.best.change)}", "bold")
-    seen, corrected = metric.show(result.best.dev_error), metric.show(result.corrected_error)
+    seen, corrected = metric.show(result.best.dev_score), metric.show(result.corrected_score)
     line(f"Its dev {metric.label} is {seen}, or {corrected} when corrected for having been picked.")
     line(f"Report: {result.run / REPORT}", wrap=False)
     suggest(command("train", result.best_config))
@@ -132,10 +132,17 @@ def _compared(result: Comparison) -> None:
         line("The settings are the same.")
     line()
     rows = [
-        (name, (m := run.judged_by).show(run.train_error), m.show(run.dev_error), m.show_interval(run.dev_interval))
+        (
+            name,
+            (m := run.judged_by).label,
+            m.show(run.train_score),
+            m.show(run.dev_score),
+            m.show_interval(run.dev_interval),
+            "out-of-fold" * run.out_of_fold,
+        )
         for name, run in zip(names, result.runs, strict=True)
     ]
-    table(("run", "train", "expected dev", "90% interval"), rows, "<>>>")
+    table(("run", "metric", "train", "expected dev", "90% interval", ""), rows, "<<>>><")
     for sentence in result.sentences:
         line(sentence, "bold")
     line(f"Plot: {result.plot}", wrap=False)
@@ -144,16 +151,15 @@ def _compared(result: Comparison) -> None:
 def _run_table(result: RunTable) -> None:
     rows = []
     for run in result.runs:
-        errors = (run.train_error, run.dev_error, run.expected_error)
-        figures = ["" if error is None else METRICS[run.metric or ""].show(error) for error in errors]
-        epoch = "" if run.epochs is None else f"{run.best_epoch}/{run.epochs}"
-        rows.append(
-            [run.run, run.status, *figures, epoch, run.test_looks or "", (run.created or "")[:16].replace("T", " ")]
-        )
+        figures = [""] * 6
+        if run.metric and run.score_interval:
+            metric, scores = METRICS[run.metric], (run.train_score, run.dev_score, run.expected_score)
+            name, shown = run.metric + " (out-of-fold)" * run.out_of_fold, [metric.show(own or 0.0) for own in scores]
+            figures = [name, *shown, metric.show_interval(run.score_interval), f"{run.best_epoch}/{run.epochs}"]
+        rows.append([run.run, run.status, *figures, run.test_looks or "", (run.created or "")[:16].replace("T", " ")])
+    headings = "run", "status", "metric", "train", "dev", "expected", "90% interval", "kept epoch", "test looks"
     if rows:
-        table(
-            ("run", "status", "train", "dev", "expected", "kept epoch", "test looks", "created (UTC)"), rows, "<<>>>>><"
-        )
+        table((*headings, "created (UTC)"), rows, "<<<>>>>>><")
     else:
         line("There are no runs here yet.")
 
@@ -193,6 +199,7 @@ _RENDERERS: dict[str, Any] = {
     "Curved": _curved,
     "Diagnosed": show_diagnosed,
     "Evaluated": show_evaluated,
+    "Explained": show_explained,
     "Exported": _exported,
     "GradientChecks": _gradient_checks,
     "Initialised": _initialised,

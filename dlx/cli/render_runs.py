@@ -8,7 +8,7 @@ from ..config.writing import as_overrides
 from ..diagnosis.diagnosis import Diagnosis, Remedy
 from ..report.advice import next_step
 from ..scoring.metric import Metric
-from ..scoring.metrics import METRICS
+from ..scoring.metrics import METRICS, error_metric
 from ..shell import command
 from ..store.run import REPORT
 from .terminal import line, suggest, table
@@ -16,34 +16,24 @@ from .terminal import line, suggest, table
 if TYPE_CHECKING:
     from ..api.diagnose import Diagnosed
     from ..api.evaluate import Evaluated
+    from ..api.explain import Explained
     from ..api.train import Trained
 
 _BAR = 28
-_MOST_CLASSES = 12
+_MOST_CLASSES, _MOST_COLUMNS = 12, 20
 
 
 def show_trained(result: Trained, tuned: bool = False) -> None:
     metric = result.judged_by
-    how = f"early stopping is {'on' if result.early_stopping else 'off'}"
-    line(f"{result.run}: kept epoch {result.best_epoch} of {result.epochs} ({how}), {result.seconds:.1f} s", "bold")
-    scores = result.parts() | {
-        "constant baseline": result.baselines.constant,
-        "linear baseline": result.baselines.linear,
-    }
-    expected = f"expect {metric.show(result.dev.honest_error)} on new rows"
+    line(f"{result.run}: {result.training_summary}", "bold")
     rows = [
-        (
-            name,
-            f"{score.rows:,}",
-            metric.show(score.error),
-            metric.show_interval(score.interval),
-            expected * (name == "dev"),
-        )
-        for name, score in scores.items()
+        (name, f"{score.rows:,}", metric.show(figure.score), metric.show_interval(figure.interval), note)
+        for name, score, figure, note in result.summary_rows()
     ]
-    table(
-        ("", "rows", metric.label, "90% interval", ""), rows, "<>>><", ["dim" * ("baseline" in name) for name in scores]
-    )
+    heading = f"weighted {metric.label}" if result.weighted else metric.label
+    table(("", "rows", heading, "90% interval", ""), rows, "<>>><", ["dim" * ("baseline" in row[0]) for row in rows])
+    for sentence in result.summary_notes():
+        line(sentence)
     if not tuned:
         line(f"First reading: {result.verdict}. {result.diagnosis.sentence}", "bold")
     _findings(result.diagnosis)
@@ -74,8 +64,10 @@ def show_diagnosed(result: Diagnosed) -> None:
         if metric.show_gain(abs(loss)) == metric.show_gain(0.0):
             change = "did not change"
         line(f"• With half the data and as many updates, dev {metric.label} {change}.")
+    error = error_metric(result.task)
     for piece in result.slices[:3]:
-        line(f"• Worse where {piece.column} {piece.condition}: {metric.show(piece.error)} on {piece.rows:,} dev rows.")
+        figure = f"{error.label} {error.show(piece.error)} on {piece.rows:,} dev rows"
+        line(f"• Worse where {piece.column} {piece.condition}: {figure}.")
     for shift in result.shifts[:5]:
         line(f"• {shift.column} shifted from train to dev: {shift.description}.")
     if result.mislabelled:
@@ -86,11 +78,17 @@ def show_diagnosed(result: Diagnosed) -> None:
 
 def show_evaluated(result: Evaluated) -> None:
     metric = result.judged_by
-    interval = metric.show_interval(result.interval)
+    interval, label = metric.show_interval(result.score_interval), "weighted " * result.weighted + metric.label
     line(f"Run: {result.run}", "dim", wrap=False)
-    line(f"{result.data}: {metric.label} {metric.show(result.error)} (90%: {interval}) on {result.rows:,} rows", "bold")
+    line(f"{result.data}: {label} {metric.show(result.score)} (90%: {interval}) on {result.rows:,} rows", "bold")
     others = {METRICS[name]: score for name, score in result.scores.items() if name != result.metric}
     line("  " + "   ".join(f"{other.label} {other.show(score)}" for other, score in others.items()))
+    if result.positive:
+        line(f"  Precision, recall, F1 and average precision are of {result.positive!r}.", "dim")
+    if ranges := result.ranges:
+        covered = f"{ranges.covered:.1%} of the rows (90%: {METRICS['error'].show_interval(ranges.interval)})"
+        width = METRICS["rmse"].show(ranges.median_width)
+        line(f"The {100 * ranges.level:g}% ranges cover {covered}, and are typically {width} wide.")
     if result.classes and result.recall:
         recall = {name: f"{share:.1%}" for name, share in result.recall.items()}
         if result.confusion and len(result.classes) <= _MOST_CLASSES:
@@ -108,18 +106,48 @@ def show_evaluated(result: Evaluated) -> None:
         line(f"• {note}", "yellow")
 
 
+def show_explained(result: Explained) -> None:
+    metric, shown = result.judged_by, result.columns[:_MOST_COLUMNS]
+    line(f"Run: {result.run}", "dim", wrap=False)
+    line(f"Dev {metric.label} is {metric.show(result.score)}. With one column shuffled, it is worse by:", "bold")
+    longest = max(own.importance for own in shown)
+    rows = [
+        (
+            own.name,
+            metric.show_size(own.importance),
+            " to ".join(map(metric.show_size, own.interval)),
+            "█" * max(1, round(_BAR * own.importance / longest)) if own.interval[0] > 0 else "no clear effect",
+        )
+        for own in shown
+    ]
+    table(
+        ("column", metric.gain_unit, "90% interval", ""),
+        rows,
+        "<>><",
+        ["dim" * (own.interval[0] <= 0) for own in shown],
+    )
+    more = f" --json has the other {len(result.columns) - len(shown):,}." * (len(shown) < len(result.columns))
+    line(f"On {result.rows:,} dev rows. Columns that say the same thing share their importance.{more}", "dim")
+    for effect in result.effects:
+        line(f"• {effect.sentence}")
+    for note in result.notes:
+        line(f"• {note}", "yellow")
+    line(f"Report: {result.run / REPORT}", wrap=False)
+
+
 def _findings(diagnosis: Diagnosis) -> None:
     for finding in diagnosis.findings:
         line(f"• {finding}")
 
 
 def _ladder(diagnosis: Diagnosis, metric: Metric) -> None:
-    longest = max(rung.error for rung in diagnosis.ladder) or 1
+    """A bar is how far the score is from a perfect one."""
+    shortfalls = [metric.shortfall(rung.score) for rung in diagnosis.ladder]
     rows, below = [], 0.0
-    for rung, step in zip(diagnosis.ladder, diagnosis.steps(), strict=True):
-        length, shared = (round(_BAR * error / longest) for error in (rung.error, min(below, rung.error)))
-        rows.append((rung.name, metric.show(rung.error), "░" * shared + "█" * (length - shared), step))
-        below = max(below, rung.error)
+    for rung, left, step in zip(diagnosis.ladder, shortfalls, diagnosis.steps(), strict=True):
+        length, shared = (round(_BAR * own / (max(shortfalls) or 1)) for own in (left, min(below, left)))
+        rows.append((rung.name, metric.show(rung.score), "░" * shared + "█" * (length - shared), step))
+        below = max(below, left)
     table(("", "", "", ""), rows, "<><<")
 
 

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..shell import command
 from . import yaml12
 from .messages import explain
-from .schema import BUILTIN, Config, keys_with, set_dotted
+from .schema import BUILTIN, Config, keys_with, set_dotted, setting_keys
 from .tags import Stage, Trait
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config
@@ -55,6 +55,13 @@ def varied(config: Config, change: Mapping[str, Any]) -> Config:
             raise InputError(
                 f"{key} cannot be varied: it would change the split, and test rows would train. Give it one value."
             )
+    for key in keys_with(Trait.JUDGING):
+        if changed.get(key) != config.get(key):
+            raise InputError(f"{key} cannot be varied: the scores would mean different things. Give it one value.")
+    # Under metric.name: auto, balanced class weights would bring another metric with them.
+    was, now = (own.training.class_weight == "balanced" for own in (config, changed))
+    if config.metric.name == "auto" and was != now:
+        return changed.changed({"metric.name": "balanced_error" if was else "error"})
     return changed
 
 
@@ -117,5 +124,5 @@ def _validate(settings: dict[str, Any], place: Callable[[str], str]) -> Config:
     try:
         return Config.model_validate(settings)
     except ValidationError as error:
-        problems = explain(error)
+        problems = explain(error, setting_keys())
         raise InputError("\n".join(f"{place(key)}: {key} {problem}" for key, problem in problems.items())) from None

@@ -7,14 +7,20 @@ from typing import Any
 from pydantic import ValidationError
 
 from ..errors import listing
-from .schema import ConflictError, setting_keys
 
 _MOST_PROBLEMS = 10
 
 
-def explain(error: ValidationError) -> dict[str, str]:
-    """What is wrong, by dotted key."""
-    keys = setting_keys()
+class ConflictError(ValueError):
+    """Settings that are valid alone and not together. `key` is the one to change."""
+
+    def __init__(self, key: str, message: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+def explain(error: ValidationError, keys: list[str]) -> dict[str, str]:
+    """What is wrong, by dotted key. `keys` are those of all the settings."""
     known = {*keys, *(key.rpartition(".")[0] for key in keys)} - {""}
     by_key: dict[str, list[Any]] = {}
     for detail in error.errors():

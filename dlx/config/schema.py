@@ -4,11 +4,13 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 from pydantic.fields import FieldInfo
 
 from .. import limits
 from ..engine.activations import ACTIVATIONS
+from ..errors import suggest
+from .messages import ConflictError, explain
 from .tags import Stage, Trait
 
 
@@ -27,6 +29,18 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | int) else [] if value is None else value
 
 
+def _dotted(value: Any) -> Any:
+    """A variant may nest its settings in sections, or name them by dotted keys."""
+    if not isinstance(value, Mapping):
+        return {} if value is None else value
+    flat: dict[str, Any] = {}
+    for key, own in value.items():
+        flat |= (
+            {f"{key}.{name}": inner for name, inner in _dotted(own).items()} if isinstance(own, Mapping) else {key: own}
+        )
+    return flat
+
+
 _NUMBER = BeforeValidator(_not_boolean)
 Name = Annotated[str, BeforeValidator(_as_text)]
 Names = Annotated[list[Name], BeforeValidator(_as_list)]
@@ -42,14 +56,6 @@ if TYPE_CHECKING:
     Activation = str
 else:
     Activation = Literal[*ACTIVATIONS]
-
-
-class ConflictError(ValueError):
-    """Settings that are valid alone and not together. `key` is the one to change."""
-
-    def __init__(self, key: str, message: str) -> None:
-        super().__init__(message)
-        self.key = key
 
 
 class Section(BaseModel):
@@ -77,6 +83,9 @@ class Data(Section):
     )
     header: Annotated[bool, Stage.SPLIT, Trait.SPELLING] = Field(True, description="false: the columns are x1, x2, ...")
     drop: Names = Field([], description="Columns that are not inputs.")
+    weight: Annotated[Name | None, Trait.JUDGING] = Field(
+        None, description="A column of row weights, for training and for every score. It is not an input."
+    )
     categorical: Names = Field([], description="Columns to read as categories, though they look like numbers.")
     encoding: Annotated[str, Trait.SPELLING] = Field("utf-8", description="The text encoding of a table.")
     decimal: Annotated[Literal["auto", "point", "comma"], Trait.SPELLING] = Field(
@@ -96,6 +105,9 @@ class Data(Section):
     bins: Annotated[int, Stage.ENCODE] = Field(
         0, ge=0, le=limits.BINS, description="Piecewise-linear inputs added per numeric column."
     )
+    target_transform: Annotated[Literal["none", "log"], Stage.ENCODE, Trait.SHARED] = Field(
+        "none", description="log learns a regression's logarithm. Predictions stay in the target's units."
+    )
 
     @property
     def known_date_order(self) -> str:
@@ -111,6 +123,9 @@ class Split(Section):
     seed: Seed = Field(0, description="With what the rows hold, decides the split.")
     group: Name | None = Field(None, description="A column whose rows stay together. It is not an input.")
     time: Name | None = Field(None, description="A column to split by, oldest first.")
+    folds: Annotated[int, Field(ge=1, le=limits.ENSEMBLE), _NUMBER] = Field(
+        1, description="Train and dev take turns, a fold to a member. Dev figures are then out-of-fold."
+    )
     like: Annotated[str | None, Trait.PATH] = Field(
         None, description="A run: rows that it knew keep their parts, and only new rows are dealt."
     )
@@ -163,11 +178,19 @@ class Model(Section):
     weights: Annotated[str | None, Stage.SPLIT, Trait.PATH] = Field(
         None, description="Start from a run, or an .npz of W1, b1, W2, ..."
     )
-    loss: Literal["auto", "cross_entropy", "squared_error"] = Field("auto", description="auto follows the task.")
-    ensemble: Annotated[int, Field(ge=1, le=limits.ENSEMBLE), _NUMBER] = Field(
+    loss: Annotated[Literal["auto", "cross_entropy", "squared_error", "absolute_error"], Trait.SHARED] = Field(
+        "auto", description="auto follows the task and the metric."
+    )
+    variants: Annotated[
+        list[Annotated[dict[str, Any], BeforeValidator(_dotted)]],
+        Field(max_length=limits.ENSEMBLE),
+        BeforeValidator(_as_list),
+        Trait.SHARED,
+    ] = Field([], description="Overrides, a mapping to a member, for an ensemble of unlike networks.")
+    ensemble: Annotated[int, Field(ge=1, le=limits.ENSEMBLE), _NUMBER, Trait.SHARED] = Field(
         1, description="Networks whose predictions are averaged."
     )
-    min_prediction: Annotated[float | None, _NUMBER, Stage.ENCODE] = Field(
+    min_prediction: Annotated[float | None, _NUMBER, Stage.ENCODE, Trait.SHARED] = Field(
         None, description="A regression predicts no lower than this."
     )
 
@@ -208,23 +231,65 @@ class Training(Section):
     warmup: Share = Field(0.0, description="Share of the steps over which the rate rises from 0.")
     epochs: Count = Field(100, description="Most passes over the training rows.")
     batch_size: Count | Literal["full"] = Field(128, description="Rows per step, or full.")
-    class_weight: Literal["balanced"] | dict[Name, Positive] | None = Field(
+    class_weight: Annotated[Literal["balanced"] | dict[Name, Positive] | None, Trait.SHARED] = Field(
         None, description="balanced, or a map from class to weight."
     )
+    averaging: Annotated[float, Field(ge=0, le=10**6), _NUMBER] = Field(
+        0.0, description="Predict with a moving average of the weights, over about this many epochs."
+    )
     clip_norm: Positive | None = Field(None, description="Largest norm of a step's whole gradient.")
-    eval_every: Count = Field(1, description="Epochs between measurements.")
+    eval_every: Annotated[Count, Trait.SHARED] = Field(1, description="Epochs between measurements.")
     # A large table is kept at this precision too, and encoded inputs are kept on the device.
     dtype: Annotated[Literal["float32", "float64"], Stage.READ] = Field(
         "float32", description="Precision of the weights."
     )
-    device: Annotated[Literal["cpu", "cuda"], Stage.ENCODE] = Field("cpu", description="cuda needs the gpu extra.")
+    device: Annotated[Literal["cpu", "cuda"], Stage.ENCODE, Trait.SHARED] = Field(
+        "cpu", description="cuda needs the gpu extra."
+    )
 
 
 class EarlyStopping(Section):
     patience: Count | None = Field(10, description="Measurements without improvement. null never stops early.")
     min_delta: Amount = Field(0.0, description="The least change that counts as improvement.")
-    monitor: Literal["loss", "error"] = Field("loss", description="The dev figure to watch.")
+    monitor: Literal["auto", "loss", "error", "metric"] = Field(
+        "auto", description="The dev figure to watch. auto is the metric where that is steadier than the loss."
+    )
     restore_best: bool = Field(True, description="Keep the best epoch's weights, rather than the last.")
+
+
+MetricName = Literal[
+    "auto",
+    "error",
+    "balanced_error",
+    "log_loss",
+    "auc",
+    "average_precision",
+    "f1",
+    "recall_at_precision",
+    "cost",
+    "rmse",
+    "mae",
+    "rmsle",
+]
+
+
+class Metric(Section):
+    NAMES: ClassVar[tuple[str, ...]] = get_args(MetricName)
+
+    # It decides how a regression's target is encoded.
+    name: Annotated[MetricName, Stage.ENCODE, Trait.JUDGING] = Field(
+        "auto", description="auto is error or rmse, but balanced_error under balanced class weights."
+    )
+    positive: Annotated[Name | None, Trait.JUDGING] = Field(
+        None, description="The class that matters. By default, the rarer of two."
+    )
+    min_precision: Annotated[KeepProb | None, Trait.JUDGING] = Field(None, description="For recall_at_precision.")
+    costs: Annotated[dict[Name, dict[Name, Amount]] | None, Trait.JUDGING] = Field(
+        None, description="For cost: {actual: {predicted: cost}}. A mistake that is not listed costs 1."
+    )
+    threshold: Annotated[Literal["auto"] | Annotated[float, Field(ge=0, le=1), _NUMBER], Trait.SHARED] = Field(
+        "auto", description="The probability from which the positive class is predicted. auto fits it on dev."
+    )
 
 
 class Diagnosis(Section):
@@ -246,6 +311,7 @@ class Config(Section):
     regularizer: Regularizer = Field(default_factory=Regularizer)
     training: Training = Field(default_factory=Training)
     early_stopping: EarlyStopping = Field(default_factory=EarlyStopping)
+    metric: Metric = Field(default_factory=Metric)
     diagnosis: Diagnosis = Field(default_factory=Diagnosis)
 
     @model_validator(mode="after")
@@ -254,7 +320,47 @@ class Config(Section):
         for key in ("model.activation", "regularizer.keep_prob"):
             if isinstance(values := self.get(key), list) and len(values) != depth:
                 raise ConflictError(key, f"has {len(values)} values for {depth} hidden layers. Give one, or one each")
+        for name, key in (("recall_at_precision", "metric.min_precision"), ("cost", "metric.costs")):
+            if self.metric.name == name and not self.get(key):
+                raise ConflictError(key, f"is required when metric.name is {name}")
+            if self.metric.name == "auto" and self.get(key):
+                raise ConflictError(key, f"is used only by {name}. Set metric.name to that, or remove it")
+        self._check_members()
         return self
+
+    def _check_members(self) -> None:
+        for key in ("split.folds", "model.ensemble"):
+            if self.get(key) not in (1, self.members):
+                counted = "model.variants lists" if self.model.variants else "split.folds makes"
+                raise ConflictError(key, f"is {self.get(key)}, but {counted} {self.members} members. Make them agree")
+        for number, variant in enumerate(self.model.variants, 1):
+            for key in variant:
+                if (setting := _settings().get(key)) is None:
+                    problem = f"which is not a setting. {suggest(key, setting_keys()).removesuffix('.')}"
+                elif setting.stage not in (Stage.ENCODE, Stage.TRAIN) or setting.traits:
+                    problem = "which all members share. A variant can change only its own encoding and training"
+                else:
+                    continue
+                raise ConflictError("model.variants", f"number {number} sets {key}, {problem}")
+            try:
+                self.member(number - 1)
+            except ValidationError as error:
+                key, problem = next(iter(explain(error, setting_keys()).items()))
+                raise ConflictError("model.variants", f"number {number}: {key} {problem.removesuffix('.')}") from None
+
+    @property
+    def members(self) -> int:
+        return len(self.model.variants) or (self.split.folds if self.split.folds > 1 else self.model.ensemble)
+
+    def member(self, index: int) -> "Config":
+        """The config that one member trains by."""
+        if not self.model.variants:
+            return self
+        return self.changed(self.model.variants[index] | {"model.variants": [], "split.folds": 1, "model.ensemble": 1})
+
+    @property
+    def member_configs(self) -> list["Config"]:
+        return [self.member(index) for index in range(self.members)]
 
     @property
     def activations(self) -> tuple[str, ...]:

@@ -16,3 +16,5 @@ class Stage(IntEnum):
 class Trait(Enum):
     PATH = auto()  # names a file or folder
     SPELLING = auto()  # tells how a file was saved, so it may differ for new data
+    JUDGING = auto()  # says what a score means, so it is never varied
+    SHARED = auto()  # the members of a model must agree on it

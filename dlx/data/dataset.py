@@ -22,6 +22,10 @@ class Dataset:
     files: list[str] = field(default_factory=list)  # of images
     warnings: list[str] = field(default_factory=list)
     merged: dict[str, list[str]] = field(default_factory=dict)  # by column, the spellings that were read as one
+    weights: np.ndarray | None = None  # data.weight
+
+    def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
+        return None if self.weights is None else self.weights[rows]
 
     def read(self, rows: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
         """The rows' pixels, or their values as float64."""

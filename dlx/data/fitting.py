@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..config.schema import Data
+from ..config.schema import Config, Data
 from ..errors import InputError
 from .columns import Inputs
 from .dataset import Dataset
@@ -28,8 +28,23 @@ def rough_shape(inputs: Inputs, settings: Data) -> InputShape:
     return InputShape(max(1, sum(kind.rough_width(inputs, settings) for kind in TRANSFORMS.values())), inputs.image)
 
 
-def fit_target(dataset: Dataset, rows: np.ndarray) -> Target:
-    if dataset.target.classes:
-        return dataset.target
+def fit_target(dataset: Dataset, rows: np.ndarray, config: Config) -> Target:
+    """How a regression's target is brought to the network's units."""
+    target = replace(dataset.target, least=config.model.min_prediction)
+    if target.classes:
+        return target
     y = dataset.y[rows]
-    return replace(dataset.target, center=float(y.mean()), scale=float(usable_scale(y.std(), y.mean())))
+    if learns_logarithm(config):
+        shift = 1.0 if config.metric.name == "rmsle" or y.min() <= 0 else 0.0
+        least = target.least if shift == 0 else max(0.0, target.least or 0.0)
+        target = replace(target, least=least, log_shift=shift, log_floor=shift or float(y.min()) / 100)
+        y = target.transformed(y)
+    center, spread = y.mean(), y.std()
+    if config.metric.name == "mae":  # chosen where there are outliers, which would dwarf all other rows
+        center = np.median(y)
+        spread = np.abs(y - center).clip(max=np.quantile(np.abs(y - center), 0.95) or None).mean()
+    return replace(target, center=float(center), scale=float(usable_scale(spread, center)))
+
+
+def learns_logarithm(config: Config) -> bool:
+    return config.data.target_transform == "log" or config.metric.name == "rmsle"

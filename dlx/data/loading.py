@@ -33,6 +33,7 @@ from .streaming import RowStream, image_labels, label_column
 from .table_loading import TableScan
 from .target import Target
 from .totals import total_note
+from .weights import read_weights
 
 
 class Loaded(NamedTuple):
@@ -77,6 +78,8 @@ def load(
     if isinstance(opened, Table) and config.split.time:
         dataset.times = read_times(opened, config.split.time, settings.known_date_order, rules)
 
+    if isinstance(opened, Table) and settings.weight:
+        dataset.weights = read_weights(opened, settings.weight, dataset.y)
     if "dev" in sources:
         classes = dataset.target.classes
         _append(dataset, matrix, sources["dev"], settings, rules)
@@ -101,7 +104,9 @@ def _scanned(table: Table, config: Config, rules: Rules, hashed: bool, progress:
     label = label_column(table, settings.target or TARGETS.get(settings.path))
     group = config.split.group and table.column(config.split.group, "split.group")
     dropped = {table.column(name, "data.drop") for name in settings.drop if name and name != "Unnamed: 0"}
-    left_out = {label, group, *dropped, *table.index}
+    if (weight := settings.weight and table.column(settings.weight, "data.weight")) == label:
+        raise InputError(f"data.weight: {label!r} is the target. Name another column.")
+    left_out = {label, group, weight, *dropped, *table.index}
     if not (inputs := [name for name in table.names if name not in left_out]):
         raise InputError(f"{table.label} has no columns left to use as inputs.")
     categorical = {table.column(name, "data.categorical") for name in settings.categorical} | {*table.categories}
@@ -153,7 +158,7 @@ def _header_is_data(columns: Sequence[Column], target: Target) -> bool:
 
 def _load_images(source: Arrays | images.ImageFiles, config: Config, rules: Rules) -> Dataset:
     settings, deep = config.data, False
-    for key in ("split.group", "split.time", "data.drop", "data.categorical"):
+    for key in ("split.group", "split.time", "data.drop", "data.categorical", "data.weight"):
         if config.get(key):
             raise InputError(f"{key} names a column, and images have none. Remove it.")
     channels = {"grey": 1, "rgb": 3}.get(settings.color)
@@ -175,21 +180,26 @@ def _load_images(source: Arrays | images.ImageFiles, config: Config, rules: Rule
 
 def _empty_dataset(inputs: Inputs, target: Target, config: Config) -> tuple[Dataset, Matrix | None]:
     y = np.zeros(0, np.intp if target.classes else np.float64)
-    target = replace(target, name=config.data.target or target.name, center=0.0, scale=1.0)
+    target = replace(target, name=config.data.target or target.name, center=0.0, scale=1.0, log_shift=None)
     dataset = Dataset(inputs, target, np.zeros((0, *(inputs.image or ())), np.uint8), y, 0)
     return dataset, None if inputs.image else Matrix(len(inputs.columns), config.training.dtype == "float64")
 
 
 def _append(dataset: Dataset, matrix: Matrix | None, source: str, settings: Data, rules: Rules) -> None:
     stream = RowStream(source, settings, dataset.inputs, dataset.target, format_1=rules.format_1)
-    pixels, labels = [dataset.values], [dataset.y]
+    if dataset.weights is not None and not stream.weight:
+        raise InputError(f"{source} lacks the column {settings.weight!r}, which data.weight names.")
+    pixels, labels, weights = [dataset.values], [dataset.y], [dataset.weights]
     for rows in stream:
+        weights.append(rows.weights)
         (matrix.append if matrix else pixels.append)(rows.values)
         labels += [rows.y] if rows.y is not None else []
     if len(labels) == 1:
         raise InputError(f"{source} has no rows.")
     dataset.y, dataset.target = np.concatenate(labels), stream.target or dataset.target
     dataset.warnings += stream.left_out
+    if dataset.weights is not None:
+        dataset.weights = np.concatenate([own for own in weights if own is not None])
     if not matrix:
         dataset.values = np.concatenate(pixels)
     if isinstance(stream.opened, images.ImageFiles) and len(dataset.files) == len(labels[0]):

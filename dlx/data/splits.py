@@ -31,11 +31,33 @@ class Split:
     dev: np.ndarray
     test: np.ndarray
     units: np.ndarray
+    fold: np.ndarray | None = None  # under split.folds: each row's fold, for the rows of train and dev
 
     @cached_property
     def digest(self) -> str:
         """Equal between splits that train and judge on the same rows."""
-        return hashlib.sha256(b"|".join(rows.astype(np.int64).tobytes() for rows in (self.train, self.dev))).hexdigest()
+        arrays = self.train, self.dev, *([] if self.fold is None else [self.fold])
+        return hashlib.sha256(b"|".join(rows.astype(np.int64).tobytes() for rows in arrays)).hexdigest()
+
+    @property
+    def folds(self) -> int:
+        return 1 if self.fold is None else int(self.fold.max()) + 1
+
+    def pooled(self) -> "Split":
+        """The parts as they are used. Under folds, all rows of train and dev both train and judge."""
+        if self.fold is None:
+            return self
+        pool = np.flatnonzero(self.fold >= 0)
+        return replace(self, train=pool, train_dev=_NONE, dev=pool)
+
+    def turn(self, member: int) -> "Split":
+        """What one member trains and is judged on, of a pooled split."""
+        if self.fold is None:
+            return self
+        train, dev = self.train[self.fold[self.train] != member], self.dev[self.fold[self.dev] == member]
+        if not len(train):
+            raise InputError(f"{len(self.train)} training rows are too few for split.folds={self.folds}.")
+        return Split(train, _NONE, dev, _NONE, self.units)
 
     def halves(self) -> np.ndarray:
         """A boolean per dev row that cuts dev in two, with units whole unless there is only one."""
@@ -114,7 +136,7 @@ def disjoint_subsets(dataset: Dataset, split: Split, count: int, seed: int) -> l
 
 def folds(dataset: Dataset, split: Split, count: int, seed: int) -> list[Split]:
     """Cross-validation over train and dev. With a time split, each fold is judged on rows later than it trained on."""
-    pool = np.sort(np.concatenate([split.train, split.train_dev, split.dev]))
+    pool = np.unique(np.concatenate([split.train, split.train_dev, split.dev]))
     if dataset.times is not None:
         first, *later = _cut_ordered(pool, _time_ranks(dataset, pool), [count, *[1] * count])
         pairs = [(np.sort(np.concatenate([first, *later[:index]])), dev) for index, dev in enumerate(later)]
@@ -124,6 +146,16 @@ def folds(dataset: Dataset, split: Split, count: int, seed: int) -> list[Split]:
     found = [Split(train, _NONE, dev, _NONE, split.units) for train, dev in pairs if len(dev) and len(train)]
     # A fold that trained on more rows than the run does would understate its variance.
     return [subset(dataset, fold, len(split.train), seed) for fold in found]
+
+
+def with_folds(dataset: Dataset, split: Split, count: int, seed: int) -> Split:
+    """Deals train and dev into folds, with units whole and the classes in proportion."""
+    pool = np.sort(np.concatenate([split.train, split.train_dev, split.dev]))
+    ranks, _ = _spread_ranks(dataset, pool, split.units, np.random.default_rng(seed))
+    fold = np.full(len(split.units), -1, np.int16)
+    for number, rows in enumerate(_cut_ordered(pool, ranks, [1] * count)):
+        fold[rows] = number
+    return replace(split, fold=fold)
 
 
 def group_warnings(dataset: Dataset, split: Split) -> list[str]:

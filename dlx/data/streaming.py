@@ -9,7 +9,7 @@ import numpy as np
 
 from ..config.schema import Data
 from ..errors import InputError
-from .cells import Cells, Text
+from .cells import Cells, Text, match_name
 from .columns import CellReader, Inputs
 from .labels import read_labels
 from .numerals import read_numbers
@@ -21,6 +21,7 @@ from .readers.opening import open_source
 from .readers.table import Block, Table
 from .target import Target
 from .totals import is_total, total_note
+from .weights import block_weights
 
 _WATCHED_COLUMNS = 4
 _IMAGE_BLOCK_VALUES = 2**24
@@ -30,6 +31,7 @@ class Rows(NamedTuple):
     values: np.ndarray  # float64 (rows, columns), or pixels
     y: np.ndarray | None
     carried: dict[str, Text]
+    weights: np.ndarray | None = None
 
 
 class RowStream:
@@ -59,6 +61,8 @@ class RowStream:
             raise InputError(f"The model reads {'images, not a table' if inputs.image else 'a table, not images'}.")
         if carry and inputs.image:
             raise InputError("Images have no columns to carry through. Their file names are always written.")
+        wanted = settings.weight if target and isinstance(self.opened, Table) else None
+        self.weight = wanted and match_name(wanted, getattr(self.opened, "names", ()))  # its column, if it has one
         self.reader = CellReader(getattr(self.opened, "decimal", ""), settings.known_date_order)
 
     def __iter__(self) -> Iterator[Rows]:
@@ -71,19 +75,22 @@ class RowStream:
         columns = self.inputs.find(table.names, table.label)
         carried = {name: table.column(name, "--id") for name in self.carry}
         label = [label_column(table, self.target.name)] if self.target else []
-        blocks = table.blocks(list(dict.fromkeys([*(name for name, _ in columns), *label, *carried.values()])))
+        others = [*label, *carried.values(), *filter(None, [self.weight])]
+        blocks = table.blocks(list(dict.fromkeys([*(name for name, _ in columns), *others])))
         if self.target and not self.format_1 and not isinstance(table, ArrayTable):
             blocks = self._without_totals(
                 table, blocks, [name for name, own in columns if own.kind == "number"] + label
             )
         first_row = 0
         for block in blocks:
-            values, y = self.reader.rows(table, block, columns, first_row, cells_of), None
+            values, y, weights = self.reader.rows(table, block, columns, first_row, cells_of), None, None
             if self.target:
                 kind = "category" if self.target.classes else "number"
                 with table.locating(label[0], first_row):
                     y = self._labels(cells_of(block[label[0]], kind, table.decimal))
-            yield Rows(values, y, {name: text_of([strings(block[own])]) for name, own in carried.items()})
+                if self.weight:
+                    weights = block_weights(table, block, self.weight, self.reader, y, first_row)
+            yield Rows(values, y, {name: text_of([strings(block[own])]) for name, own in carried.items()}, weights)
             first_row += len(values)
 
     def _without_totals(self, table: Table, blocks: Iterator[Block], names: list[str]) -> Iterator[Block]:

@@ -1,9 +1,13 @@
 """What is predicted: its classes, or its units."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+
+from ..engine.arrays import Value
+
+_LARGEST_LOG = 100.0  # keeps a diverged network's figures finite
 
 
 @dataclass(frozen=True)
@@ -13,6 +17,8 @@ class Target:
     center: float = 0.0
     scale: float = 1.0
     least: float | None = None  # that is ever predicted
+    log_shift: float | None = None  # if set, the network learns log(y + log_shift)
+    log_floor: float = 1.0  # the least that training took the logarithm of
 
     @property
     def task(self) -> str:
@@ -31,10 +37,16 @@ class Target:
                 continue
         return np.array(self.classes, object)
 
-    def standardised(self) -> "Target":
-        """The same target, in the units that the network works in."""
-        least = None if self.least is None else (self.least - self.center) / self.scale
-        return replace(self, center=0.0, scale=1.0, least=least)
-
     def standardise(self, y: np.ndarray) -> np.ndarray:
-        return y if self.classes else (y - self.center) / self.scale
+        """In the units that the network works in."""
+        return y if self.classes else (self.transformed(y) - self.center) / self.scale
+
+    def transformed(self, y: np.ndarray) -> np.ndarray:
+        return y if self.log_shift is None else np.log(np.maximum(y + self.log_shift, self.log_floor))
+
+    def restore(self, outputs: Value, factor: float = 1.0) -> Value:
+        """From the network's units to the target's."""
+        values = outputs * self.scale + self.center
+        if self.log_shift is None:
+            return values
+        return factor * np.exp(np.minimum(values, _LARGEST_LOG)) - self.log_shift

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
-from ..scoring.metric import Interval
+from ..scoring.intervals import Interval
 from ..scoring.scores import Judged
 from .decomposition import Decomposition
 from .shift import Shift
@@ -17,8 +17,9 @@ Verdict = Literal[
 @dataclass(frozen=True)
 class Rung:
     name: str  # floor | train | train-dev | dev
+    score: float
     error: float
-    interval: Interval | None = None
+    interval: Interval | None = None  # of the score
     gap: str = ""  # what the step up from the rung before is called
 
 
@@ -36,6 +37,9 @@ class Remedy:
     helps: bool
     seeds: int
     diverged: bool = False
+    train_gain: float | None = None  # on the rows that it trained on
+    before: float | None = None  # the unchanged config's score, on the same rows and seeds
+    after: float | None = None
 
 
 @dataclass(frozen=True)
@@ -61,11 +65,12 @@ class Diagnosis(Judged):
     decomposition: Decomposition | None = None
 
     def steps(self) -> list[str]:
-        """For each rung, the name and size of its rise above all those before it. Fitting noise is no rise."""
-        errors, metric = [rung.error for rung in self.ladder], self.judged_by
+        """For each rung, the name and size of its step down from all those before it. Fitting noise is no step."""
+        metric = self.judged_by
+        errors = [metric.shortfall(rung.score) for rung in self.ladder]
         rises = [error - max(errors[:index], default=error) for index, error in enumerate(errors)]
         return [
-            f"{r.gap} {metric.show_signed(rise)}" if rise > 0 else ""
+            f"{r.gap} {metric.show_signed(-rise if metric.higher_is_better else rise)}" if rise > 0 else ""
             for r, rise in zip(self.ladder, rises, strict=True)
         ]
 

@@ -30,12 +30,12 @@ def examine(run: Run, experiment: Experiment, trained: Fit, model: Model, dev: D
     """Also writes pictures.npz."""
     config, dataset, split = experiment.config, experiment.dataset, experiment.split
     learner, networks = trained.learners[0], model.groups[0]
-    first_weights = initial_state(config, trained.plan, experiment.start, 0).theta
+    first_weights = initial_state(config.member(0), trained.plan, experiment.start, 0).theta
     at_start = layer_health(learner, first_weights, learner.meter.train_rows)
-    at_end = layer_health(learner, trained.thetas()[0], learner.meter.train_rows)
-    findings = health_findings(config, at_start, at_end)
+    at_end = layer_health(learner, np.asarray(learner.record.kept_theta), learner.meter.train_rows)
+    findings = health_findings(config.member(0), at_start, at_end)
     if classes := model.target.classes:
-        findings += filter(None, [imbalance_note(dev.y, model.head.decisions(dev.logits), classes)])
+        findings += filter(None, [imbalance_note(experiment.metric, dev.y, model.head.decisions(dev.logits), classes)])
 
     worst, mistakes = _mistakes(experiment, model, dev)
     files.write_bundle(run / PICTURES, pictures_of(experiment, trained.feed, model, split.dev[worst]))

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ..scoring.metric import Z90, Interval, Metric
+from ..scoring.intervals import Z90, Interval
+from ..scoring.metric import Metric
 from ..scoring.scores import Judged
 
 FADE = 0.7  # each further doubling gains this share of the one before
@@ -16,10 +17,12 @@ _RULE_ERROR = 0.35  # the rule's own standard error, as a share of the gain
 @dataclass(frozen=True)
 class Point:
     rows: int
-    train_error: float
-    dev_error: float
-    interval: Interval  # of dev_error
-    train_band: Interval | None = None  # lowest and highest over the repeats
+    train_score: float
+    dev_score: float
+    interval: Interval  # of dev_score
+    train_error: float | None = None  # a forecast has these only if they are its scores
+    dev_error: float | None = None
+    train_band: Interval | None = None  # lowest and highest score over the repeats
     dev_band: Interval | None = None
     value: Any = None  # of the setting, on a curve over one
     diverged: bool = False
@@ -50,39 +53,40 @@ class Curves(Judged):
     best: Any = None
 
 
-def forecast(points: Sequence[Point], dev_draws: np.ndarray) -> list[Point]:
-    """At 2× and 4× the largest size. `dev_draws` (points, draws) are resampled dev errors."""
+def forecast(points: Sequence[Point], dev_draws: np.ndarray, metric: Metric) -> list[Point]:
+    """At 2× and 4× the largest size. `dev_draws` (points, draws) are resampled dev scores."""
     if len(points) < 2:
         return []
     last, doublings = points[-1], np.log2([point.rows for point in points])
-    span = min(1.0, doublings[-1] - doublings[0])
-    # The last doubling's gain is linear in the errors, so it can be taken of every draw at once.
+    train, dev = metric.shortfall(np.array([(point.train_score, point.dev_score) for point in points]).T)
+    dev_draws, span = metric.shortfall(dev_draws), min(1.0, doublings[-1] - doublings[0])
+    # The last doubling's gain is linear in the scores, so it can be taken of every draw at once.
     weights = np.array([np.interp(doublings[-1] - span, doublings, unit) for unit in np.eye(len(points))])
     weights[-1] -= 1
-    last_gain = weights @ [point.dev_error for point in points] / span
-    gap = max(0.0, last.dev_error - last.train_error)
-
+    gap, worst_end = max(0.0, dev[-1] - train[-1]), max(map(metric.shortfall, last.interval))
     ahead = []
     for factor, share in ((2, FADE), (4, FADE + FADE**2)):
-        gain = float(np.clip(share * last_gain, 0, gap / 2))
+        gain = float(np.clip(share * (weights @ dev) / span, 0, gap / 2))
         draws = dev_draws[-1] - np.clip(share * (weights @ dev_draws) / span, 0, gap / 2)
-        known = max(draws.std(), (last.interval[1] - last.dev_error) / Z90)
-        spread, error = Z90 * float(np.hypot(known, _RULE_ERROR * gain)), last.dev_error - gain
-        # Train error rises to meet dev error, by as much again at most.
-        train = min(error, last.train_error + max(0.0, share * -(weights @ [p.train_error for p in points]) / span))
-        ahead.append(Point(factor * last.rows, float(train), error, (max(0.0, error - spread), error + spread)))
+        known = max(draws.std(), (worst_end - dev[-1]) / Z90)
+        spread, left = Z90 * float(np.hypot(known, _RULE_ERROR * gain)), float(dev[-1]) - gain
+        # Train worsens to meet dev, by as much again at most.
+        on_train = float(min(left, train[-1] + max(0.0, share * -(weights @ train) / span)))
+        score = metric.from_shortfall(left)
+        interval = metric.clipped(score - spread, score + spread)
+        ahead.append(Point(factor * last.rows, metric.from_shortfall(on_train), score, interval))
     return ahead
 
 
 def data_advice(points: Sequence[Point], ahead: Sequence[Point], metric: Metric) -> str:
     if not ahead:
         return "A forecast needs at least two sizes that trained."
-    now, later = points[-1].dev_error, ahead[-1]
+    now, later = points[-1].dev_score, ahead[-1]
     outlook = (
         f"with 4× the rows, dev {metric.label} should go from {metric.show(now)} to about "
-        f"{metric.show(later.dev_error)} (90%: {metric.show_interval(later.interval)})"
+        f"{metric.show(later.dev_score)} (90%: {metric.show_interval(later.interval)})"
     )
-    if now - later.dev_error > metric.worthwhile(now):
+    if metric.gain(now, later.dev_score) > metric.worthwhile(now):
         return f"More data is worth collecting: {outlook}."
-    memorises = now - points[-1].train_error > max(now / 2, 4 * metric.worthwhile(now))
+    memorises = metric.gain(now, points[-1].train_score) > max(metric.shortfall(now) / 2, 4 * metric.worthwhile(now))
     return f"More data is not worth collecting for this model: {outlook}.{' Regularise it first.' * memorises}"

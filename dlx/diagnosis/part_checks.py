@@ -21,7 +21,7 @@ def check_parts(experiment: Experiment) -> list[str]:
     """Warnings. A separate test set is read for this, and not scored."""
     dataset, split, sources = (
         experiment.dataset,
-        experiment.split,
+        experiment.parts,
         part_sources(experiment.config.data, experiment.rules.format_1),
     )
     if sources.keys() == {"train"}:
@@ -81,7 +81,7 @@ def _scan_test(experiment: Experiment, source: str) -> tuple[np.ndarray, np.ndar
     hashes = [np.zeros(0, np.uint64)]
     kept = described(dataset, experiment.split.dev[:0])[1]
     keys = np.zeros(0)
-    for values, y, _ in RowStream(source, experiment.config.data, dataset.inputs, dataset.target):
+    for values, y, *_ in RowStream(source, experiment.config.data, dataset.inputs, dataset.target):
         assert y is not None
         values, y = values[labelled(y)], y[labelled(y)]
         hashes += [row_hashes(values)] if len(y) else []

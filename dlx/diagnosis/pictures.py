@@ -32,7 +32,8 @@ def _boundary(experiment: Experiment, feed: Feed, model: Model) -> dict[str, np.
         return {}
     margin = 0.08 * np.ptp(points, axis=0) + 1e-9 * (1 + np.abs(points).max(axis=0))
     axes = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, _GRID).T
-    decisions = model.head.objective.decide(model.logits(np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)))
+    logits = model.logits(np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2))
+    decisions = model.head.decisions(logits) if model.target.classes else logits[:, 0]
     return {
         "grid_axes": axes,
         "grid": decisions.reshape(_GRID, _GRID),

@@ -82,15 +82,14 @@ class Probing:
         self._try(fresh, 1, "Trying fresh starts", 1)
         if not self.baseline or not (best := choose_next([remedy for _, remedy in self._ranked(fresh)], self._least)):
             return None
-        chosen = next(probe for probe in fresh if probe.change == best.change)
         # Which fault it mends shows in how much of its gain is on the training rows as well.
-        on_train = self.judge.metric.gain(self.baseline.train_error, self.tried[chosen.key][1].train_error)
+        on_train = best.train_gain or 0.0
         return replace(best, family="high_bias" if on_train > best.gain / 2 else "high_variance")
 
     @property
     def _least(self) -> float:
         assert self.baseline
-        return self.judge.metric.worthwhile(self.judge.dev_score(self.baseline))
+        return self.judge.metric.worthwhile(self.baseline.score)
 
     def _try(self, probes: Sequence[Probe], seeds: int, label: str, share: float) -> None:
         """What cannot finish by this share of the budget is not started."""
@@ -137,10 +136,8 @@ class Probing:
         """The leaders, if the seeds disagree too much to tell whether they help."""
         assert self.baseline
         leaders = [(probe, remedy) for probe, remedy in self._ranked(probes)[:3] if remedy.gain > self._least / 2]
-        first = [self.tried[probe.key][1].predictions for probe, _ in leaders[:1]]
-        unsure = any(
-            gain.seed_error > gain.gain / 4 for gain in self.judge.bootstrap.gains(self.baseline.predictions, first)
-        )
+        first = [self.tried[probe.key][1].tally for probe, _ in leaders[:1]]
+        unsure = any(gain.seed_error > gain.gain / 4 for gain in self.judge.bootstrap.gains(self.baseline.tally, first))
         return [probe for probe, _ in leaders] if unsure else []
 
     def _combinations(self, promising: Sequence[Probe], most_work: float) -> list[Probe]:
@@ -176,14 +173,31 @@ class Probing:
         assert self.baseline
         distinct = {probe.key: probe for probe in reversed(probes)}
         tried = [(probe, self.tried[key][1]) for key, probe in distinct.items() if key in self.tried]
-        gains = self.judge.bootstrap.gains(self.baseline.predictions, [scored.predictions for _, scored in tried])
+        gains = self.judge.bootstrap.gains(self.baseline.tally, [scored.tally for _, scored in tried])
         ranked = []
         for (probe, scored), gain in zip(tried, gains, strict=True):
             helps = gain.gain > self._least and gain.simultaneous[0] > 0 and not scored.diverged
             seeds = min(scored.seeds, self.baseline.seeds)
             figures = gain.gain, gain.interval, gain.simultaneous, gain.corrected
+            on_train = self.judge.metric.gain(
+                self.baseline.mean("train_score", seeds), scored.mean("train_score", seeds)
+            )
             ranked.append(
-                (probe, Remedy(probe.name, probe.family, probe.change, *figures, helps, seeds, scored.diverged))
+                (
+                    probe,
+                    Remedy(
+                        probe.name,
+                        probe.family,
+                        probe.change,
+                        *figures,
+                        helps,
+                        seeds,
+                        scored.diverged,
+                        on_train,
+                        gain.before,
+                        gain.after,
+                    ),
+                )
             )
         return sorted(ranked, key=lambda pair: (pair[1].diverged, -pair[1].gain, pair[1].name))
 

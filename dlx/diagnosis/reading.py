@@ -1,5 +1,6 @@
 """The first reading of a run: what its curves and its ladder of errors show, before any retraining."""
 
+import math
 from collections.abc import Sequence
 
 from ..scoring.scores import Scores
@@ -11,8 +12,9 @@ _Z_OTHERWISE, _Z_IF_SHIFTED = 2.33, 1.28
 _SETTLE = "Only dlx diagnose can settle it"
 
 
-def first_reading(scores: Scores, history: Sequence[Figures], floor: float | None, diverged: bool) -> Diagnosis:
-    """`floor` is the Bayes error, if it is known."""
+def first_reading(scores: Scores, history: Sequence[Figures], bayes_error: float | None, diverged: bool) -> Diagnosis:
+    """The Bayes error, if it is known, is the floor of a run that is judged by its error."""
+    floor = bayes_error if scores.by_error else None
     signs = _signs(scores, history, floor, diverged)
     verdict, sentence = signs[0] if signs else _unsettled(scores, floor)
     return Diagnosis(
@@ -21,7 +23,7 @@ def first_reading(scores: Scores, history: Sequence[Figures], floor: float | Non
         verdict,
         sentence,
         ladder(scores, floor),
-        scores.judged_by.worthwhile(scores.dev.honest_error),
+        scores.judged_by.worthwhile(scores.dev.honest.score),
         also=[other for other in dict.fromkeys(other for other, _ in signs) if other != verdict],
         findings=[other for _, other in signs[1:]] + curve_findings(scores, history),
         bayes_error=floor,
@@ -31,90 +33,91 @@ def first_reading(scores: Scores, history: Sequence[Figures], floor: float | Non
 def ladder(scores: Scores, floor: float | None) -> list[Rung]:
     gaps = {"train": "" if floor is None else "avoidable bias", "train-dev": "variance"}
     gaps["dev"] = "mismatch" if scores.train_dev else "variance"
-    rungs = [Rung(name, score.honest_error, score.interval, gaps[name]) for name, score in scores.parts().items()]
-    return rungs if floor is None else [Rung("floor", floor), *rungs]
+    parts = scores.parts().items()
+    rungs = [Rung(name, own.honest.score, own.honest_error, own.honest.interval, gaps[name]) for name, own in parts]
+    return rungs if floor is None else [Rung("floor", floor, floor), *rungs]
 
 
 def mismatch(scores: Scores) -> tuple[float, str] | None:
     """How much worse dev is than unseen training rows, and a sentence, unless that is chance or negligible."""
     metric, kept = scores.judged_by, (scores.train_dev, scores.dev) if scores.train_dev else None
-    for unseen, dev in filter(None, [kept, scores.at_last_epoch]):
-        gap = dev.honest_error - unseen.error
-        if dev.above(unseen, _Z_IF_SHIFTED if scores.dev_shifted else _Z_OTHERWISE) and gap > metric.worthwhile(
-            dev.honest_error
-        ):
+    z = _Z_IF_SHIFTED if scores.dev_shifted else _Z_OTHERWISE
+    for pair in filter(None, [kept, scores.at_last_epoch]):
+        unseen, dev = (own.honest for own in pair)
+        gap = metric.gain(dev.score, unseen.score)
+        if dev.worse_than(unseen, metric, z) and gap > metric.worthwhile(dev.score):
             return gap, (
-                f"Dev differs from the training data: {metric.label} is {metric.show(unseen.error)} on unseen "
-                f"training rows but {metric.show(dev.honest_error)} on dev, so train on data more like dev."
+                f"Dev differs from the training data: {metric.label} is {metric.show(unseen.score)} on unseen "
+                f"training rows but {metric.show(dev.score)} on dev, so train on data more like dev."
             )
     return None
 
 
 def no_better_than_constant(scores: Scores) -> bool:
     """The loss counts too: with a rare class, a model can learn much and still predict the majority."""
-    dev, constant = scores.dev, scores.baselines.constant
-    clearly_better = dev.honest_error < constant.error - 2.5 * dev.standard_error
-    return not clearly_better and dev.loss > 0.97 * constant.loss and constant.error > 0 and not mismatch(scores)
+    metric, dev, constant = scores.judged_by, scores.dev, scores.baselines.constant
+    clearly_better = metric.gain(constant.score, dev.honest.score) > 2.5 * dev.honest.standard_error
+    room = metric.shortfall(constant.score) > 0
+    return not clearly_better and dev.loss > 0.97 * constant.loss and room and not mismatch(scores)
 
 
 def at_floor(scores: Scores, floor: float | None) -> bool:
-    """At the known floor, or so near zero that there is next to nothing left to gain."""
-    error, metric = scores.dev.honest_error, scores.judged_by
+    """At the known floor, or so near a perfect score that there is next to nothing left to gain."""
+    score, metric = scores.dev.honest.score, scores.judged_by
     if floor is not None:
-        return error - floor <= metric.worthwhile(error)
-    return error <= min(0.05 * scores.baselines.constant.error, 0.01 if metric.is_rate else error)
+        return score - floor <= metric.worthwhile(score)
+    left, most = metric.shortfall(score), 0.01 if metric.is_rate or metric.higher_is_better else math.inf
+    most = 0.002 if metric.name == "auc" else most  # which is near 1 long before the mistakes are few
+    return left <= min(0.05 * metric.shortfall(scores.baselines.constant.score), most)
 
 
 def good_fit_sentence(scores: Scores, floor: float | None) -> str:
-    show = scores.judged_by.show
-    level = "near zero" if floor is None else f"at the floor of {show(floor)}"
-    return f"A good fit: dev {scores.judged_by.label} is {show(scores.dev.honest_error)}, {level}."
+    metric = scores.judged_by
+    level = "nearly perfect" if floor is None else f"at the floor of {metric.show(floor)}"
+    return f"A good fit: dev {metric.label} is {metric.show(scores.dev.honest.score)}, {level}."
 
 
 def _signs(
     scores: Scores, history: Sequence[Figures], floor: float | None, diverged: bool
 ) -> list[tuple[Verdict, str]]:
     """Each verdict that the run shows, most pressing first."""
+    metric = scores.judged_by
     if diverged:
         return [("not_learning", f"Training diverged: the loss exploded by epoch {scores.epochs}.")]
     if no_better_than_constant(scores):
-        constant = scores.judged_by.show(scores.baselines.constant.error)
+        constant = metric.show(scores.baselines.constant.score)
         return [("not_learning", f"The network is not learning: on dev it is no better than a constant ({constant}).")]
     if at_floor(scores, floor):
         return [("good_fit", good_fit_sentence(scores, floor))]
+
     gaps = sorted(_gaps(scores, floor), reverse=True)
     signs: list[tuple[Verdict, str]] = [(verdict, sentence) for _, verdict, sentence in gaps]
     if _still_falling(scores, history):
-        mostly_variance = bool(gaps) and gaps[0][1] == "high_variance" and gaps[0][0] > scores.dev.honest_error / 2
+        left = metric.shortfall(scores.dev.honest.score)
+        mostly_variance = bool(gaps) and gaps[0][1] == "high_variance" and gaps[0][0] > left / 2
         signs.insert(mostly_variance, ("undertrained", "Training ended too soon: the dev loss was still falling."))
     return [("data_mismatch", shifted[1]), *signs] if (shifted := mismatch(scores)) else signs
 
 
 def _gaps(scores: Scores, floor: float | None) -> list[tuple[float, Verdict, str]]:
     """The steps of the ladder that are larger than chance and worth closing."""
-    metric, train, unseen = scores.judged_by, scores.train, scores.train_dev or scores.dev
-    show, least = metric.show, metric.worthwhile(scores.dev.honest_error)
+    metric, train, unseen = scores.judged_by, scores.train.honest, (scores.train_dev or scores.dev).honest
+    show, shortfall, least = metric.show, metric.shortfall, metric.worthwhile(scores.dev.honest.score)
     gaps: list[tuple[float, Verdict, str]] = []
-    # With no known floor, all that is certain is that it lies below any dev error seen.
-    known = scores.baselines.linear.interval[1] if floor is None else floor
-    if train.error - known > least and train.interval[0] > known:
-        below = (
-            f"a linear model's {show(scores.baselines.linear.error)} on dev"
-            if floor is None
-            else f"the floor of {show(floor)}"
-        )
+    # With no known floor, all that is certain is that it is better than any dev score seen.
+    linear = scores.baselines.linear.honest
+    known = max(map(shortfall, linear.interval)) if floor is None else floor
+    bias = shortfall(train.score) - known
+    if bias > least and min(map(shortfall, train.interval)) > known:
+        better = f"a linear model's {show(linear.score)} on dev" if floor is None else f"the floor of {show(floor)}"
         gaps.append(
-            (
-                train.error - known,
-                "high_bias",
-                f"High bias: train {metric.label} is {show(train.error)}, above {below}.",
-            )
+            (bias, "high_bias", f"High bias: train {metric.label} is {show(train.score)}, worse than {better}.")
         )
     # A network that fits the noise has the floor inside its gap, and no remedy closes that part.
-    variance = unseen.honest_error - max(train.error, floor or 0)
-    large = variance > max(least, unseen.honest_error / 5 if floor is None else unseen.error - unseen.interval[0])
-    if large and unseen.above(train):
-        figures = f"{metric.label} is {show(train.error)} on train but {show(unseen.honest_error)} on unseen rows"
+    variance = shortfall(unseen.score) - max(shortfall(train.score), floor or 0)
+    large = variance > max(least, shortfall(unseen.score) / 5 if floor is None else unseen.score - unseen.interval[0])
+    if large and unseen.worse_than(train, metric):
+        figures = f"{metric.label} is {show(train.score)} on train but {show(unseen.score)} on unseen rows"
         doubt = f" Some of that gap may be noise. {_SETTLE}." if floor is None else ""
         gaps.append((variance, "high_variance", f"High variance: {figures}.{doubt}"))
     return gaps
@@ -122,10 +125,10 @@ def _gaps(scores: Scores, floor: float | None) -> list[tuple[float, Verdict, str
 
 def _unsettled(scores: Scores, floor: float | None) -> tuple[Verdict, str]:
     show = scores.judged_by.show
-    errors = f"Train {scores.judged_by.label} is {show(scores.train.error)} and dev {show(scores.dev.honest_error)}"
+    figures = f"Train {scores.judged_by.label} is {show(scores.train.score)} and dev {show(scores.dev.honest.score)}"
     if floor is None:
-        return "inconclusive", f"{errors}: that may be high bias, or the best possible. {_SETTLE}."
-    return "inconclusive", f"{errors}: too few rows to tell either from the floor of {show(floor)}. {_SETTLE}."
+        return "inconclusive", f"{figures}: that may be high bias, or the best possible. {_SETTLE}."
+    return "inconclusive", f"{figures}: too few rows to tell either from the floor of {show(floor)}. {_SETTLE}."
 
 
 def _still_falling(scores: Scores, history: Sequence[Figures]) -> bool:

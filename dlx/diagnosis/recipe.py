@@ -46,7 +46,7 @@ def _common(batch_size: int, epochs: int, majority: float | None) -> Recipe:
     for_classes: Recipe = {
         "regularizer.label_smoothing": (0.1, "probabilities are calibrated on dev afterwards"),
         # With a rare class, the untrained network's error is hard to beat, though its probabilities are useless.
-        "early_stopping.monitor": ("error" if majority and majority < 0.8 else "loss", ""),
+        "early_stopping.monitor": ("metric" if majority and majority < 0.8 else "auto", ""),
     }
     return (for_classes if majority else {}) | {
         "model.init_gain": (0.5, "small starting weights"),

@@ -24,7 +24,12 @@ def retrained(run: Run, trials: Trials, reading: Diagnosis, budget: Budget) -> D
     if not diverged:
         # The run itself is the first seed of the unchanged config.
         predictions = run.dev_predictions().held_out_predictions
-        trials.remember(own, Outcome("finished", predictions, scores.train.error, scores.epochs))
+        trials.remember(
+            own,
+            Outcome(
+                "finished", predictions, scores.train.score, scores.train.error, scores.dev.honest_error, scores.epochs
+            ),
+        )
         if scores.seconds > 1:
             budget = replace(budget, pace=scores.seconds / trials.seconds(own, scores.epochs))
 
@@ -37,7 +42,7 @@ def retrained(run: Run, trials: Trials, reading: Diagnosis, budget: Budget) -> D
     )
     found = Probing(judge, situation, budget, seeds=4 if len(judge.splits) == 1 else 2).run(reading.verdict)
     if found.baseline:
-        reading = replace(reading, worthwhile=judge.metric.worthwhile(judge.dev_score(found.baseline)))
+        reading = replace(reading, worthwhile=judge.metric.worthwhile(found.baseline.score))
     diagnosis = tested_verdict(reading, scores, found.remedies, found.best, len(judge.rows), not found.untried)
     # The first reading's other verdicts were guesses, which the remedies have now answered.
     findings = curve_findings(scores, [epoch.figures for epoch in run.history()]) + run.read(Inspection).findings
@@ -47,8 +52,11 @@ def retrained(run: Run, trials: Trials, reading: Diagnosis, budget: Budget) -> D
 
 
 def _photograph_limit(experiment: Experiment, scores: Scores, best: Remedy | None) -> list[str]:
-    image, left = experiment.dataset.inputs.image, scores.dev.honest_error - (best.gain if best else 0)
-    if not image or min(image[:2]) < 16 or left < 0.15 * scores.baselines.constant.error:
+    image, left = (
+        experiment.dataset.inputs.image,
+        scores.judged_by.shortfall(scores.dev.honest.score) - (best.gain if best else 0),
+    )
+    if not image or min(image[:2]) < 16 or left < 0.15 * scores.judged_by.shortfall(scores.baselines.constant.score):
         return []
     return [
         f"Even with the best remedy, about {scores.judged_by.show(left)} {scores.judged_by.label} remains. "

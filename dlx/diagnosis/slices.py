@@ -9,7 +9,8 @@ from statistics import NormalDist
 import numpy as np
 
 from ..data.columns import Column
-from ..scoring.metric import Interval, MeanMetric
+from ..scoring.intervals import Interval
+from ..scoring.metric import MeanMetric
 
 LEAST_ROWS = 30
 _MOST_SLICES = 5
@@ -58,7 +59,7 @@ def show_value(column: Column, value: float) -> str:
         return (column.levels[int(value)] or "(empty)") if value >= 0 else "(other)"
     if column.kind == "date":
         return (datetime(1970, 1, 1) + timedelta(seconds=value)).date().isoformat()
-    return f"{value:.4g}"
+    return f"{value:,.0f}" if 10_000 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 def _conditions(column: Column, cells: np.ndarray) -> Iterator[tuple[str, np.ndarray]]:

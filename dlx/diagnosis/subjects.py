@@ -14,7 +14,7 @@ _MOST_SPREAD = 0.6  # distance within a level, as a share of that between any tw
 
 
 def repeating_subject(experiment: Experiment) -> str | None:
-    dataset, split = experiment.dataset, experiment.split
+    dataset, split = experiment.dataset, experiment.parts
     rows = np.sort(np.concatenate([*split.parts().values()]))
     rows = rows[rows < dataset.own_rows]
     rows = rows[split.units[rows] == rows]  # exact copies stay together anyway

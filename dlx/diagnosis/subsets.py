@@ -6,21 +6,17 @@ import numpy as np
 
 from ..config.schema import Config
 from ..data import splits
-from ..data.cells import Text
 from ..data.dataset import sample
-from ..experiment.experiment import Experiment
 from ..search.runner import Trials
 from ..search.trial import Trial
-from ..store import files
-from ..store.run import SUSPECTS, Run
-from ..store.tables import TableWriter
+from ..store.run import Run
 from .decomposition import decompose
 from .diagnosis import Diagnosis
+from .suspects import write_suspects
 
 _NETWORKS = 4
 _LEAST_ROWS = 5  # to a network
 _PREDICTED_VALUES = 2**21
-_MOST_SUSPECTS = 200
 
 
 def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, deadline: float) -> Diagnosis:
@@ -46,7 +42,9 @@ def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, deadline: float
             [*wanted, Trial(_same_updates(config, 2, 0), half)], "Measuring bias and variance", deadline=deadline
         )
         if halved:
-            on_half, on_all = (metric.score(dev.y, own) for own in (halved.predictions, dev.held_out_predictions))
+            on_half, on_all = (
+                metric.score(dev.y, own, dev.weights) for own in (halved.predictions, dev.held_out_predictions)
+            )
             diagnosis = replace(diagnosis, half_data_loss=metric.gain(on_half, on_all))
         each = np.array([o.beliefs for o in outcomes if o and o.status != "diverged"])
         if len(each) == _NETWORKS:
@@ -57,7 +55,7 @@ def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, deadline: float
             rows = np.concatenate([rows, doubted])
         elif None in outcomes:
             diagnosis = replace(diagnosis, untried=[*diagnosis.untried, "the bias-variance decomposition"])
-    _write_suspects(run, experiment, rows, beliefs)
+    write_suspects(run, experiment, rows, beliefs)
     return diagnosis
 
 
@@ -74,26 +72,3 @@ def _same_updates(config: Config, factor: int, seed: int) -> Config:
             for key in ("epochs", "eval_every", "step_every")
         }
     return config.changed(changes)
-
-
-def _write_suspects(run: Run, experiment: Experiment, rows: np.ndarray, beliefs: np.ndarray) -> None:
-    """`beliefs` are (rows, classes) probabilities, or (rows, 1) numbers."""
-    dataset, classes = experiment.dataset, experiment.dataset.target.classes
-    y = dataset.y[rows]
-    if classes:
-        own, predicted = beliefs[np.arange(len(y)), y], beliefs.argmax(axis=1)
-        doubt = beliefs.max(axis=1) - own
-    else:
-        misses = np.abs(beliefs[:, 0] - y)
-        doubt = misses * (misses > 3 * np.sqrt(np.mean(misses**2)))
-    worst = np.argsort(-doubt, kind="stable")[: min(_MOST_SUSPECTS + len(rows) // 20, np.count_nonzero(doubt))]
-    columns: dict[str, Text | np.ndarray] = {
-        "row": Text.of(dataset.row_name(row).removeprefix("dev ") for row in rows[worst]),
-        "part": Text(("train", "dev"), (worst < len(experiment.split.dev)).astype(np.intp)),
-        "label": Text(classes, y[worst]) if classes else y[worst],
-        "prediction": Text(classes, predicted[worst]) if classes else beliefs[worst, 0],
-    }
-    with files.atomic(run / SUSPECTS) as file:
-        writer = TableWriter(file)
-        writer.write(columns | ({"label_probability": own[worst].round(6)} if classes else {"miss": doubt[worst]}))
-        writer.close()

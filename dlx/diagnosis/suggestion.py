@@ -10,10 +10,11 @@ from .profile import ColumnProfile, profile_column
 from .recipe import Recipe, image_recipe, table_recipe
 
 _PROFILED_ROWS = 50_000
+_RARE = 0.1  # share of the rows
 
 
 def suggested_settings(experiment: Experiment, profiles: list[ColumnProfile]) -> Recipe:
-    return _data_settings(experiment, profiles) | _recipe(experiment, profiles)
+    return _data_settings(experiment, profiles) | metric_settings(experiment) | _recipe(experiment, profiles)
 
 
 def column_profiles(experiment: Experiment) -> list[ColumnProfile]:
@@ -35,6 +36,28 @@ def column_profiles(experiment: Experiment) -> list[ColumnProfile]:
             for profile in profiles
         ]
     return profiles
+
+
+def metric_settings(experiment: Experiment) -> Recipe:
+    """With a rare class, the error rate mostly rewards ignoring it. Any choice that the user made stands."""
+    config, dataset, split, positive = (
+        experiment.config,
+        experiment.dataset,
+        experiment.split,
+        experiment.metric.positive,
+    )
+    if len(dataset.target.classes) != 2 or config.metric.name != "auto" or config.training.class_weight == "balanced":
+        return {}
+    counts = np.bincount(dataset.y[: dataset.own_rows] + 1, minlength=3)[1:]  # less the rows with no label
+    parts = [rows for rows in (split.train, split.train_dev, split.dev) if len(rows)]
+    scorable = all(len(np.unique(dataset.y[rows])) == 2 for rows in parts)
+    if positive is None or counts.min() >= _RARE * counts.sum() or not scorable:
+        return {}
+    why = f"only {counts.min() / counts.sum():.1%} of the rows are {dataset.target.classes[counts.argmin()]!r}"
+    return {
+        "metric.name": ("average_precision", f"{why}, so the error rate would mostly reward ignoring them"),
+        "metric.positive": (dataset.target.classes[positive], "the class to find"),
+    }
 
 
 def _data_settings(experiment: Experiment, profiles: list[ColumnProfile]) -> Recipe:

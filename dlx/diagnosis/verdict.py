@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..scoring.intervals import Interval
 from ..scoring.metric import Metric
 from ..scoring.scores import Scores
 from .diagnosis import Diagnosis, Remedy, Verdict
@@ -64,7 +65,15 @@ def tested_verdict(
 
 def describe_gain(remedy: Remedy, metric: Metric) -> str:
     low, high = map(metric.show_signed, remedy.interval)
-    return f"cut dev {metric.label} by {metric.show_gain(remedy.gain)} (90%: {low} to {high})"
+    return f"improved dev {metric.label} by {metric.show_gain(remedy.gain)} (90%: {low} to {high})"
+
+
+def describe_change(metric: Metric, before: float, after: float, interval: Interval) -> str:
+    """`interval` is that of the gain. It is turned round for a loss, which is then told without a minus sign."""
+    gain = metric.gain(before, after)
+    low, high = map(metric.show_size, interval if gain >= 0 else (-interval[1], -interval[0]))
+    size = f"{'better' if gain >= 0 else 'worse'} by {metric.show_gain(abs(gain))} (90%: {low} to {high})"
+    return f"{metric.label} went from {metric.show(before)} to {metric.show(after)}, {size}"
 
 
 def choose_next(candidates: Sequence[Remedy], least: float) -> Remedy | None:

@@ -1,5 +1,6 @@
 """Gradient descent, for K networks of one plan at once."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -11,6 +12,8 @@ from .device import Device, Labels
 from .member import Member
 from .network import Network
 from .optimizer import Optimizer
+
+_AVERAGED_EVERY = 4  # steps. Neighbouring steps differ little, and each look is a pass over θ
 
 
 class Cohort:
@@ -25,6 +28,9 @@ class Cohort:
             self.theta[index] = xp.asarray(member.state.theta)
             if member.state.moments is not None:
                 self.optimizer.moments[:, index] = xp.asarray(member.state.moments)
+        self.predicting = self.theta  # the weights that are measured and kept
+        if plan.averaging:
+            self.predicting = xp.asarray(np.array([member.state.predicting for member in members]))
         self.batches = Batches(members, device)
         sizes = {plan.batch_size, plan.rows % plan.batch_size} - {0}  # the last batch may be short
         self.backprops = {rows: Backprop(self, rows) for rows in sizes}
@@ -38,6 +44,8 @@ class Cohort:
             self.backprops[min(plan.batch_size, rows - first)].run(batch)
             self.optimizer.step(step + 1, plan.schedule.factor(step, per_epoch, plan.epochs))
             step += 1
+            if plan.averaging and (step % _AVERAGED_EVERY == 0 or per_epoch < _AVERAGED_EVERY):
+                self._average(step)
 
         epochs_ended, position = divmod(state.position + rows, plan.rows)
         epoch = state.epoch + epochs_ended
@@ -50,13 +58,21 @@ class Cohort:
         return ~np.isfinite(self.device.to_host(self.plan.layout.slots[-1].view(self.theta))).all(axis=1)
 
     def weights_of(self, index: int) -> np.ndarray:
-        return self.device.to_host(self.theta[index]).copy()
+        return self.device.to_host(self.predicting[index]).copy()
 
     def save_states(self) -> None:
         """Bring each member's State up to date."""
         for index, member in enumerate(self.members):
-            member.state.theta = self.weights_of(index)
+            member.state.theta = self.device.to_host(self.theta[index]).copy()
+            member.state.average = self.weights_of(index) if self.plan.averaging else None
             member.state.moments = self.device.to_host(self.optimizer.moments[:, index]).copy()
+
+    def _average(self, step: int) -> None:
+        """An exponential moving average, corrected as Adam's are, so that the starting weights play no part."""
+        per_epoch = self.plan.steps_per_epoch
+        stride = _AVERAGED_EVERY if per_epoch >= _AVERAGED_EVERY else 1
+        decay = math.exp(-stride / (self.plan.averaging * per_epoch))
+        self.predicting += (1 - decay) / (1 - decay ** (step // stride)) * (self.theta - self.predicting)
 
 
 class Backprop:

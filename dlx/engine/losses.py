@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy import exp, maximum
+from numpy import exp, maximum, where
 
 from .activations import linear, sigmoid
 from .arrays import Array, Namespace, Value
@@ -32,10 +32,15 @@ def squared_delta(a: Value, t: Value, overlap: Value) -> Value:
     return a * (a - t - overlap)
 
 
+def absolute_delta(a: Value, t: Value, overlap: Value) -> Value:
+    """∂loss/∂z for |a − t|, whose least lies at the median."""
+    return where(a > t, 1.0, where(a < t, -1.0, a - t))
+
+
 @dataclass(frozen=True)
 class Objective:
     classes: int  # 0 for regression
-    loss: str  # cross_entropy | squared_error
+    loss: str  # cross_entropy | squared_error | absolute_error
 
     @property
     def outputs(self) -> int:
@@ -48,6 +53,8 @@ class Objective:
 
     @property
     def delta(self) -> Callable[[Value, Value, Value], Value]:
+        if self.loss == "absolute_error":
+            return absolute_delta
         return squared_delta if self.classes and self.loss == "squared_error" else matched_delta
 
     def targets(self, xp: Namespace, y: Array, smoothing: Value, dtype: np.dtype) -> Array:
@@ -63,13 +70,15 @@ class Objective:
         return each / each.sum(axis=-1, keepdims=True)
 
     def losses(self, z: np.ndarray, y: np.ndarray, smoothing: float = 0.0) -> np.ndarray:
-        """Each row's loss (...,): −Σ t·log a, from the logits, or ½‖a − t‖²."""
+        """Each row's loss (...,): −Σ t·log a, from the logits; ½‖a − t‖²; or |a − t|."""
         if self.classes > 2 and self.loss == "cross_entropy" and not smoothing:
             # This runs every epoch, so it does without one-hot targets.
             shifted = z - z.max(axis=-1, keepdims=True)
             own = shifted[..., np.arange(len(y)), y]
             return np.log(np.exp(shifted, out=shifted).sum(axis=-1)) - own
         t = self.targets(np, y, smoothing, z.dtype)
+        if self.loss == "absolute_error":
+            return np.abs(z - t)[..., 0]
         if self.loss == "squared_error":
             return 0.5 * np.square(self.activated(z) - t).sum(axis=-1)
         if self.classes == 2:

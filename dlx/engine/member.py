@@ -1,6 +1,6 @@
 """What the networks of a cohort share, and what each has for itself."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -27,15 +27,22 @@ class Plan:
     eval_every: int = 1
     dtype: str = "float32"
     device: str = "cpu"
+    averaging: float = 0.0  # epochs over which the weights that predict are averaged
 
     @property
     def steps_per_epoch(self) -> int:
         return -(-self.rows // self.batch_size)
 
     @property
+    def step_work(self) -> int:
+        """Multiplications in one step's forward pass."""
+        return self.batch_size * self.layout.cost
+
+    @property
     def memory(self) -> int:
         """About how many bytes one member takes to train."""
-        copies = 4 + 2 * RULES[self.optimizer].moments  # θ and its moments, stacked and saved; the gradient; the best θ
+        # θ, its moments and its average, each stacked and saved; the gradient; the best θ
+        copies = 2 * (1 + RULES[self.optimizer].moments + bool(self.averaging)) + 2
         values = copies * self.layout.size + (4 * self.batch_size + 1024) * self.layout.units
         return values * np.dtype(self.dtype).itemsize + 8 * self.layout.size
 
@@ -76,6 +83,11 @@ class State:
     order: np.ndarray | None = None  # this epoch's shuffle of the training rows
     epoch: int = 0  # finished ones
     position: int = 0  # rows done in this epoch
+    average: np.ndarray | None = None  # of θ, under weight averaging
+
+    @property
+    def predicting(self) -> np.ndarray:
+        return self.theta if self.average is None else self.average
 
     def to_dict(self) -> dict[str, Any]:
         """Arrays and JSON values only."""
@@ -84,7 +96,7 @@ class State:
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "State":
         streams = {name: _stream_at(state) for name, state in saved["streams"].items()}
-        return cls(saved["theta"], streams, saved["moments"], saved["order"], saved["epoch"], saved["position"])
+        return replace(cls(**{own.name: saved[own.name] for own in fields(cls)}), streams=streams)
 
 
 @dataclass(eq=False)
@@ -94,11 +106,11 @@ class Member:
     state: State
     source: Source
     train_rows: np.ndarray
-    class_weights: np.ndarray | None  # by class; they average 1 over the training rows
+    weights: np.ndarray | None  # for each row of the source; they average 1 over the training rows
 
     def row_weights(self, rows: np.ndarray) -> np.ndarray | None:
         """How much each row counts in the loss, unless all count alike."""
-        return None if self.class_weights is None else self.class_weights[self.source.y[rows]]
+        return None if self.weights is None else self.weights[rows]
 
 
 def random_streams(seed: int, index: int = 0) -> dict[str, np.random.Generator]:

@@ -1,6 +1,7 @@
 """A config with its data loaded and split: what every verb that trains starts from."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -23,15 +24,18 @@ from ..engine.devices import gpu
 from ..engine.initializers import suited_initializer
 from ..errors import DataChangedError, InputError, listing
 from ..progress import SILENT, Progress
+from ..scoring.choice import chosen_metric
 from ..scoring.metric import Metric
-from ..scoring.metrics import error_metric
 from ..shell import command
 from ..store import directory, files
 from ..store.directory import Destination, open_run
 from ..store.run import CONFIG, FORMAT, KINDS, Kind, Run, RunRecord
-from ..training.members import WarmStart, class_weights
+from ..training.members import WarmStart
 from ..training.plans import check_size, check_suits, loss_name
+from ..training.weighting import class_weights
+from .folding import dealt_into_folds
 from .like import like_split
+from .scorable import require_scorable
 from .shared_rows import positions, same_table
 from .snapshots import keep_data
 from .stored_split import own_config, read_split, write_split
@@ -42,7 +46,7 @@ from .warm_start import earlier_run, load_start, protect_split, weights_file
 class Experiment:
     config: Config
     dataset: Dataset
-    split: Split
+    parts: Split  # as they are stored, with train and dev apart even under folds
     start: WarmStart
     metric: Metric  # that its runs and trials are judged by
     fingerprints: dict[str, str]
@@ -51,6 +55,10 @@ class Experiment:
     codes: dict[str, np.ndarray]  # a hash of each cell that could name a subject, by column. Only when first read
     _other_readings: dict[str, Dataset] = field(default_factory=dict)
     _drops_vary: bool = False
+
+    @cached_property
+    def split(self) -> Split:
+        return self.parts.pooled()
 
     @property
     def majority(self) -> float | None:
@@ -73,7 +81,11 @@ class Experiment:
         }
         if image := dataset.inputs.image:
             changes |= {"data.image_size": image[:2], "data.color": "grey" if image[2] == 1 else "rgb"}
-        if config.model.initializer == "auto" and len(suited := set(map(suited_initializer, config.activations))) < 2:
+        if (
+            config.model.initializer == "auto"
+            and not config.model.variants
+            and len(suited := set(map(suited_initializer, config.activations))) < 2
+        ):
             changes["model.initializer"] = suited.pop() if suited else "xavier"
         return config.changed(changes)
 
@@ -90,8 +102,8 @@ class Experiment:
         """Refuse a variation that could not train, before any does."""
         dataset = self.dataset_for(config)
         check_size(config)
-        check_suits(config, dataset)
-        class_weights(config, dataset.target, dataset.y[self.split.train])
+        _check_suits(config, dataset)
+        class_weights(config, dataset, self.split.train)
 
     def create_run(
         self, kind: Kind, destination: Destination, threads: int = 1, request: dict[str, Any] | None = None
@@ -102,7 +114,7 @@ class Experiment:
             config = self.resolved if kind == "train" else self.config
             config, rewritten = keep_data(config, run.path, place, prune=not self._drops_vary)
             self.fingerprints |= rewritten
-            write_split(run, self.split, self.row_keys, self.rules)
+            write_split(run, self.parts, self.row_keys, self.rules)
             files.write_text(run / CONFIG, config_text(config, place))
             versions, warnings = directory.versions(), self.dataset.warnings
             record = RunRecord(FORMAT, kind, "running", directory.now(), versions, threads, self.fingerprints)
@@ -136,6 +148,7 @@ def prepare(config: Config, destination: Destination | None = None, progress: Pr
     if origin := earlier_run(config):
         was = _rows_in(origin, config, fingerprints, cells)
         split = protect_split(split, dataset, config, fingerprints, origin, was)
+    split = dealt_into_folds(split, dataset, config, fingerprints)
     codes = {name: cells.columns[name] for name in cells.inputs if name in cells.countable}
     return _experiment(config, dataset, split, start, fingerprints, rules, row_keys, codes)
 
@@ -190,9 +203,15 @@ def _checked_reading(config: Config, rules: Rules, hashed: bool, progress: Progr
         gpu()  # refuses before the data is read
     start = load_start(config)
     loaded = _read(config, start, rules, hashed, progress)
-    check_suits(config, loaded.dataset)
+    _check_suits(config, loaded.dataset)
     bayes_error(config, loaded.dataset.target.task)
     return start, loaded
+
+
+def _check_suits(config: Config, dataset: Dataset) -> None:
+    chosen_metric(config, dataset.target, dataset.y[: dataset.own_rows])
+    for own in config.member_configs if config.model.variants else [config]:
+        check_suits(own, dataset)
 
 
 def _experiment(
@@ -208,14 +227,15 @@ def _experiment(
     dataset.warnings += class_warnings(dataset, split) + group_warnings(dataset, split)
     if dataset.inputs.image and (config.data.bins or config.data.normalize == "robust"):
         dataset.warnings.append("data.bins and robust normalisation are for tables. Images are normalised per channel.")
-    metric = error_metric(dataset.target.task)
+    metric = chosen_metric(config, dataset.target, dataset.y[: dataset.own_rows])
+    require_scorable(config, metric, dataset, split.pooled())
     return Experiment(config, dataset, split, start, metric, fingerprints, rules, row_keys, codes)
 
 
 def _read(config: Config, start: WarmStart, rules: Rules, hashed: bool, progress: Progress = SILENT) -> Loaded:
-    if not (start.encoder and start.target):
+    if not (start.inputs and start.target):
         return load(config, None, rules, hashed, progress)
-    loaded = load(config, (start.encoder.inputs, start.target), rules, hashed, progress)
+    loaded = load(config, (start.inputs, start.target), rules, hashed, progress)
     if new := loaded.dataset.target.classes[len(start.target.classes) :]:
         raise InputError(f"model.weights: that run has no outputs for the classes {listing(new)}. Train from scratch.")
     return loaded

@@ -27,7 +27,7 @@ class Recorder(Callback, ExitStack):
     def start(self, fits: Sequence[Fit]) -> None:
         (self.fit,) = fits
         self.run = self._open_run()
-        self.checkpoints = Checkpoints(self.run, len(self.fit.learners) * self.fit.plan.memory // 2)
+        self.checkpoints = Checkpoints(self.run, sum(learner.plan.memory for learner in self.fit.learners) // 2)
         self.enter_context(self.run.training())
         self.enter_context(self._recording_the_ending())
         self.run.update(format=FORMAT)  # an older run gets today's files from here on
@@ -43,7 +43,7 @@ class Recorder(Callback, ExitStack):
             training.save_states()
             self.checkpoints.save(self.fit)
         if self._signals:
-            write_model(self.run, self.fit)
+            write_model(self.run, self.fit, self.fit.model())
             raise Interrupted(signal_number=self._signals[0])
         return False
 

@@ -24,7 +24,7 @@ def positions(count: int, among: int) -> np.ndarray:
 def shared_rows(first: Run, second: Run, part: str) -> tuple[np.ndarray, np.ndarray]:
     """Where each row that is in this part of both runs lies within the first's part, and within the second's."""
     stored, prints = [read_split(run) for run in (first, second)], [run.record.fingerprints for run in (first, second)]
-    ours, theirs = (own.split.parts()[part] if own.split else np.zeros(0, np.intp) for own in stored)
+    ours, theirs = (own.split.pooled().parts()[part] if own.split else np.zeros(0, np.intp) for own in stored)
     if part in prints[0] or part in prints[1]:  # a file of its own, whose rows are numbered after the main file's
         alike = prints[0].get(part) == prints[1].get(part) and len(ours) == len(theirs)
         return (np.arange(len(ours) * alike),) * 2

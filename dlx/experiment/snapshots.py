@@ -74,7 +74,9 @@ def keep_data(config: Config, staging: Path, place: Path, prune: bool) -> tuple[
     """
     changes: dict[str, Any] = {}
     rewritten: dict[str, str] = {}
-    needed = {fold(name) for name in (config.split.time, config.split.group, config.data.target) if name}
+    needed = {
+        fold(name) for name in (config.split.time, config.split.group, config.data.target, config.data.weight) if name
+    }
     unused = {fold(name) for name in config.data.drop} - needed if prune else set()
     for key, part in _DATA_KEYS.items():
         if (path := config.get(key)) and Path(path).parent.name.startswith(_TEMPORARY_PREFIX):

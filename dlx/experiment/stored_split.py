@@ -10,9 +10,10 @@ from ..data.matching import RowKeys
 from ..data.rules import Rules
 from ..data.splits import Split
 from ..store import files
-from ..store.run import SPLIT, Run
+from ..store.run import SPLIT, Run, split_of
 
 _FIRST_RELEASE = "0.1.0"
+_JUDGED_BY_ERROR = (_FIRST_RELEASE, "0.2.0")  # whatever their class weights
 
 
 @dataclass(frozen=True)
@@ -28,21 +29,23 @@ def read_split(run: Run) -> StoredSplit:
     with files.reading(run / SPLIT):
         values = files.read_bundle(run / SPLIT)
         rows = RowKeys(*(values[field.name] for field in fields(RowKeys))) if "keys" in values else None
-        split = Split(*(values[field.name] for field in fields(Split)))
-        return StoredSplit(split, rows, Rules(**values.get("rules", {"format_1": True})))
+        return StoredSplit(split_of(values), rows, Rules(**values.get("rules", {"format_1": True})))
 
 
 def write_split(run: Run, split: Split, rows: RowKeys | None, rules: Rules, **more: np.ndarray) -> None:
     values: dict[str, Any] = split.parts() | {"units": split.units, "rules": asdict(rules)}
+    values |= {} if split.fold is None else {"fold": split.fold}
     files.write_bundle(run / SPLIT, values | (vars(rows) if rows else {}) | more)
 
 
 def own_config(run: Run) -> Config:
-    """The run's config, in a form that gives its split again.
+    """The run's config, in a form that gives its split and its metric again.
 
     Format 1 dealt rows by their positions, and the run that a split was taken from may since have gone.
     """
     config = run.config()
+    if run.record.versions.get("dlx") in _JUDGED_BY_ERROR and config.training.class_weight == "balanced":
+        config = config.changed({"metric.name": "error"})
     if config.split.like or read_split(run).rules.format_1:
         return config.changed({"split.like": str(run.path.resolve())})
     return config

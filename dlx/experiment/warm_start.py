@@ -17,6 +17,7 @@ from ..store.directory import open_run
 from ..store.run import MODEL, Run
 from ..training.members import COLD, WarmStart
 from .shared_rows import same_table
+from .stored_split import read_split
 
 
 def earlier_run(config: Config) -> Run | None:
@@ -36,8 +37,9 @@ def weights_file(config: Config) -> str | None:
 def load_start(config: Config) -> WarmStart:
     if run := earlier_run(config):
         model = run.model()
-        networks = model.groups[0]
-        return WarmStart([networks.layout.tensors(theta) for theta in networks.thetas], networks.encoder, model.target)
+        members = [(group, theta) for group in model.groups for theta in group.thetas]
+        tensors = [group.layout.tensors(theta) for group, theta in members]
+        return WarmStart(tensors, [group.encoder for group, _ in members], model.target, model.inputs)
     return WarmStart([read_npz(Path(config.model.weights))]) if config.model.weights else COLD
 
 
@@ -48,8 +50,14 @@ def protect_split(
     known = earlier.record.fingerprints
     same_rows = same_table(earlier, config, fingerprints["train"])
     same_steering = not {"split.group", "split.time"} & config.differences(earlier.config()).keys()
-    if same_rows and same_steering and all(known.get(part) == fingerprints.get(part) for part in ("dev", "test")):
-        before = earlier.split()
+    same_parts = all(known.get(part) == fingerprints.get(part) for part in ("dev", "test"))
+    before = read_split(earlier).split or earlier.split()
+    if same_rows and same_steering and same_parts:
+        if before.folds not in (1, config.split.folds):
+            raise InputError(
+                f"model.weights: the members of {earlier.path} took turns on every train and dev row. "
+                f"Set split.folds={before.folds} so that each keeps its own fold, or set data.dev_path to other rows."
+            )
         if (
             len(before.units) == len(dataset.y)
             and labelled(dataset.y[np.concatenate([*before.parts().values()])]).all()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -48,11 +47,11 @@ def _decide(graph: Graph, head: Head, members: list[Node]) -> None:
         members = [graph("LogSoftmax", z * [0, 1] if len(target.classes) == 2 else z, axis=1) for z in members]
     stacked = graph("Concat", *(graph("Unsqueeze", member, [0]) for member in members), axis=0)
     if not target.classes:
-        values: Any = graph("ReduceMean", stacked, axes=[0, 2], keepdims=0) * target.scale + target.center
-        graph.output("prediction", values if target.least is None else np.maximum(values, target.least))
+        graph.output("prediction", head.values(graph("ReduceMean", stacked, axes=[0, 2], keepdims=0)))
         return
     log_p = graph("ReduceLogSumExp", stacked, axes=[0], keepdims=0)
-    likeliest = graph("ArgMax", log_p, axis=1, keepdims=0)
-    graph.output("prediction", graph("Gather", np.array(target.classes, object), likeliest, dtype=object))
-    scores = log_p / calibration.temperature + (calibration.offsets or 0.0)
-    graph.output("probabilities", graph("Softmax", scores, axis=1), len(target.classes))
+    probabilities = graph("Softmax", log_p / calibration.temperature + (calibration.offsets or 0.0), axis=1)
+    merits = head.rule.merits(probabilities, len(target.classes)) if head.rule else log_p
+    decided = graph("ArgMax", merits, axis=1, keepdims=0)
+    graph.output("prediction", graph("Gather", np.array(target.classes, object), decided, dtype=object))
+    graph.output("probabilities", probabilities, len(target.classes))

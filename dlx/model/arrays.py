@@ -14,7 +14,9 @@ from ..data.transforms import TRANSFORMS
 from ..engine.layers import LAYERS
 from ..engine.layout import Layout
 from .head import Calibration, Head
-from .model import Model, Networks
+from .model import Model, Networks, Spread
+from .ranges import Ranges
+from .rule import Rule
 
 DESCRIPTION = "description"  # JSON as bytes: all that is not an array
 _LAYER_NAMES = {kind: name for name, kind in LAYERS.items()}
@@ -35,15 +37,20 @@ def to_arrays(model: Model) -> dict[str, np.ndarray]:
         layers = [{"kind": _LAYER_NAMES[type(layer)]} | asdict(layer) for layer in group.layout.layers]
         groups.append({"members": len(group.thetas), "transforms": transforms, "layers": layers})
         arrays |= {_prefix(number) + name: values for name, values in own.items()}
-    return arrays | {DESCRIPTION: as_bytes({"inputs": asdict(model.inputs), **asdict(model.head), "groups": groups})}
+    described = {"inputs": asdict(model.inputs), **asdict(model.head), "groups": groups}
+    if spread := model.spread:
+        arrays |= {f"ranges.{name}": np.asarray(value) for name, value in vars(spread.ranges).items()}
+        arrays |= {f"spread.{name}": own for name, own in (to_arrays(spread.guesser) if spread.guesser else {}).items()}
+    return arrays | {DESCRIPTION: as_bytes(described)}
 
 
 def from_arrays(arrays: Mapping[str, np.ndarray]) -> Model:
     described = description(arrays)
     inputs = Inputs(**described["inputs"] | {"columns": tuple(Column(**own) for own in described["inputs"]["columns"])})
     groups = (_group(inputs, own, _under(_prefix(number), arrays)) for number, own in enumerate(described["groups"]))
-    head = Head(Target(**described["target"]), described["loss"], Calibration(**described["calibration"]))
-    return Model(tuple(groups), head)
+    rule = Rule(**described["rule"]) if described.get("rule") else None
+    head = Head(Target(**described["target"]), described["loss"], Calibration(**described["calibration"]), rule)
+    return Model(tuple(groups), head, _spread(arrays))
 
 
 def description(arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
@@ -63,6 +70,14 @@ def _group(inputs: Inputs, described: dict[str, Any], arrays: Mapping[str, np.nd
     for name, tensor in layout.tensors(thetas).items():
         tensor[...] = arrays[name].reshape(tensor.shape)
     return Networks(Encoder.of(inputs, transforms), layout, thetas)
+
+
+def _spread(arrays: Mapping[str, np.ndarray]) -> Spread | None:
+    if not (ranges := _under("ranges.", arrays)):
+        return None
+    guesser = _under("spread.", arrays)
+    own: dict[str, Any] = {name: values if values.ndim else values.item() for name, values in ranges.items()}
+    return Spread(Ranges(**own), from_arrays(guesser) if guesser else None)
 
 
 def _prefix(group: int) -> str:

@@ -6,15 +6,18 @@ from functools import cached_property
 import numpy as np
 
 from ..data.target import Target
+from ..engine.arrays import Value
 from ..engine.losses import Objective
+from .rule import Rule
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Probabilities are softmax(log p / temperature + offsets). The offsets undo class weights."""
+    """Probabilities are softmax(log p / temperature + offsets). The offsets also undo class weights."""
 
     temperature: float = 1.0
     offsets: tuple[float, ...] = ()
+    factor: float = 1.0  # for a number that was learnt as a logarithm
 
 
 @dataclass(frozen=True)
@@ -24,18 +27,23 @@ class Head:
     target: Target
     loss: str
     calibration: Calibration = Calibration()
+    rule: Rule | None = None  # with none, the top logit decides
 
     @cached_property
     def objective(self) -> Objective:
         return Objective(len(self.target.classes), self.loss)
 
     def decisions(self, logits: np.ndarray) -> np.ndarray:
-        """Each row's likeliest class as its number, or its value in the target's units."""
-        decided, target = self.objective.decide(logits), self.target
-        if target.classes:
-            return decided
-        values = decided.astype(np.float64) * target.scale + target.center
-        return values if target.least is None else np.maximum(values, target.least)
+        """Each row's class as its number, or its value in the target's units."""
+        if self.rule:
+            return self.rule.merits(self.probabilities(logits), len(self.target.classes)).argmax(axis=1)
+        decided = self.objective.decide(logits)
+        return decided if self.target.classes else self.values(decided.astype(np.float64))
+
+    def values(self, outputs: Value) -> Value:
+        """A regression's predictions. As a formula, it is also traced into ONNX."""
+        values = self.target.restore(outputs, self.calibration.factor)
+        return values if self.target.least is None else np.maximum(values, self.target.least)
 
     def labels(self, logits: np.ndarray) -> np.ndarray:
         """The decisions as the data spells them."""

@@ -11,7 +11,8 @@ from ..data.encoder import Encoder
 from ..data.target import Target
 from ..engine.layout import Layout
 from ..engine.predictor import Predictor
-from .head import Head
+from .head import Calibration, Head
+from .ranges import Ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +32,18 @@ class Networks:
 
 
 @dataclass(frozen=True, eq=False)
+class Spread:
+    """How far off a regression is likely to be."""
+
+    ranges: Ranges
+    guesser: "Model | None" = None  # of a miss's size, from the row's inputs
+
+
+@dataclass(frozen=True, eq=False)
 class Model:
     groups: tuple[Networks, ...]
     head: Head
+    spread: Spread | None = None
 
     @property
     def target(self) -> Target:
@@ -53,6 +63,26 @@ class Model:
         """(rows, outputs) of the averaged prediction, for column values or pixels."""
         each = [group.logits(values, recode) for group, recode in zip(self.groups, self._recoders, strict=True)]
         return self.head.objective.average([logits for members in each for logits in members])
+
+    def member_logits(self, group: int, values: np.ndarray) -> np.ndarray:
+        """The same, of one group's members alone."""
+        return self.head.objective.average(list(self.groups[group].logits(values, self._recoders[group])))
+
+    def range_of(self, values: np.ndarray, logits: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's low and high end, in the target's units. The prediction always lies between them."""
+        assert self.spread
+        guesser, guesses = self.spread.guesser, np.ones(len(values))
+        if guesser:
+            guesses = guesser.head.decisions(guesser.logits(self._recode_for_guesser(values.copy())))
+        predictions = self.head.decisions(logits)
+        ends = self.spread.ranges.around(self.target.standardise(predictions), guesses, level)
+        low, high = map(replace(self.head, calibration=Calibration()).values, ends)
+        return np.minimum(low, predictions), np.maximum(high, predictions)
+
+    @cached_property
+    def _recode_for_guesser(self) -> Callable[[np.ndarray], np.ndarray]:
+        assert self.spread and self.spread.guesser
+        return self.inputs.recoder(self.spread.guesser.inputs)
 
     @cached_property
     def _recoders(self) -> list[Callable[[np.ndarray], np.ndarray]]:

@@ -22,7 +22,7 @@ def preload() -> None:
 
 
 def refresh(run: Run, *subjects: str) -> None:
-    """Redraw the plots of some subjects (training, diagnosis, curves, sweep), and then the page."""
+    """Redraw the plots of some subjects (training, diagnosis, explanation, curves, sweep), and then the page."""
     with _loading:  # waits for a preload, if one is under way
         from .page import write_page
 

@@ -29,7 +29,7 @@ def draw(run: Run) -> None:
             if result.over:
                 at = values.index(curve.best)
                 best = {"markersize": 16, "color": style.INK, "fillstyle": "none", "label": "best" if alone else None}
-                axes.plot(x[at], curve.points[at].dev_error, "o", **best)
+                axes.plot(x[at], curve.points[at].dev_score, "o", **best)
             elif curve.forecast:
                 _forecast(axes, curve, dev["color"], "forecast" if alone else None)
         if not result.over:
@@ -40,7 +40,7 @@ def draw(run: Run) -> None:
             )
         subject = result.over or "training rows"
         title = f"{metric.title} by {subject}" + ("" if alone else " (train dashed)")
-        axes.set(title=title, xlabel=subject, ylim=(0, None))
+        axes.set(title=title, xlabel=subject, ylim=(None, None) if metric.higher_is_better else (0, None))
         style.error_axis(axes.yaxis, metric)
         axes.legend()
 
@@ -48,7 +48,7 @@ def draw(run: Run) -> None:
 def _lines(axes: Any, curve: Curve, positions: Any, train: dict[str, Any], dev: dict[str, Any]) -> None:
     x, points = np.sort(positions), [curve.points[index] for index in np.argsort(positions)]
     for look, part in ((train, "train"), (dev, "dev")):
-        axes.plot(x, [np.nan if point.diverged else getattr(point, f"{part}_error") for point in points], **look)
+        axes.plot(x, [np.nan if point.diverged else getattr(point, f"{part}_score") for point in points], **look)
         band = np.array([(np.nan, np.nan) if point.diverged else getattr(point, f"{part}_band") for point in points])
         axes.fill_between(x, *band.T, color=look["color"], alpha=0.15, linewidth=0)
 
@@ -57,7 +57,7 @@ def _forecast(axes: Any, curve: Curve, color: str, label: str | None) -> None:
     path = [curve.points[-1], *curve.forecast]
     axes.plot(
         [p.rows for p in path],
-        [p.dev_error for p in path],
+        [p.dev_score for p in path],
         ":o",
         color=color,
         markerfacecolor="white",

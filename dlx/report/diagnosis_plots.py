@@ -27,21 +27,23 @@ def draw(run: Run) -> None:
 
 def _ladder(path: Path, diagnosis: Diagnosis) -> None:
     rungs, metric = diagnosis.ladder, diagnosis.judged_by
-    ends = [max(rung.error, (rung.interval or (0, 0))[1]) for rung in rungs]
+    ends = [max(rung.score, (rung.interval or (0, 0))[1]) for rung in rungs]
     with figure(path, 0.9 + 0.5 * len(rungs), left=0.95, bottom=0.4) as axes:
         axes.barh(
             [rung.name for rung in rungs],
-            [rung.error for rung in rungs],
+            [rung.score for rung in rungs],
             0.6,
             color=[_RUNG_COLORS[r.name] for r in rungs],
         )
         for index, (rung, end, step) in enumerate(zip(rungs, ends, diagnosis.steps(), strict=True)):
             if rung.interval:
                 axes.plot(rung.interval, [index, index], color=INK, linewidth=1.2)
-            axes.text(end, index, f"  {metric.show(rung.error)}  {step}", va="center", fontsize=9.5)
+            axes.text(end, index, f"  {metric.show(rung.score)}  {step}", va="center", fontsize=9.5)
         axes.set(title=f"The ladder of {metric.label}", xlim=(0, 1.9 * max(ends) or 1), ylim=(len(rungs) - 0.5, -0.5))
         axes.grid(False, axis="y")
         style.error_axis(axes.xaxis, metric)
+        if metric.higher_is_better:  # the room on the right is for the labels
+            axes.set_xticks([tick for tick in axes.get_xticks() if tick <= 1])
 
 
 def _remedies(path: Path, diagnosis: Diagnosis) -> None:

@@ -11,14 +11,17 @@ from ..config.schema import keys_with
 from ..config.tags import Trait
 from ..config.writing import as_overrides, config_text
 from ..diagnosis.diagnosis import Diagnosis, Tuning
+from ..diagnosis.explanation import Explanation
 from ..diagnosis.forecast import Curves
 from ..diagnosis.inspection import Inspection
 from ..scoring.evaluation import Evaluation
+from ..scoring.metrics import error_metric
 from ..scoring.scores import Judged, Scores
 from ..search.ranking import Ranking
 from ..store import files
 from ..store.run import PICTURES, PLOTS, REPORT, Run
 from .advice import next_step
+from .thresholds import choices
 from .thumbnails import thumbnails
 
 _RECORDS = {
@@ -27,6 +30,7 @@ _RECORDS = {
     "inspection": Inspection,
     "curves": Curves,
     "evaluation": Evaluation,
+    "explanation": Explanation,
     "ranking": Ranking,
     "tuning": Tuning,
 }
@@ -34,7 +38,8 @@ _RECORDS = {
 
 def write_page(run: Run) -> None:
     records: dict[str, Any] = {name: run.read_if_present(kind) for name, kind in _RECORDS.items()}
-    config, diagnosis = run.config(), records["diagnosis"]
+    config, diagnosis, scores = run.config(), records["diagnosis"], records["scores"]
+    judged = next(record for record in records.values() if isinstance(record, Judged))
     # The page is for sending on, so it says which files were used but not where they are kept.
     names = {
         key: path.replace("\\", "/").rpartition("/")[2] for key in keys_with(Trait.PATH) if (path := config.get(key))
@@ -48,7 +53,9 @@ def write_page(run: Run) -> None:
         name=run.path.resolve().name,
         record=run.record,
         warnings=warnings,
-        metric=next(record.judged_by for record in records.values() if isinstance(record, Judged)),
+        metric=judged.judged_by,
+        error=error_metric(judged.task),
+        thresholds=choices(scores, run.model(), run.dev_predictions()) if scores and scores.dev_figures else [],
         next_step=next_step(run.path, diagnosis) if diagnosis else None,
         plots={path.stem: _inline(path.read_bytes()) for path in sorted((run / PLOTS).glob("*.png"))},
         thumbnails=[_inline(_png(image)) for image in thumbnails(pictures["mistakes"])]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +14,13 @@ from ..diagnosis.inspection import Inspection
 from ..model.model import Model
 from ..scoring.calibration import reliability
 from ..scoring.confusion import MATRIX_CLASSES, commonest_confusions, confusion_matrix
+from ..scoring.metrics import error_metric
 from ..scoring.scores import Scores
 from ..store import files
 from ..store.run import PICTURES, PLOTS, DevPredictions, Run
 from . import style
 from .style import BLUE, DEV, GREEN, GREY, ORANGE, TRAIN, figure, short
+from .threshold_plots import draw_thresholds
 from .thumbnails import contact_sheet
 
 _CONFUSED_PAIRS = 12
@@ -34,6 +37,7 @@ def draw(run: Run) -> None:
     if model.target.classes:
         _confusion(folder / "confusion.png", model, dev)
         _calibration(folder / "calibration.png", model, dev)
+        draw_thresholds(folder, run.read(Scores), model, dev)
     else:
         _residuals(folder / "residuals.png", model, dev)
     if "grid" in pictures:
@@ -44,35 +48,39 @@ def draw(run: Run) -> None:
 
 
 def draw_comparison(runs: Sequence[Run], path: Path) -> None:
-    metric = runs[0].read(Scores).judged_by
+    first, names = runs[0].read(Scores), {run.read(Scores).metric for run in runs}
+    metric = first.judged_by if len(names) == 1 else error_metric(first.task)
     with figure(path, 5.6, panels=2) as (losses, errors):
         shown = []
         for run, color, marker in zip(runs, cycle(style.PALETTE), cycle(style.MARKERS)):
-            epoch, _, train_loss, dev_loss, train_error, dev_error = _columns(run)
+            epoch, _, train_loss, dev_loss, train_score, dev_score = _columns(run, by_error=len(names) > 1)
             kept = [int(np.abs(epoch - run.read(Scores).best_epoch).argmin())]
-            for axes, train, dev in ((losses, train_loss, dev_loss), (errors, train_error, dev_error)):
+            for axes, train, dev in ((losses, train_loss, dev_loss), (errors, train_score, dev_score)):
                 axes.plot(epoch, train, color=color, linestyle="--", linewidth=1.1)
                 axes.plot(
                     epoch, dev, color=color, marker=marker, markevery=kept, markersize=7, label=short(run.path.name)
                 )
-            shown.append(dev_error)
+            shown.append(dev_score)
         losses.set_title("Loss: dev solid, train dashed, kept epoch marked")
         style.log_scale(losses, "y")
         losses.legend(loc="upper right")
         _finish_errors(errors, metric, shown)
 
 
-def _columns(run: Run) -> np.ndarray:
-    return np.array([epoch.figures for epoch in run.history()]).T
+def _columns(run: Run, by_error: bool = False) -> np.ndarray:
+    """The history's epochs, costs and losses, and then its scores or its errors."""
+    figure = "error" if by_error else "score"
+    names = "epoch", "cost", "train_loss", "dev_loss", f"train_{figure}", f"dev_{figure}"
+    return np.array([attrgetter(*names)(epoch.figures) for epoch in run.history()]).T
 
 
 def _learning_curves(path: Path, run: Run) -> None:
     scores = run.read(Scores)
-    epoch, cost, train_loss, dev_loss, train_error, dev_error = _columns(run)
+    epoch, cost, train_loss, dev_loss, train_score, dev_score = _columns(run)
     with figure(path, 5.6, panels=2) as (losses, errors):
         if not np.allclose(cost, train_loss):
             losses.plot(epoch, cost, color=GREEN, linestyle=":", label="cost (train + penalty)")
-        for axes, train, dev in ((losses, train_loss, dev_loss), (errors, train_error, dev_error)):
+        for axes, train, dev in ((losses, train_loss, dev_loss), (errors, train_score, dev_score)):
             axes.plot(epoch, train, **TRAIN)
             axes.plot(epoch, dev, **DEV)
             axes.axvline(scores.best_epoch, color=GREY, linewidth=1, label=f"kept: epoch {scores.best_epoch}")
@@ -80,16 +88,17 @@ def _learning_curves(path: Path, run: Run) -> None:
         if train_loss.max() > 10 * train_loss.min() > 0:
             style.log_scale(losses, "y")
         losses.legend(loc="upper right")
-        _finish_errors(errors, scores.judged_by, [train_error, dev_error])
+        _finish_errors(errors, scores.judged_by, [train_score, dev_score])
 
 
 def _finish_errors(axes: Any, metric: Any, curves: list[np.ndarray]) -> None:
     axes.set(title=metric.title, xlabel="epoch")
     style.error_axis(axes.yaxis, metric)
     style.whole_ticks(axes.xaxis)
-    # The untrained network's error would squash the part that matters.
-    top = min(max(curve.max() for curve in curves), 3 * max(np.median(curve) for curve in curves))
-    axes.set_ylim(0, 1.05 * top or None)
+    # The untrained network's score would squash the part that matters.
+    left = [np.nan_to_num(metric.shortfall(curve)) for curve in curves]
+    if worst := 1.05 * min(max(curve.max() for curve in left), 3 * max(np.median(curve) for curve in left)):
+        axes.set_ylim(metric.clipped(*sorted(map(metric.from_shortfall, (0, worst)))))
 
 
 def _health(path: Path, inspection: Inspection) -> None:

@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .metric import Metric, Weights
+from .metrics.probabilities import RankingMetric
+
 MATRIX_CLASSES = 300  # with more, the matrix is megabytes of zeros
 
 
@@ -18,21 +21,30 @@ def commonest_confusions(y: np.ndarray, predicted: np.ndarray, most: int) -> lis
     return np.column_stack([pairs, counts])[np.argsort(-counts, kind="stable")[:most]].tolist()
 
 
-def recalls(y: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> dict[str, float]:
+def recalls(y: np.ndarray, predicted: np.ndarray, classes: Sequence[str], weights: Weights = None) -> dict[str, float]:
     """For the classes that have rows."""
-    totals, found = (np.bincount(labels, minlength=len(classes)) for labels in (y, y[y == predicted]))
+    weights = np.ones(len(y)) if weights is None else weights
+    totals, found = (np.bincount(y, counted, len(classes)) for counted in (weights, weights * (y == predicted)))
     return {name: float(found[i] / totals[i]) for i, name in enumerate(classes) if totals[i]}
 
 
-def imbalance_note(y: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> str | None:
-    """Says so when a low error mostly reflects the largest class."""
+def imbalance_note(metric: Metric, y: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> str | None:
+    """Says so when the predictions mostly ignore a rare class, unless a rule was fitted for what the user wants."""
+    if metric.threshold is not None or (metric.name != "error" and not isinstance(metric, RankingMetric)):
+        return None
     totals = np.bincount(y)
     majority, found = totals.max() / totals.sum(), recalls(y, predicted, classes)
     worst = min(found, key=found.__getitem__)
     if majority < 0.7 or found[worst] >= 0.5:
         return None
+    if metric.name != "error":
+        return (
+            f"Predicting the likeliest class finds {found[worst]:.0%} of {worst!r}. To find more, set metric.threshold "
+            "(the report shows what each would give), or set metric.name to f1, recall_at_precision or cost."
+        )
     return (
         f"The low error mostly reflects the majority class: always saying {classes[int(totals.argmax())]!r} "
         f"errs on only {1 - majority:.1%}. The model finds {found[worst]:.0%} of {worst!r} "
-        f"(balanced accuracy {np.mean(list(found.values())):.1%}). If that matters, set training.class_weight=balanced."
+        f"(balanced accuracy {np.mean(list(found.values())):.1%}). If that matters, set metric.name=balanced_error, "
+        "or train with training.class_weight=balanced."
     )

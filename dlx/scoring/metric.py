@@ -1,68 +1,111 @@
 """What every metric offers. The metrics themselves are in `metrics`."""
 
-import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from ..model.head import Head
-from .resampling import Resamples
+from ..model.rule import Rule
+from .intervals import Interval, effective_rows, skewed_interval, variance_of, wilson_interval
 
-Z90 = 1.6449
-Interval = tuple[float, float]
+Weights = np.ndarray | None
+
+
+class Estimate(NamedTuple):
+    """A score, and how far each row moves it: drawing row i c times, in place of once, adds (c − 1)·influence[i]."""
+
+    score: float  # NaN if these rows cannot be scored
+    influence: np.ndarray
 
 
 @dataclass(frozen=True)
 class Metric(ABC):
-    """`truth` is each row's class number or value. `seeds` stacks the predictions of repeats: (seeds, rows, ...)."""
+    """`truth` is each row's class number or value, and `predictions` are what `decide` gives."""
 
     name: ClassVar[str]  # in files
     label: ClassVar[str]  # in sentences
     task: ClassVar[str]  # classification | regression
-    higher_is_better: ClassVar[bool] = False
+    higher_is_better: ClassVar[bool] = False  # then the best score is 1
     is_rate: ClassVar[bool] = False  # a share of rows, shown as a percentage
+    scores_decisions: ClassVar[bool] = True  # rather than probabilities
     lowest: ClassVar[float] = 0.0
+    watches_one_class: ClassVar[bool] = False  # and so depends on how many rows that class has
 
-    def decide(self, head: Head, logits: np.ndarray) -> np.ndarray:
-        """Its decision rule: the predictions that it scores, and all that a trial need keep."""
-        return head.decisions(logits)
+    positive: int | None = None  # the class that matters
+    threshold: float | None = None  # the user's own, for that class's probability
 
     @abstractmethod
-    def score(self, truth: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None = None) -> float:
-        """NaN if these rows cannot be scored."""
+    def estimate(self, truth: np.ndarray, predictions: np.ndarray, weights: Weights = None) -> Estimate: ...
+
+    def score(self, truth: np.ndarray, predictions: np.ndarray, weights: Weights = None) -> float:
+        return self.estimate(truth, predictions, weights).score
+
+    def interval(
+        self, truth: np.ndarray, predictions: np.ndarray, units: np.ndarray | None = None, weights: Weights = None
+    ) -> Interval:
+        """90%. Rows that share a unit count as fewer than their number."""
+        score, influence = self.estimate(truth, predictions, weights)
+        if self.is_rate or self.higher_is_better:
+            counted = truth == self.positive if self.watches_one_class and self.positive is not None else ...
+            return wilson_interval(score, variance_of(influence, units), effective_rows(truth, weights, counted))
+        return skewed_interval(score, variance_of(influence, units))
+
+    # Deciding
+
+    def decide(self, head: Head, logits: np.ndarray) -> np.ndarray:
+        """The predictions that it scores, and all that a trial need keep."""
+        return head.decisions(logits) if self.scores_decisions else self.of_probabilities(head.probabilities(logits))
+
+    def of_probabilities(self, probabilities: np.ndarray) -> np.ndarray:
+        """What it needs of them, if they are what it scores."""
+        return probabilities
+
+    @property
+    def reads_probabilities(self) -> bool:
+        """If not, the prediction is the network's own: the class with the top logit, or its number."""
+        return self.task == "classification"
+
+    def with_rule(self, head: Head, logits: np.ndarray, truth: np.ndarray, weights: Weights) -> Head:
+        """A calibrated head, deciding as is best for this metric on these rows."""
+        if not self.reads_probabilities:
+            return head
+        if self.threshold is not None:
+            return replace(head, rule=Rule(self.positive, self.threshold))
+        return replace(head, rule=self.best_rule(head.probabilities(logits), truth, weights))
+
+    def best_rule(self, probabilities: np.ndarray, truth: np.ndarray, weights: Weights) -> Rule:
+        return Rule()
+
+    def watched(self, head: Head, logits: np.ndarray, truth: np.ndarray, weights: Weights) -> float:
+        """The score of a network that is still training, and so is not calibrated yet."""
+        return self.score(truth, self.decide(self.with_rule(head, logits, truth, weights), logits), weights)
+
+    # Comparing
 
     def gain(self, before: Any, after: Any) -> Any:
         """Positive is better."""
         return after - before if self.higher_is_better else before - after
 
-    def badness(self, score: Any) -> Any:
-        """To sort by, best first."""
-        return -score if self.higher_is_better else score
+    def shortfall(self, score: Any) -> Any:
+        """How far a score is from a perfect one. Lower is better, whatever the metric."""
+        return 1 - score if self.higher_is_better else score
+
+    def from_shortfall(self, shortfall: Any) -> Any:
+        return self.shortfall(shortfall)
 
     def worthwhile(self, score: float) -> float:
         """δ: the least gain worth acting on."""
-        room = 1 - score if self.higher_is_better else score
-        return max(0.005, 0.05 * room) if self.is_rate else 0.025 * room
+        room = self.shortfall(score)
+        if self.is_rate:
+            return max(0.005, 0.05 * room)
+        return max(0.002, 0.03 * room) if self.higher_is_better else 0.025 * room
 
-    def interval(self, truth: np.ndarray, predictions: np.ndarray, units: np.ndarray | None = None) -> Interval:
-        """90%. Rows that share a unit count as fewer than their number."""
-        resamples = Resamples(np.arange(len(truth)) if units is None else units)
-        draws = self.resampled(truth, predictions[None], resamples.bucket, resamples.drawn)
-        low, high = np.nanquantile(draws, [0.05, 0.95]).tolist()
-        return low, high
+    def clipped(self, low: float, high: float) -> Interval:
+        return max(self.lowest, low), min(1.0, high) if self.is_rate or self.higher_is_better else high
 
-    def pooled(self, truth: np.ndarray, seeds: np.ndarray) -> float:
-        return float(np.mean([self.score(truth, predictions) for predictions in seeds]))
-
-    def resampled(self, truth: np.ndarray, seeds: np.ndarray, bucket: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """The pooled score (draws,) under each draw's weights (draws, buckets)."""
-        return np.mean([[self.score(truth, predictions, draw[bucket]) for draw in weights] for predictions in seeds], 0)
-
-    def by_row(self, truth: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        """Values (seeds, rows) whose mean over the rows varies between seeds as the score does."""
-        return np.array([np.full(len(truth), self.score(truth, predictions)) for predictions in seeds])
+    # Showing
 
     @property
     def title(self) -> str:
@@ -75,10 +118,15 @@ class Metric(ABC):
     def show(self, score: float) -> str:
         if self.is_rate:
             return f"{score:.2%}" if 0 < score < 0.01 else f"{score:.1%}"
+        if self.higher_is_better:
+            return f"{score:.4f}" if 0.999 < score < 1 else f"{score:.3f}"
         return f"{score:,.0f}" if 1000 <= abs(score) < 1e9 else f"{score:.4g}"
 
     def show_gain(self, gain: float) -> str:
-        return f"{100 * gain:.1f} points" if self.is_rate else self.show(gain)
+        return self.show_size(gain) + " points" * self.is_rate
+
+    def show_size(self, gain: float) -> str:
+        return self.show_signed(gain).removeprefix("+")
 
     def show_interval(self, interval: Interval) -> str:
         return f"{self.show(interval[0])} to {self.show(interval[1])}"
@@ -87,53 +135,34 @@ class Metric(ABC):
         """For tables, whose heading gives the unit."""
         if self.is_rate:
             return f"{100 * gain:+z.1f}"
+        if self.higher_is_better:
+            return f"{gain:+z.3f}"
         return f"{gain:+,.0f}" if 100 <= abs(gain) < 1e9 else f"{gain:+.3g}"
 
 
 class MeanMetric(Metric):
-    """The mean of each row's error, or a root of that mean. Its intervals and resamples take shortcuts."""
+    """The mean of each row's error, or a root of that mean."""
 
     root: ClassVar[int] = 1
 
     @abstractmethod
     def row_errors(self, truth: np.ndarray, predictions: np.ndarray) -> np.ndarray:
-        """As float64, also for predictions with a leading axis of seeds."""
+        """As float64."""
 
     def from_mean(self, mean: Any) -> Any:
         return mean if self.root == 1 else mean ** (1 / self.root)
 
-    def score(self, truth: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None = None) -> float:
-        return float(self.from_mean(np.average(self.row_errors(truth, predictions), weights=weights)))
-
-    def pooled(self, truth: np.ndarray, seeds: np.ndarray) -> float:
-        return self.score(truth, seeds)
-
-    def resampled(self, truth: np.ndarray, seeds: np.ndarray, bucket: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self.from_mean(weights @ np.bincount(bucket, self.row_errors(truth, seeds).mean(axis=0)))
-
-    def by_row(self, truth: np.ndarray, seeds: np.ndarray) -> np.ndarray:
-        """RMSE moves by 1/(2·RMSE) for each unit of the mean square."""
-        errors = self.row_errors(truth, seeds)
-        return errors / (self.root * self.from_mean(errors.mean()) ** (self.root - 1) or 1)
-
-    def interval(self, truth: np.ndarray, predictions: np.ndarray, units: np.ndarray | None = None) -> Interval:
-        errors = self.row_errors(truth, predictions)
-        rows, mean = len(errors), float(errors.mean())
-        deviations = errors - mean
-        independent = variance = float(deviations @ deviations) / rows**2
-        if units is not None:
-            sums = np.bincount(units - units.min(), deviations)
-            count = int(np.count_nonzero(np.bincount(units - units.min())))
-            variance = max(independent, float(sums @ sums) / rows**2 * count / max(1, count - 1) * (count < rows))
-        if self.is_rate:
-            return _wilson(mean, rows * independent / variance if variance else rows)
-        # On the log scale, since a mean of errors is skewed.
-        factor = math.exp(Z90 * math.sqrt(variance) / mean) if mean else 1.0
-        return self.from_mean(mean / factor), self.from_mean(mean * factor)
+    def estimate(self, truth: np.ndarray, predictions: np.ndarray, weights: Weights = None) -> Estimate:
+        mean, influence = ratio(self.row_errors(truth, predictions), np.ones(len(truth)), weights)
+        score = float(self.from_mean(mean))
+        return Estimate(score, influence * (score / (self.root * mean) if mean else 0.0))
 
 
-def _wilson(rate: float, rows: float) -> Interval:
-    middle = rate + Z90**2 / (2 * rows)
-    half = Z90 * math.sqrt(rate * (1 - rate) / rows + Z90**2 / (4 * rows**2))
-    low, high = (middle - half) / (1 + Z90**2 / rows), (middle + half) / (1 + Z90**2 / rows)
-    return min(rate, max(0.0, low)), max(rate, min(1.0, high))
+def ratio(above: np.ndarray, below: np.ndarray, weights: Weights) -> Estimate:
+    """Σ above / Σ below over the rows, or 0 if there is nothing below."""
+    if weights is not None:
+        above, below = above * weights, below * weights
+    if not (total := float(below.sum())):
+        return Estimate(0.0, np.zeros(len(above)))
+    score = float(above.sum()) / total
+    return Estimate(score, (above - score * below) / total)

@@ -1,5 +1,7 @@
 """The bootstrap's draws, as weights on the rows."""
 
+from functools import lru_cache
+
 import numpy as np
 
 DRAWS = 1000
@@ -7,16 +9,22 @@ _BUCKETS = 1000  # more units than this are dealt into buckets, which resample j
 
 
 class Resamples:
-    """Rows that share a unit are drawn together. Row i weighs `drawn[d, bucket[i]]` in draw d, of a total of 1."""
+    """Rows that share a unit are drawn together. Row i counts `drawn[d, bucket[i]]` times in draw d.
+
+    The counts are scaled, so that each draw holds as many rows as there are.
+    """
 
     def __init__(self, units: np.ndarray) -> None:
         unit = np.unique(units, return_inverse=True)[1]
         self.bucket = np.random.default_rng(0).permutation(unit.max() + 1)[unit] % _BUCKETS
         sizes = np.bincount(self.bucket)
         counts = resample_counts(len(sizes))
-        self.drawn, self.left_out = (w / np.maximum(1, w @ sizes)[:, None] for w in (counts, counts == 0))
+        self.drawn, self.left_out = (
+            times * len(units) / np.maximum(1, times @ sizes)[:, None] for times in (counts, counts == 0)
+        )
 
 
+@lru_cache(8)
 def resample_counts(items: int) -> np.ndarray:
     """How often each item is drawn (draws, items). Always the same, so that candidates are resampled in step."""
     picks = np.random.default_rng(items).integers(items, size=(DRAWS, items)) + items * np.arange(DRAWS)[:, None]

@@ -1,13 +1,16 @@
 """A trained model's scores on its own rows: metrics.json."""
 
 import math
-from dataclasses import dataclass
-from typing import ClassVar
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from .metric import Z90, Interval, Metric
-from .metrics import METRICS
+from ..data.dataset import Dataset
+from ..model.head import Head
+from .intervals import Z90, Interval
+from .metric import Metric, Weights
+from .metrics import METRICS, error_metric
 
 
 @dataclass(frozen=True)
@@ -19,41 +22,97 @@ class Judged:
 
     @property
     def judged_by(self) -> Metric:
+        """For comparing and showing scores. It lacks the config's positive class and costs."""
         return METRICS[self.metric]
+
+
+class Truth(NamedTuple):
+    """What some rows are scored against."""
+
+    y: np.ndarray
+    weights: Weights = None
+    units: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, dataset: Dataset, rows: np.ndarray, units: np.ndarray | None = None) -> Self:
+        return cls(dataset.y[rows], dataset.weights_of(rows), None if units is None else units[rows])
+
+    def at(self, places: np.ndarray) -> "Truth":
+        return Truth(self.y[places], *(None if own is None else own[places] for own in (self.weights, self.units)))
+
+    def figure(self, metric: Metric, predictions: np.ndarray) -> "Figure":
+        score = metric.score(self.y, predictions, self.weights)
+        return Figure(score, metric.interval(self.y, predictions, self.units, self.weights))
+
+
+class Predicted(NamedTuple):
+    decisions: np.ndarray  # classes or numbers, which `error` is of
+    scored: np.ndarray  # what the metric scores, which is often the same
+
+    @classmethod
+    def by(cls, metric: Metric, head: Head, logits: np.ndarray) -> Self:
+        decisions = head.decisions(logits)
+        return cls(decisions, decisions if metric.scores_decisions else metric.decide(head, logits))
+
+
+@dataclass(frozen=True)
+class Figure:
+    score: float
+    interval: Interval
+
+    @property
+    def standard_error(self) -> float:
+        return (self.interval[1] - self.interval[0]) / (2 * Z90)
+
+    def worse_than(self, other: "Figure", metric: Metric, z: float = Z90) -> bool:
+        """By more than chance, where the other is of other rows."""
+        return metric.gain(self.score, other.score) > z * math.hypot(self.standard_error, other.standard_error)
 
 
 @dataclass(frozen=True)
 class Score:
-    error: float
+    error: float  # the error rate or RMSE, with all rows counting alike
     interval: Interval
+    score: float  # by the run's metric and weights
+    score_interval: Interval
     loss: float
     rows: int
-    expected_error: float | None = None  # dev only: without the flattery of having chosen the epoch on these rows
+    # Dev only: without the flattery of having chosen the epoch and the decision rule on these rows.
+    expected_error: float | None = None
+    expected_score: float | None = None
+    expected_interval: Interval | None = None  # of expected_score
 
     @classmethod
-    def of(
-        cls, metric: Metric, truth: np.ndarray, predictions: np.ndarray, units: np.ndarray | None, loss: float = 0.0
-    ) -> "Score":
-        return cls(metric.score(truth, predictions), metric.interval(truth, predictions, units), loss, len(truth))
+    def of(cls, metric: Metric, truth: Truth, predicted: Predicted, loss: float = 0.0) -> Self:
+        error = truth._replace(weights=None).figure(error_metric(metric.task), predicted.decisions)
+        own = error if is_error(metric, truth.weights) else truth.figure(metric, predicted.scored)
+        return cls(error.score, error.interval, own.score, own.interval, loss, len(truth.y))
+
+    def expecting(self, held_out: "Score") -> Self:
+        return replace(
+            self,
+            expected_error=held_out.error,
+            expected_score=held_out.score,
+            expected_interval=held_out.score_interval,
+        )
 
     @property
     def honest_error(self) -> float:
         return self.error if self.expected_error is None else self.expected_error
 
     @property
-    def standard_error(self) -> float:
-        return (self.interval[1] - self.interval[0]) / (2 * Z90)
-
-    def above(self, other: "Score", z: float = Z90) -> bool:
-        """Whether this error is higher than another, on other rows, by more than chance."""
-        return self.honest_error - other.honest_error > z * math.hypot(self.standard_error, other.standard_error)
+    def honest(self) -> Figure:
+        """The score to expect on new rows like these."""
+        if self.expected_score is None or self.expected_interval is None:
+            return Figure(self.score, self.score_interval)
+        return Figure(self.expected_score, self.expected_interval)
 
 
 @dataclass(frozen=True)
 class Baselines:
     """Dev scores to beat."""
 
-    constant: Score  # always the commonest class, or the mean
+    constant: Score  # the best prediction that ignores the inputs
     linear: Score
 
 
@@ -75,7 +134,52 @@ class Scores(Judged):
     at_last_epoch: tuple[Score, Score] | None = None
     dev_shifted: bool = False  # whether any column differs between train and dev
     balanced_accuracy: float | None = None  # on dev
+    weighted: bool = False  # by data.weight
+    members: int = 1
+    folds: int = 1  # with more, each row is scored by one member alone
+    positive: str | None = None
+    threshold: float | None = None  # on the positive class's probability
+    decision: str = ""  # the rule, as a sentence
+    dev_figures: dict[str, Figure] = field(default_factory=dict)  # AUC, precision and recall of the positive class
 
     def parts(self) -> dict[str, Score]:
         parts = {"train": self.train, "train-dev": self.train_dev, "dev": self.dev}
         return {name: score for name, score in parts.items() if score}
+
+    @property
+    def training_summary(self) -> str:
+        networks = f"{self.members} networks, " * (self.members > 1)
+        kept = f"kept epoch {self.best_epoch} of {self.epochs}" + " (stopped early)" * self.stopped_early
+        return f"{networks}{kept if self.best_epoch < self.epochs else f'{self.epochs} epochs'}, {self.seconds:.1f} s"
+
+    def summary_rows(self) -> list[tuple[str, Score, Figure, str]]:
+        """Each line's name, score, figure to show, and note. Dev's figure is the one to expect on new rows."""
+        metric, dev = self.judged_by, self.dev
+        flattered = metric.show(dev.score) != metric.show(dev.honest.score)
+        notes = {"dev": f"to expect on new rows; the saved model scores {metric.show(dev.score)} here" * flattered}
+        parts = self.parts() | {"constant baseline": self.baselines.constant, "linear baseline": self.baselines.linear}
+        return [(name, score, score.honest, notes.get(name, "")) for name, score in parts.items()]
+
+    def summary_notes(self) -> list[str]:
+        notes = []
+        if self.folds > 1:
+            notes.append(
+                f"Dev is out-of-fold: each row is scored by the one network of {self.folds} that did not train on it. "
+                "Their average, which is what predicts, usually does better."
+            )
+        if self.dev_figures:
+            figures = [
+                f"{(own := METRICS[name]).label} {own.show(figure.score)} ({own.show_interval(figure.interval)})"
+                for name, figure in self.dev_figures.items()
+            ]
+            notes.append(f"Finding {self.positive!r} on dev: {', '.join(figures)}.")
+        return notes + [self.decision] * bool(self.decision)
+
+    @property
+    def by_error(self) -> bool:
+        """Whether each `score` is just the `error`."""
+        return self.metric == error_metric(self.task).name and not self.weighted
+
+
+def is_error(metric: Metric, weights: Weights) -> bool:
+    return weights is None and metric.name == error_metric(metric.task).name

@@ -10,7 +10,9 @@ from ..config.schema import Config
 from ..data import splits
 from ..errors import InputError
 from ..experiment.experiment import Experiment
-from ..scoring.bootstrap import Bootstrap
+from ..experiment.folding import why_no_folds
+from ..scoring.bootstrap import Bootstrap, Tally
+from ..scoring.scores import Truth, is_error
 from .runner import Trials
 from .trial import Outcome, Trial
 
@@ -20,20 +22,28 @@ _FOLDS = 4  # each then trains on as many rows as the 60/20/20 split does
 
 @dataclass(frozen=True)
 class Scored:
-    predictions: np.ndarray  # (seeds, rows, ...)
+    """A config's trials: on each seed, one for each split."""
+
+    tally: Tally
     outcomes: list[Outcome]
 
     @property
+    def score(self) -> float:
+        """On dev, as a mean over the seeds."""
+        return self.tally.score
+
+    @property
     def seeds(self) -> int:
-        return len(self.predictions)
+        return len(self.tally)
 
     @property
     def diverged(self) -> bool:
         return any(outcome.status == "diverged" for outcome in self.outcomes)
 
-    @property
-    def train_error(self) -> float:
-        return float(np.mean([outcome.train_error for outcome in self.outcomes]))
+    def mean(self, figure: str, seeds: int | None = None) -> float:
+        """Of one of the outcomes' figures, over all the seeds or the first few."""
+        outcomes = self.outcomes[: len(self.outcomes) // self.seeds * (seeds or self.seeds)]
+        return float(np.mean([getattr(outcome, figure) for outcome in outcomes]))
 
 
 class Judge:
@@ -44,8 +54,9 @@ class Judge:
         if folds:
             self.splits = splits.folds(experiment.dataset, experiment.split, folds, experiment.config.split.seed)
         self.rows = np.concatenate([split.dev for split in self.splits])
-        self.bootstrap = Bootstrap(self.metric, experiment.dataset.y[self.rows], experiment.split.units[self.rows])
-        self.method = f"{len(self.rows):,} dev rows"
+        truth = Truth.of(experiment.dataset, self.rows)
+        self.bootstrap = Bootstrap(self.metric, truth.y, experiment.split.units[self.rows], truth.weights)
+        self.method = f"{len(self.rows):,} {'dev' if experiment.split.fold is None else 'out-of-fold'} rows"
         if folds:
             self.method = f"{len(self.splits)}-fold cross-validation over {len(self.rows):,} train and dev rows"
 
@@ -59,26 +70,27 @@ class Judge:
         """With as many of the seeds as finished in time, or None if none did."""
         trials = [trial for config in configs for trial in self.trials_for(config, seeds)]
         outcomes, each = self.trials.run(trials, label, until, deadline), seeds * len(self.splits)
-        return [self._scored(outcomes[start : start + each]) for start in range(0, len(trials), each)]
+        return [self.scored(outcomes[start : start + each]) for start in range(0, len(trials), each)]
 
     def score_all(self, configs: Sequence[Config], seeds: int, label: str, until: float = 1) -> list[Scored]:
         return [scored for scored in self.score(configs, seeds, label, until) if scored]
 
-    def dev_score(self, scored: Scored) -> float:
-        return self.bootstrap.score(scored.predictions)
-
-    def _scored(self, outcomes: list[Outcome | None]) -> Scored | None:
-        seeds = [*outcomes, None].index(None) // len(self.splits)
-        whole = [outcome for outcome in outcomes[: seeds * len(self.splits)] if outcome]
-        if not whole:
+    def scored(self, outcomes: Sequence[Outcome | None]) -> Scored | None:
+        each = len(self.splits)
+        seeds = [*outcomes, None].index(None) // each
+        if not (whole := [outcome for outcome in outcomes[: seeds * each] if outcome]):
             return None
-        predictions = np.concatenate([outcome.predictions for outcome in whole])
-        return Scored(predictions.reshape(seeds, len(self.rows), *predictions.shape[1:]), whole)
+        by_seed = (whole[start : start + each] for start in range(0, len(whole), each))
+        tally = self.bootstrap.tally([np.concatenate([outcome.predictions for outcome in own]) for own in by_seed])
+        return Scored(tally, whole)
+
+    def dev_error(self, scored: Scored) -> float:
+        return scored.score if is_error(self.metric, self.bootstrap.weights) else scored.mean("dev_error")
 
 
 def automatic_folds(experiment: Experiment) -> int | None:
     """A small dev set cannot show a small gain, so train and dev then take turns."""
-    small = len(experiment.split.dev) < SMALL_DEV
+    small = len(experiment.split.dev) < SMALL_DEV and experiment.split.fold is None
     return _FOLDS if small and not _why_no_folds(experiment, _FOLDS) else None
 
 
@@ -88,9 +100,4 @@ def require_folds(experiment: Experiment, folds: int) -> None:
 
 
 def _why_no_folds(experiment: Experiment, folds: int) -> str:
-    split = experiment.split
-    if folds < 2 or len(np.unique(split.units[np.concatenate([split.train, split.dev])])) < 2 * folds:
-        return "it takes at least 2 folds, and 2 distinct rows or groups for each"
-    if "dev" in experiment.fingerprints:
-        return "dev is a separate source, and mixing it into train would hide any mismatch"
-    return "the starting weights may have trained on these rows" if experiment.config.model.weights else ""
+    return why_no_folds(experiment.config, experiment.split, experiment.fingerprints, folds)

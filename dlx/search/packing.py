@@ -4,22 +4,22 @@ import math
 from collections.abc import Hashable, Sequence
 
 from ..data.dataset import Dataset
-from ..training.plans import capacity, rough_plan
+from ..training.plans import capacity, rough_plans
 from .trial import Trial
 
 
 def rough_seconds(trial: Trial, dataset: Dataset, epochs: float | None = None) -> float:
     """From counts alone, so that what is tried first never depends on a clock. It assumes one modern core."""
-    plan = rough_plan(trial.config, dataset, len(trial.split.train))
-    parameters, calls = plan.layout.parameters, 8e-6 * (len(plan.layout.layers) + 2)
-    row = 5e-11 * plan.layout.cost + 1e-9 * plan.layout.units * (4 if trial.config.regularizer.augment.active else 1)
-    epoch = plan.steps_per_epoch * (calls / 2 + 1e-9 * parameters) + plan.rows * row
-    epoch += (2 * calls + len(trial.split.dev) * row / 3) / plan.eval_every
-    patience = trial.config.early_stopping.patience
-    likely_epochs = epochs or min(
-        plan.epochs, math.inf if patience is None else max(40, 5 * patience * plan.eval_every)
-    )
-    return trial.config.model.ensemble * epoch * likely_epochs
+    config, total = trial.config, 0.0
+    patience, augments = config.early_stopping.patience, bool(config.regularizer.augment.active)
+    for plan in rough_plans(config, dataset, trial.split):
+        parameters, calls = plan.layout.parameters, 8e-6 * (len(plan.layout.layers) + 2)
+        row = 5e-11 * plan.layout.cost + 1e-9 * plan.layout.units * (4 if augments else 1)
+        epoch = plan.steps_per_epoch * (calls / 2 + 1e-9 * parameters) + plan.rows * row
+        epoch += (2 * calls + len(trial.split.dev) / trial.split.folds * row / 3) / plan.eval_every
+        patient_for = math.inf if patience is None else max(40, 5 * patience * plan.eval_every)
+        total += epoch * min(plan.epochs, epochs or patient_for)
+    return total
 
 
 def pack(
@@ -27,16 +27,17 @@ def pack(
 ) -> list[list[int]]:
     """The positions of each job's trials, in the order of the first ones. A result does not depend on its company."""
     groups: dict[Hashable, list[int]] = {}
-    plans = [rough_plan(t.config, dataset, len(t.split.train)) for t, dataset in zip(trials, datasets, strict=True)]
+    plans = [rough_plans(t.config, dataset, t.split) for t, dataset in zip(trials, datasets, strict=True)]
     for index, alike in enumerate(zip(plans, datasets, strict=True)):
         groups.setdefault(alike, []).append(index)
 
     jobs = []
     fair_share = sum(seconds) / workers
     for indices in groups.values():
-        members = sum(trials[index].config.model.ensemble for index in indices)
+        own = plans[indices[0]]
+        members = len(indices) * own.count(own[0])
         shares = round(sum(seconds[index] for index in indices) / fair_share + 0.3)
-        count = max(math.ceil(members / capacity(plans[indices[0]])), shares)
+        count = max(math.ceil(members / capacity(own[0])), shares)
         count = min(len(indices), count + -count % max(1, shares))  # whole rounds over the workers that it keeps busy
         jobs += [indices[part * len(indices) // count : (part + 1) * len(indices) // count] for part in range(count)]
     return sorted(jobs)

@@ -1,11 +1,13 @@
 """Ranking many settings on one dev set, without training clear losers to the end or being fooled by the luckiest."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..config.loading import varied
+from ..scoring.scores import is_error
 from .judge import Judge, Scored
 from .ranking import Entry, Ranking
 
@@ -29,25 +31,34 @@ def race(judge: Judge, points: list[dict[str, Any]], repeats: int, early_drop: b
 
 def _clear_losers(judge: Judge, scores: Sequence[Scored]) -> list[bool]:
     """Those in the worse half that would trail the leader even after gaining twice what they lately have."""
-    badness = [judge.metric.badness(judge.dev_score(scored)) for scored in scores]
-    leader, median = scores[int(np.argmin(badness))], float(np.median(badness))
-    margin = 2 * judge.metric.worthwhile(judge.dev_score(leader))
-    gains = judge.bootstrap.gains(leader.predictions, [scored.predictions for scored in scores])
-    lately = [float(np.mean([outcome.recent_gain for outcome in scored.outcomes])) for scored in scores]
+    shortfalls = [judge.metric.shortfall(scored.score) for scored in scores]
+    leader, median = scores[int(np.argmin(shortfalls))], float(np.median(shortfalls))
+    margin = 2 * judge.metric.worthwhile(leader.score)
+    gains = judge.bootstrap.gains(leader.tally, [scored.tally for scored in scores])
     return [
-        own > median and gain.interval[1] + 2 * max(0, recent) < -margin
-        for own, gain, recent in zip(badness, gains, lately, strict=True)
+        own > median and gain.interval[1] + 2 * max(0, scored.mean("recent_gain")) < -margin
+        for own, gain, scored in zip(shortfalls, gains, scores, strict=True)
     ]
 
 
 def _ranking(judge: Judge, points: list[dict[str, Any]], scores: list[Scored]) -> Ranking:
-    metric, entries = judge.metric, []
-    for point, scored in zip(points, scores, strict=True):
-        dropped = any(outcome.status == "running" for outcome in scored.outcomes)
-        status = "diverged" if scored.diverged else "dropped" if dropped else "finished"
-        interval = judge.bootstrap.interval(scored.predictions)
-        entries.append(Entry(point, status, judge.dev_score(scored), interval, scored.train_error))
-    finished = [scored.predictions for scored, entry in zip(scores, entries, strict=True) if entry.status == "finished"]
-    entries.sort(key=lambda entry: (_STATUSES.index(entry.status), metric.badness(entry.dev_error)))
-    corrected = entries[0].dev_error + metric.badness(judge.bootstrap.luck(finished) if finished else 0)
-    return Ranking(metric.task, metric.name, list(points[0]), entries, entries[0], corrected, judge.method)
+    metric, entries = judge.metric, list(map(partial(_entry, judge), points, scores))
+    finished = [scored.tally for scored, entry in zip(scores, entries, strict=True) if entry.status == "finished"]
+    entries.sort(key=lambda entry: (_STATUSES.index(entry.status), metric.shortfall(entry.dev_score)))
+    luck = judge.bootstrap.luck(finished) if finished else 0
+    corrected = metric.from_shortfall(metric.shortfall(entries[0].dev_score) + luck)
+    error = corrected if is_error(metric, judge.bootstrap.weights) else entries[0].dev_error
+    return Ranking(metric.task, metric.name, list(points[0]), entries, entries[0], corrected, error, judge.method)
+
+
+def _entry(judge: Judge, point: dict[str, Any], scored: Scored) -> Entry:
+    dropped = any(outcome.status == "running" for outcome in scored.outcomes)
+    return Entry(
+        change=point,
+        status="diverged" if scored.diverged else "dropped" if dropped else "finished",
+        dev_score=scored.score,
+        interval=judge.bootstrap.interval(scored.tally),
+        train_score=scored.mean("train_score"),
+        dev_error=judge.dev_error(scored),
+        train_error=scored.mean("train_error"),
+    )

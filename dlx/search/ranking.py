@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from ..scoring.metric import Interval
+from ..scoring.intervals import Interval
 from ..scoring.scores import Judged
 
 
@@ -11,8 +11,10 @@ from ..scoring.scores import Judged
 class Entry:
     change: dict[str, Any]
     status: str  # finished | dropped | diverged
+    dev_score: float
+    interval: Interval  # of dev_score
+    train_score: float
     dev_error: float
-    interval: Interval
     train_error: float
 
 
@@ -23,5 +25,6 @@ class Ranking(Judged):
     keys: list[str]
     trials: list[Entry]  # best first
     best: Entry
-    corrected_error: float  # the winner's dev error, allowing for its having been picked
+    corrected_score: float  # the winner's, allowing for its having been picked
+    corrected_error: float  # its dev error, which is corrected only if it was picked by that
     method: str

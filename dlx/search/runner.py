@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..experiment.experiment import Experiment
 from ..progress import SILENT, Progress
 from ..store import files
-from ..training.plans import rough_plan
+from ..training.plans import rough_plans
 from .packing import pack, rough_seconds
 from .pools import Cluster, Here
 from .processes import Cores
@@ -59,7 +59,7 @@ class Trials(contextlib.ExitStack):
         self, trials: Sequence[Trial], label: str, until: float = 1, deadline: float = math.inf
     ) -> list[Outcome | None]:
         """Train each for this share of its epochs. With a deadline they start in order, and None is unfinished."""
-        keys = [self._key(trial, until) for trial in trials]
+        keys = [trial.key(until) for trial in trials]
         waiting = {key: trial for key, trial in zip(keys, trials, strict=True) if not self._recall(key)}
         if waiting:
             self._train(list(waiting.values()), label, until, deadline)
@@ -69,18 +69,18 @@ class Trials(contextlib.ExitStack):
         return [outcome for outcome in self.run(trials, label) if outcome]
 
     def has(self, trial: Trial) -> bool:
-        return self._recall(self._key(trial))
+        return self._recall(trial.key())
 
     def remember(self, trial: Trial, outcome: Outcome) -> None:
         """Of a training that was done elsewhere."""
-        self.known[self._key(trial)] = outcome
+        self.known[trial.key()] = outcome
 
     def seconds(self, trial: Trial, epochs: float | None = None) -> float:
         return rough_seconds(trial, self.experiment.dataset_for(trial.config), epochs)
 
     def fits(self, trial: Trial) -> bool:
-        plan = rough_plan(trial.config, self.experiment.dataset_for(trial.config), len(trial.split.train))
-        return 2 * self.pool.workers * trial.config.model.ensemble * plan.memory < limits.free_memory()
+        plans = rough_plans(trial.config, self.experiment.dataset_for(trial.config), trial.split)
+        return 2 * self.pool.workers * sum(plan.memory for plan in plans) < limits.free_memory()
 
     def _train(self, trials: list[Trial], label: str, until: float, deadline: float) -> None:
         experiment, pool = self.experiment, self.pool
@@ -95,8 +95,8 @@ class Trials(contextlib.ExitStack):
         work = []
         for number, own in enumerate(packs):
             together = [trials[index] for index in own]
-            paused = [self.paused.pop(self._key(trial), None) for trial in together]
-            job = Job(number, together, paused, experiment.start, experiment.metric, until, deadline)
+            paused = [self.paused.pop(trial.key(), None) for trial in together]
+            job = Job(number, together, paused, experiment.start, until, deadline)
             work.append((datasets[own[0]], job))
         self.progress.start(label, sum(seconds))
         seconds_done, trials_done = 0.0, 0
@@ -110,10 +110,10 @@ class Trials(contextlib.ExitStack):
 
     def _keep(self, trial: Trial, until: float, outcome: Outcome) -> None:
         if outcome.paused and (size := 8 * sum(saved["theta"].nbytes for saved in outcome.paused)) < self.room:
-            self.paused[self._key(trial)] = outcome.paused
+            self.paused[trial.key()] = outcome.paused
             self.room -= size
         outcome.paused = None
-        for key in {self._key(trial, until), self._key(trial, until if outcome.status == "running" else 1)}:
+        for key in {trial.key(until), trial.key(until if outcome.status == "running" else 1)}:
             self.known[key] = outcome
             if self.folder:
                 files.write_bundle(self.folder / f"{key}.npz", {name: getattr(outcome, name) for name in _STORED})
@@ -123,6 +123,3 @@ class Trials(contextlib.ExitStack):
             with contextlib.suppress(InputError, TypeError):  # a damaged one is simply trained again
                 self.known[key] = Outcome(**files.read_bundle(path))
         return key in self.known
-
-    def _key(self, trial: Trial, until: float = 1) -> str:
-        return trial.key(self.experiment.metric, until)

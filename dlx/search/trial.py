@@ -9,7 +9,6 @@ import numpy as np
 from ..config.schema import Config
 from ..config.tags import Stage
 from ..data.splits import Split
-from ..scoring.metric import Metric
 from ..version import __version__
 
 Paused = list[dict[str, Any]]  # each member's saved state
@@ -21,10 +20,10 @@ class Trial:
     split: Split
     belief_rows: np.ndarray | None = None  # rows whose probabilities or numbers are wanted too
 
-    def key(self, metric: Metric, until: float) -> str:
+    def key(self, until: float = 1) -> str:
         """Names the outcome within one run directory, whose data is fixed."""
         settings = self.config.decided_by(Stage.TRAIN)
-        digest = hashlib.sha256(f"{__version__} {settings} {self.split.digest} {metric} {until}".encode())
+        digest = hashlib.sha256(f"{__version__} {settings} {self.split.digest} {until}".encode())
         digest.update(b"" if self.belief_rows is None else self.belief_rows.tobytes())
         return digest.hexdigest()[:24]
 
@@ -35,8 +34,10 @@ class Outcome:
 
     status: str  # finished | stopped | diverged | running, if it was paused part of the way
     predictions: np.ndarray  # on dev, held out, as the metric decides them
+    train_score: float
     train_error: float
+    dev_error: float
     epochs: int
-    recent_gain: float = 0.0  # of dev error, over the second half of those epochs
+    recent_gain: float = 0.0  # of the dev score, over the second half of those epochs
     beliefs: np.ndarray | None = None  # (rows, classes) probabilities, or (rows, 1) numbers
     paused: Paused | None = field(default=None, repr=False)  # to go on from. Not stored

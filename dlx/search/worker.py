@@ -8,7 +8,8 @@ import numpy as np
 
 from ..cores import one_blas_thread
 from ..data.dataset import Dataset, sample
-from ..scoring.metric import Metric
+from ..scoring.metrics import error_metric
+from ..scoring.scores import Truth
 from ..training.baselines import constant_baseline
 from ..training.callbacks import Callback, Deadline, Pause
 from ..training.fit import fit_many
@@ -27,7 +28,6 @@ class Job:
     trials: list[Trial]
     paused: list[Paused | None]  # for each trial
     start: WarmStart
-    metric: Metric
     until: float  # share of the epochs
     deadline: float  # as time.time()
 
@@ -41,7 +41,7 @@ def train_job(dataset: Dataset, job: Job) -> tuple[int, list[Outcome | None]]:
     callbacks = [_GoOn(job.paused), pause, Deadline(job.deadline)]
     fits = fit_many([(t.config, t.split) for t in job.trials], dataset, callbacks, start=job.start, brief=True)
     return job.number, [
-        _outcome(fit, trial, dataset.y, job.metric) if fit.status != "running" or pause.reached(fit) else None
+        _outcome(fit, trial) if fit.status != "running" or pause.reached(fit) else None
         for fit, trial in zip(fits, job.trials, strict=True)
     ]
 
@@ -56,19 +56,35 @@ class _GoOn(Callback):
                 learner.restore(own)
 
 
-def _outcome(fit: Fit, trial: Trial, truth: np.ndarray, metric: Metric) -> Outcome:
-    train_rows = sample(trial.split.train, _SCORED_ROWS)
+def _outcome(fit: Fit, trial: Trial) -> Outcome:
+    metric, error = fit.metric, error_metric(fit.metric.task)
+    train_rows, dev_rows = sample(trial.split.train, _SCORED_ROWS), trial.split.dev
     if fit.diverged:
-        on_train, on_dev = (constant_baseline(fit, rows, metric).predictions for rows in (train_rows, trial.split.dev))
+        (on_train, _), (on_dev, _) = (constant_baseline(fit, rows) for rows in (train_rows, dev_rows))
     else:
-        on_train, on_dev = fit.predict(train_rows, metric).predictions, metric.decide(fit.head, fit.held_out_logits())
-    curve = [figures.dev_error for figures in fit.learners[0].record.history]
+        (on_train, _), on_dev = fit.predict(train_rows), fit.held_out()
+    train, dev = Truth.of(fit.dataset, train_rows), Truth.of(fit.dataset, dev_rows)
+    paused = fit.status == "running"
     return Outcome(
         status=fit.status,
-        predictions=on_dev.astype(np.int16) if on_dev.dtype.kind == "i" else on_dev,  # a sweep keeps thousands
-        train_error=metric.score(truth[train_rows], on_train),
+        predictions=on_dev.scored.astype(np.int16)
+        if on_dev.scored.dtype.kind == "i"
+        else on_dev.scored,  # thousands are kept
+        train_score=metric.score(train.y, on_train.scored, train.weights),
+        train_error=error.score(train.y, on_train.decisions),
+        dev_error=error.score(dev.y, on_dev.decisions),
         epochs=fit.epochs,
-        recent_gain=(min(curve[: (len(curve) + 1) // 2]) - min(curve)) * fit.feed.target.scale,
-        beliefs=None if trial.belief_rows is None else fit.head.beliefs(fit.logits(trial.belief_rows)),
-        paused=[learner.saved() for learner in fit.learners] if fit.status == "running" else None,
+        recent_gain=_recent_gain(fit, metric.score(dev.y, on_dev.scored, dev.weights)) if paused else 0.0,
+        beliefs=None if trial.belief_rows is None else fit.calibrated_head.beliefs(fit.logits(trial.belief_rows)),
+        paused=[learner.saved() for learner in fit.learners] if paused else None,
     )
+
+
+def _recent_gain(fit: Fit, score: float) -> float:
+    """Where the score was not followed, it is taken to have gained in proportion to the loss."""
+    history = fit.learners[0].record.history
+    shortfalls = [fit.metric.shortfall(figures.dev_score) for figures in history]
+    followed = not np.isnan(shortfalls).any()
+    curve = shortfalls if followed else [figures.dev_loss for figures in history]
+    gain = min(curve[: (len(curve) + 1) // 2]) - min(curve)
+    return gain if followed else fit.metric.shortfall(score) * gain / (min(curve) or 1)

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..training.fitted import Fit
 from ..training.stopping import Epoch, Figures
-from . import files, format_1
+from . import files, format_1, format_2
 from .run import CHECKPOINT, FORMAT, Run
 
 LEAST_SECONDS = 2.0
@@ -37,14 +37,14 @@ class Checkpoints:
             return
         with files.reading(self.path):
             values = files.read_bundle(self.path)
-            is_format_1 = values.pop("format", 1) == 1
-            fit.history = [Epoch(Figures(*figures), seconds) for figures, seconds in values.pop("history")]
+            version = values.pop("format", 1)
+            fit.history = [Epoch(Figures(*format_2.figures(own)), seconds) for own, seconds in values.pop("history")]
             each: list[dict[str, Any]] = [{} for _ in fit.learners]
             for key, value in values.items():
                 index, name = key.split("/")
                 each[int(index)][name] = value
             for learner, saved in zip(fit.learners, each, strict=True):
-                learner.restore(format_1.learner(saved, fit.plan.layout) if is_format_1 else saved)
+                learner.restore(format_2.learner(format_1.learner(saved, fit.plan.layout) if version == 1 else saved))
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)

@@ -14,14 +14,15 @@ import numpy as np
 from ..config.loading import Overrides, load_config, parse_overrides
 from ..config.schema import BUILTIN, Config, keys_with
 from ..config.tags import Trait
-from ..data.splits import Split
+from ..data.splits import PARTS, Split
 from ..errors import InputError
 from ..model.arrays import from_arrays, to_arrays
 from ..model.model import Model
+from ..scoring.scores import Truth
 from ..training.stopping import Epoch, Figures
-from . import files, format_1, temporaries
+from . import files, format_1, format_2, temporaries
 
-FORMAT = 2
+FORMAT = 3
 Kind = Literal["train", "curve", "sweep", "tune"]
 KINDS = get_args(Kind)
 
@@ -53,6 +54,7 @@ class Look:
     time: str
     error: float
     rows: int
+    score: float | None = None  # if the run is judged by anything but its error
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,12 @@ class DevPredictions:
     y: np.ndarray
     units: np.ndarray
     logits: np.ndarray
-    held_out_predictions: np.ndarray  # each row's, at the epoch that the other half of dev chose
+    held_out_predictions: np.ndarray  # as the metric scores them, by the epoch and rule that the other half chose
+    weights: np.ndarray | None = None
+
+    @property
+    def truth(self) -> Truth:
+        return Truth(self.y, self.weights, self.units)
 
 
 CONFIG = "config.yaml"
@@ -94,9 +101,12 @@ PLOTS, TRIALS, DATA, TUNED = "plots", "trials", "snapshot", "run"
 # All that dlx writes, and so all that it may replace.
 CONTENTS = (
     *(f"{name}.json" for name in ("run", "metrics", "diagnosis", "inspection", "curve", "evaluation", "sweep", "tune")),
+    "explanation.json",
     *(CONFIG, HISTORY, MODEL, SPLIT, DEV, PICTURES, CHECKPOINT, REPORT, NEXT, BEST, SUSPECTS),
     *(PLOTS, TRIALS, DATA, TUNED),
 )
+_SCORE_COLUMNS = ["train_score", "dev_score"]  # where they are not the errors again
+_HISTORY_COLUMNS = [*(name for name in Figures._fields if name not in _SCORE_COLUMNS), "seconds"]
 TRAINING_LOCK, _IN_USE = ".training.lock", "in-use"
 
 
@@ -158,11 +168,15 @@ class Run:
         """Keeps every other process out, or refuses if one is at work here."""
         with self.training():
             if temporaries.is_held(self / _IN_USE):
-                raise InputError(f"{self.path} is in use by diagnose, curve or evaluate. Wait for it, or stop it.")
+                raise InputError(
+                    f"{self.path} is in use by diagnose, curve, explain or evaluate. Wait for it, or stop it."
+                )
             yield
 
     def read(self, kind: type[T]) -> T:
-        return files.read_record(self / kind.FILE, kind, format_1.record)
+        return files.read_record(
+            self / kind.FILE, kind, lambda values: format_2.record(kind.FILE, format_1.record(values))
+        )
 
     def read_if_present(self, kind: type[T]) -> T | None:
         return self.read(kind) if (self / kind.FILE).exists() else None
@@ -213,8 +227,9 @@ class Run:
         files.write_bundle(self / MODEL, to_arrays(model), durable=True)
 
     def split(self) -> Split:
+        """As it was used: under folds, train and dev are the same rows."""
         with files.reading(self / SPLIT):
-            return _from_values(Split, files.read_bundle(self / SPLIT))
+            return split_of(files.read_bundle(self / SPLIT)).pooled()
 
     def trained_hashes(self) -> np.ndarray:
         """Of every row that the model, or one that it started from, has trained on."""
@@ -223,19 +238,31 @@ class Run:
 
     def dev_predictions(self) -> DevPredictions:
         with files.reading(self / DEV):
-            return _from_values(DevPredictions, format_1.dev_predictions(files.read_bundle(self / DEV)))
+            values = format_1.dev_predictions(files.read_bundle(self / DEV))
+            return DevPredictions(
+                **{own.name: values[own.name] for own in fields(DevPredictions) if own.name in values}
+            )
 
     def history(self) -> list[Epoch]:
         with files.reading(self / HISTORY):
             header, *lines = csv.reader((self / HISTORY).read_text(encoding="utf-8").splitlines())
-            if header != [*Figures._fields, "seconds"] or not lines:
+            if header not in (_HISTORY_COLUMNS, _HISTORY_COLUMNS + _SCORE_COLUMNS) or not lines:
                 raise ValueError("it lacks its header or its lines")
-            return [Epoch(Figures(int(line[0]), *map(float, line[1:6])), float(line[6])) for line in lines]
+            return [_epoch(dict(zip(header, map(float, line), strict=True))) for line in lines]
 
-    def write_history(self, history: Sequence[Epoch]) -> None:
-        lines = [",".join([*map(repr, figures), f"{seconds:.4f}"]) for figures, seconds in history]
-        files.write_text(self / HISTORY, "\n".join([",".join([*Figures._fields, "seconds"]), *lines, ""]))
+    def write_history(self, history: Sequence[Epoch], with_scores: bool) -> None:
+        columns = _HISTORY_COLUMNS + _SCORE_COLUMNS * with_scores
+        rows = [figures._asdict() | {"seconds": round(seconds, 4)} for figures, seconds in history]
+        lines = [",".join(repr(row[name]) for name in columns) for row in rows]
+        files.write_text(self / HISTORY, "\n".join([",".join(columns), *lines, ""]))
 
 
-def _from_values(kind: Any, values: dict[str, Any]) -> Any:
-    return kind(*(values[field.name] for field in fields(kind)))
+def split_of(values: dict[str, Any]) -> Split:
+    """From the contents of split.npz."""
+    return Split(**{name: values[name] for name in (*PARTS, "units")}, fold=values.get("fold"))
+
+
+def _epoch(line: dict[str, Any]) -> Epoch:
+    seconds = line.pop("seconds")
+    line = {"train_score": line["train_error"], "dev_score": line["dev_error"]} | line | {"epoch": int(line["epoch"])}
+    return Epoch(Figures(**line), seconds)

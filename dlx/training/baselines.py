@@ -7,53 +7,67 @@ from typing import Any
 import numpy as np
 
 from ..config.schema import Config
-from ..data.dataset import Dataset, sample
+from ..data.dataset import sample
 from ..data.fitting import rough_shape
-from ..data.splits import Split
-from ..scoring.metric import Metric
+from ..model.head import Calibration
+from ..scoring.scores import Predicted, Truth
 from .fit import fit
-from .fitted import Fit, Predicted
+from .fitted import Fit
 from .members import COLD, WarmStart
 
 _LINEAR_STEPS, _LINEAR_BATCH = 600, 128
 _UNSEEN_COUNT = 1e-3  # for a class that train lacks
+_FITTING_ROWS = 100_000
 
 
-def constant_baseline(trained: Fit, rows: np.ndarray, metric: Metric) -> Predicted:
-    """Always the training rows' mean, or their class shares. Class weights tilt the loss, but not the decision."""
-    learner, classes = trained.learners[0], trained.plan.objective.classes
-    y = trained.feed.y[learner.train_rows]
-    if not classes:
-        return trained.assess(np.full((len(rows), 1), y.mean()), rows, metric)
+def constant_baseline(trained: Fit, rows: np.ndarray) -> tuple[Predicted, float]:
+    """The best prediction that ignores the inputs, with its loss. Class weights tilt the loss, but not the decision."""
+    metric, head, train = trained.metric, replace(trained.raw_head, calibration=Calibration()), trained.split.train
+    y, weights, loss_weights = (
+        trained.feed.y[train],
+        trained.dataset.weights_of(train),
+        trained.learners[0].row_weights(train),
+    )
 
-    def always(shares: np.ndarray) -> Predicted:
-        logits = np.log(shares if classes > 2 else shares[1:] / shares[0])
-        return trained.assess(np.broadcast_to(logits, (len(rows), len(logits))), rows, metric)
+    def always(weights: np.ndarray | None, count: int) -> np.ndarray:
+        if classes := len(head.target.classes):
+            shares = np.bincount(y, None if weights is None else weights / weights.mean(), classes) + _UNSEEN_COUNT
+            logits = np.log(shares if classes > 2 else shares[1:] / shares[0])
+        elif metric.name == "mae":
+            logits = np.quantile(y, [0.5], weights=weights, method="inverted_cdf")
+        else:
+            logits = np.array([np.average(y, weights=weights)], np.float64)
+        return np.broadcast_to(logits, (count, len(logits)))
 
-    counts = np.bincount(y, minlength=classes) + _UNSEEN_COUNT
-    plain = always(counts)
-    return plain if learner.class_weights is None else plain._replace(loss=always(counts * learner.class_weights).loss)
+    fitting = Truth.of(trained.dataset, sample(train, _FITTING_ROWS // head.objective.outputs))
+    head = metric.with_rule(head, always(weights, len(fitting.y)), fitting.y, fitting.weights)
+    return Predicted.by(metric, head, always(weights, len(rows))), trained.loss(always(loss_weights, len(rows)), rows)
 
 
-def linear_baseline(config: Config, dataset: Dataset, split: Split, trained: Fit) -> Fit:
+def linear_baseline(config: Config, trained: Fit) -> Fit:
     """Logistic or linear regression on the same inputs, for a fixed number of steps."""
+    dataset, split, data = trained.dataset, trained.split, config.member(0).data
     epochs = math.ceil(_LINEAR_STEPS / math.ceil(len(split.train) / _LINEAR_BATCH))
     settings: dict[str, Any] = {
-        "data.normalize": "standard" if config.data.normalize == "none" else config.data.normalize,
+        "data.normalize": "standard" if data.normalize == "none" else data.normalize,
+        "split.folds": split.folds,
         "model": {"layers": [], "zero_output": True, "min_prediction": config.model.min_prediction},
         "regularizer.l2": 1.0,
         "training": {
-            "learning_rate": min(0.2, 0.7 / math.sqrt(rough_shape(dataset.inputs, config.data).width)),
+            "learning_rate": min(0.2, 0.7 / math.sqrt(rough_shape(dataset.inputs, data).width)),
             "schedule": "cosine",
             "warmup": 0.05,
             "epochs": epochs,
             "eval_every": epochs,
             "batch_size": _LINEAR_BATCH,
             "dtype": config.training.dtype,
+            "class_weight": None if trained.metric.name == "error" else config.training.class_weight,
         },
         "early_stopping.restore_best": False,
     }
-    encoded_alike = config.data.normalize != "none" and not config.model.weights
-    start = WarmStart(encoder=trained.feed.encoder, target=trained.feed.target) if encoded_alike else COLD
+    start = COLD
+    if data.normalize != "none" and not config.model.weights:
+        encoders = [learner.source.encoder for learner in trained.learners[: split.folds]]
+        start = WarmStart(encoders=encoders, target=trained.raw_head.target)
     split = replace(split, train=sample(split.train, 2 * _LINEAR_STEPS * _LINEAR_BATCH))
-    return fit(Config(data=config.data).changed(settings), dataset, split, start=start, brief=True)
+    return fit(Config(data=data, metric=config.metric).changed(settings), dataset, split, start=start, brief=True)

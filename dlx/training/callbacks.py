@@ -39,7 +39,7 @@ class Pause(Callback):
     share: float
 
     def reached(self, fit: Fit) -> bool:
-        return any(own.record.history[-1].epoch >= self.share * fit.plan.epochs for own in fit.learners)
+        return any(own.record.history[-1].epoch >= self.share * fit.planned_epochs for own in fit.learners)
 
     def should_stop(self, training: Lockstep) -> bool:
         return any(map(self.reached, training.fits))
@@ -50,9 +50,9 @@ class ShowProgress(Callback):
     progress: Progress
 
     def start(self, fits: Sequence[Fit]) -> None:
-        self.progress.start("Training", fits[0].plan.epochs)
+        self.progress.start("Training", fits[0].planned_epochs)
 
     def measured(self, fit: Fit) -> None:
-        figures, metric = fit.history[-1].figures, fit.learners[0].meter.metric
-        train, dev = metric.show(figures.train_error), metric.show(figures.dev_error)
+        figures, metric = fit.history[-1].figures, fit.metric
+        train, dev = metric.show(figures.train_score), metric.show(figures.dev_score)
         self.progress.update(figures.epoch, f"epoch {figures.epoch}, train {metric.label} {train}, dev {dev}")

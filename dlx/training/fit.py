@@ -52,7 +52,7 @@ def fit_many(
     in_step: dict[Hashable, list[Fit]] = {}
     for own in fits:
         if own.status == "running":
-            in_step.setdefault((own.plan, own.epochs), []).append(own)
+            in_step.setdefault((frozenset(learner.plan for learner in own.learners), own.epochs), []).append(own)
     for together in in_step.values():
         _train(together, callbacks)
     for callback in callbacks:
@@ -75,5 +75,5 @@ def _train(fits: list[Fit], callbacks: Sequence[Callback]) -> None:
 
 def _cores_for_members(own: Fit) -> int:
     """An ensemble of large networks trains on a core for each."""
-    long_steps = own.plan.device == "cpu" and own.plan.batch_size * own.plan.layout.cost > _LONG_STEP
+    long_steps = own.plan.device == "cpu" and max(learner.plan.step_work for learner in own.learners) > _LONG_STEP
     return min(len(own.learners), available_cores()) if long_steps and not own.brief else 1

@@ -1,12 +1,13 @@
 """From a config and a split to networks that are ready to train."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..config.schema import Config
 from ..config.tags import Stage
-from ..data.columns import UNSEEN, Column
+from ..data.columns import Inputs
 from ..data.dataset import Dataset, sample
 from ..data.encoder import Encoder
 from ..data.feed import Feed
@@ -17,11 +18,15 @@ from ..engine.devices import training_device
 from ..engine.initializers import initial_weights
 from ..engine.layout import Layout
 from ..engine.member import Plan, State, random_streams
-from ..errors import InputError, suggest
+from ..errors import InputError
+from ..model.head import Calibration, Head
+from ..scoring.choice import chosen_metric
 from .fitted import Fit
-from .learner import Learner, Meter
-from .plans import make_hyperparameters, make_plan, require_memory
-from .stopping import Stopping
+from .learner import Learner
+from .meter import Meter
+from .monitoring import monitor_of, stopping_of
+from .plans import loss_name, make_hyperparameters, make_plan, require_memory
+from .weighting import class_weights, row_weights
 
 _MEASURED_ROWS = 2048  # of train, each epoch
 _WATCHED_ROWS = 64  # in a brief fit: enough to notice divergence
@@ -32,43 +37,66 @@ class WarmStart:
     """What a fit takes as given: each member's starting weights by name, the preprocessing, or both."""
 
     tensors: list[dict[str, np.ndarray]] = field(default_factory=list)
-    encoder: Encoder | None = None
+    encoders: list[Encoder] = field(default_factory=list)
     target: Target | None = None
+    inputs: Inputs | None = None  # how the data must be read for those encoders
 
 
 COLD = WarmStart()
 
 
 class Builder:
-    """Builds fits on one data set. Those with the same rows and preprocessing share one feed."""
+    """Builds fits on one data set. Members with the same rows and preprocessing share one feed."""
 
     def __init__(self, dataset: Dataset, start: WarmStart = COLD, threads: int = 1, brief: bool = False) -> None:
         self.dataset, self.start, self.threads, self.brief = dataset, start, threads, brief
-        self._feeds: dict[tuple[str, str], Feed] = {}
+        self._feeds: dict[Hashable, Feed] = {}
 
     def build(self, config: Config, split: Split) -> Fit:
-        feed = self._feed(config, split).augmented(config.regularizer.augment, split.train)
-        plan = make_plan(config, feed.encoder.shape, feed.target, len(split.train))
-        require_memory(plan, config.model.ensemble)
-        hyperparameters, stopping = (
-            make_hyperparameters(config, plan.layout),
-            Stopping(**config.early_stopping.model_dump()),
+        dataset, configs = self.dataset, config.member_configs
+        metric, target = (
+            chosen_metric(config, dataset.target, dataset.y[: dataset.own_rows]),
+            self._target(config, split),
         )
-        weights = class_weights(config, feed.target, feed.y[split.train])
-        watched = sample(split.train, _WATCHED_ROWS if self.brief else _MEASURED_ROWS)
-        meter = Meter(feed, plan.objective.loss, weights, watched, split.dev, split.halves())
-        states = (initial_state(config, plan, self.start, index) for index in range(config.model.ensemble))
-        learners = [
-            Learner(plan, hyperparameters, state, feed, split.train, weights, meter, stopping) for state in states
-        ]
-        return Fit(learners, feed, self.brief)
+        by_class = class_weights(config, dataset, split.train)
+        offsets = () if by_class is None else tuple((-np.log(by_class)).tolist())
+        head = Head(target, loss_name(config, target), Calibration(offsets=offsets))
+        weights = row_weights(dataset, split.train, by_class)
 
-    def _feed(self, config: Config, split: Split) -> Feed:
-        key = split.digest, config.decided_by(Stage.ENCODE)
+        learners: list[Learner] = []
+        memory = 0
+        for index, own in enumerate(configs):
+            turn = split.turn(index)
+            feed = self._feed(own, turn, target, index).augmented(own.regularizer.augment, turn.train)
+            plan = make_plan(own, feed.encoder.shape, target, len(turn.train))
+            if index == 0 or own is not config:
+                require_memory(memory + (len(configs) - index) * plan.memory, len(configs) * plan.layout.parameters)
+            memory += plan.memory
+            if index and own is config and turn is split and feed.encoder is learners[0].source.encoder:
+                meter = learners[0].meter
+            else:
+                watched = replace(turn, train=sample(turn.train, self._measured_rows(split)))
+                meter = Meter(feed, head, metric, weights, watched, monitor_of(own, metric, dataset, split), self.brief)
+            state, stopping = initial_state(own, plan, self.start, index), stopping_of(own)
+            hyperparameters = make_hyperparameters(own, plan.layout)
+            learners.append(Learner(plan, hyperparameters, state, feed, turn.train, weights, meter, stopping))
+        return Fit(learners, split, metric, head, self.brief)
+
+    def _measured_rows(self, split: Split) -> int:
+        return _WATCHED_ROWS if self.brief else max(_WATCHED_ROWS, _MEASURED_ROWS // split.folds)
+
+    def _target(self, config: Config, split: Split) -> Target:
+        if not (given := self.start.target):
+            return fit_target(self.dataset, split.train, config)
+        least = config.model.min_prediction
+        never_negative = given.log_shift or config.metric.name == "rmsle"
+        return replace(given, least=max(0.0, least or 0.0) if never_negative else least)
+
+    def _feed(self, config: Config, split: Split, target: Target, index: int) -> Feed:
+        given = self.start.encoders[index % len(self.start.encoders)] if self.start.encoders else None
+        key = split.digest, config.decided_by(Stage.ENCODE), target, given
         if key not in self._feeds:
-            encoder = self.start.encoder or fit_encoder(self.dataset, split.train, config.data)
-            target = self.start.target or fit_target(self.dataset, split.train)
-            target = replace(target, least=config.model.min_prediction)
+            encoder = given or fit_encoder(self.dataset, split.train, config.data)
             device = training_device(config.training.device, self.threads)
             self._feeds[key] = Feed(self.dataset, encoder, target, config.training.dtype, device)
         return self._feeds[key]
@@ -82,19 +110,6 @@ def initial_state(config: Config, plan: Plan, start: WarmStart, index: int) -> S
         theta = initial_weights(plan.layout, model.initializer, model.init_gain, model.zero_output, streams["weights"])
     with np.errstate(over="ignore"):
         return State(theta.astype(plan.dtype), streams)
-
-
-def class_weights(config: Config, target: Target, y: np.ndarray) -> np.ndarray | None:
-    if (given := config.training.class_weight) is None:
-        return None
-    counts = np.bincount(y, minlength=len(target.classes))
-    weights = 1 / np.maximum(1, counts) if given == "balanced" else np.ones(len(counts))
-    if isinstance(given, dict):
-        for name, code in zip(given, Column("", "category", target.classes).codes_of(list(given)), strict=True):
-            if code == UNSEEN:
-                raise InputError(f"training.class_weight: there is no class {name!r}. {suggest(name, target.classes)}")
-            weights[code] = given[name]
-    return weights * len(y) / (weights @ counts)
 
 
 def _given_weights(layout: Layout, given: dict[str, np.ndarray]) -> np.ndarray:

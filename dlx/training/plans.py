@@ -5,6 +5,7 @@ from ..config.schema import Config
 from ..data.dataset import Dataset
 from ..data.encoder import InputShape
 from ..data.fitting import rough_shape
+from ..data.splits import Split
 from ..data.target import Target
 from ..engine.devices import gpu
 from ..engine.layout import Layout
@@ -45,12 +46,16 @@ def make_plan(config: Config, inputs: InputShape, target: Target, rows: int) -> 
         eval_every=training.eval_every,
         dtype=training.dtype,
         device=training.device,
+        averaging=training.averaging,
     )
 
 
-def rough_plan(config: Config, dataset: Dataset, rows: int) -> Plan:
-    """Without fitting the preprocessing."""
-    return make_plan(config, rough_shape(dataset.inputs, config.data), dataset.target, rows)
+def rough_plans(config: Config, dataset: Dataset, split: Split) -> tuple[Plan, ...]:
+    """Each member's, without fitting the preprocessing."""
+    rows = max(1, len(split.train) - (len(split.train) // split.folds if split.folds > 1 else 0))
+    distinct = config.member_configs if config.model.variants else [config]
+    plans = tuple(make_plan(own, rough_shape(dataset.inputs, own.data), dataset.target, rows) for own in distinct)
+    return plans * (config.members // len(plans))
 
 
 def capacity(plan: Plan) -> int:
@@ -62,13 +67,17 @@ def capacity(plan: Plan) -> int:
 
 
 def loss_name(config: Config, target: Target) -> str:
-    usual = "cross_entropy" if target.classes else "squared_error"
-    return usual if config.model.loss == "auto" else config.model.loss
+    if config.model.loss != "auto":
+        return config.model.loss
+    if target.classes:
+        return "cross_entropy"
+    return "absolute_error" if config.metric.name == "mae" else "squared_error"
 
 
 def check_size(config: Config) -> None:
     """Refuses a network that is too large whatever the data, before any is read."""
-    require_memory(make_plan(config, InputShape(1), Target(""), 1), config.model.ensemble)
+    plan = make_plan(config.changed({"model.conv": []}), InputShape(1), Target(""), 1)
+    require_memory(config.members * plan.memory, config.members * plan.layout.parameters)
 
 
 def check_suits(config: Config, dataset: Dataset) -> None:
@@ -83,10 +92,16 @@ def check_suits(config: Config, dataset: Dataset) -> None:
             raise InputError(
                 f"{key}: {config.get(key)} is for classes, and this is a regression. Remove it, or set data.task."
             )
-    if config.model.min_prediction is not None and dataset.target.classes:
-        raise InputError(
-            "model.min_prediction is for a regression, and these are classes. Remove it, or set data.task."
-        )
+    for_numbers = {
+        "model.loss": config.model.loss == "absolute_error",
+        "model.min_prediction": config.model.min_prediction is not None,
+        "data.target_transform": config.data.target_transform != "none",
+    }
+    for key, used in for_numbers.items():
+        if used and dataset.target.classes:
+            raise InputError(
+                f"{key}: {config.get(key)} is for a regression, and these are classes. Remove it, or set data.task."
+            )
     if config.model.conv and not dataset.inputs.image:
         raise InputError("model.conv is for images, and this is a table. Remove it.")
     for name in config.regularizer.augment.active:
@@ -94,6 +109,7 @@ def check_suits(config: Config, dataset: Dataset) -> None:
             raise InputError(f"regularizer.augment.{name} is for images. For a table, only noise applies.")
 
 
-def require_memory(plan: Plan, members: int) -> None:
-    what = f"model.layers: training {members * plan.layout.parameters:,} parameters"
-    limits.require_memory(members * plan.memory, what, "Use smaller layers, batches or ensembles.")
+def require_memory(size: int, parameters: int) -> None:
+    limits.require_memory(
+        size, f"model.layers: training {parameters:,} parameters", "Use smaller layers, batches or ensembles."
+    )

@@ -14,12 +14,11 @@ EXPLODED = 1000  # times the first loss
 class Stopping:
     patience: int | None = None
     min_delta: float = 0.0
-    monitor: str = "loss"  # error
     restore_best: bool = True
 
 
 class Figures(NamedTuple):
-    """One line of a learning curve. Errors are rates, or RMSE of the standardised target."""
+    """One line of a learning curve. Scores are by the run's metric, and NaN where they were not taken."""
 
     epoch: int
     cost: float
@@ -27,10 +26,12 @@ class Figures(NamedTuple):
     dev_loss: float
     train_error: float
     dev_error: float
+    train_score: float = math.nan
+    dev_score: float = math.nan
 
 
 class Epoch(NamedTuple):
-    """A line of history.csv, whose errors are in the target's units."""
+    """A line of history.csv."""
 
     figures: Figures
     seconds: float
@@ -38,7 +39,7 @@ class Epoch(NamedTuple):
 
 class Measurement(NamedTuple):
     figures: Figures
-    halves: list[list[float]]  # [loss, error] on each half of dev
+    watched: list[list[float]]  # what early stopping compares, on dev and on its odd and even half
     logits: np.ndarray  # on the sample of train, and then on dev
 
 
@@ -51,8 +52,9 @@ class Record:
     kept_theta: np.ndarray | None = None
     kept_epoch: int = 0
     kept_logits: np.ndarray | None = None  # on dev
-    # Choosing an epoch on dev flatters dev. Here each half holds the logits of the epoch that the other half chose.
-    held_out_logits: np.ndarray | None = None
+    # Choosing an epoch on dev flatters dev. So each half chooses one too, for the other half to be scored at.
+    odd_logits: np.ndarray | None = None  # on all of dev, at the epoch that its odd half chose
+    even_logits: np.ndarray | None = None
     best: list[list[float]] = field(default_factory=lambda: [[math.inf]] * 3)  # on all of dev, and on each half
     to_beat: float = math.inf
     waited: int = 0
@@ -71,19 +73,17 @@ class Record:
             self.status = "diverged"
             return
 
-        # Errors often tie, and then the loss decides.
-        scores = [[figures.dev_loss, figures.dev_error], *measured.halves]
-        scores = [score[::-1] if rule.monitor == "error" else score for score in scores]
+        scores = measured.watched
         improved = [score < best or not rule.restore_best for score, best in zip(scores, self.best, strict=True)]
         self.best = [min(pair) for pair in zip(scores, self.best, strict=True)]
-        if improved[0] or self.kept_theta is None:
-            self.kept_theta, self.kept_epoch, self.kept_logits = theta(), figures.epoch, logits
         if not half.any():  # a single dev row has no other half
             improved[1] = improved[2] = improved[0]
-        if self.held_out_logits is None or (improved[1] and improved[2]):
-            self.held_out_logits = logits
-        elif improved[1] or improved[2]:
-            self.held_out_logits = np.where((~half if improved[1] else half)[:, None], logits, self.held_out_logits)
+        if improved[0] or self.kept_theta is None:
+            self.kept_theta, self.kept_epoch, self.kept_logits = theta(), figures.epoch, logits
+        if improved[1] or self.odd_logits is None:
+            self.odd_logits = logits
+        if improved[2] or self.even_logits is None:
+            self.even_logits = logits
 
         if scores[0][0] < self.to_beat - rule.min_delta:
             self.to_beat, self.waited = scores[0][0], 0

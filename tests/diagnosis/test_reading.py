@@ -3,13 +3,14 @@ import pytest
 
 from dlx.diagnosis.reading import first_reading
 from dlx.scoring.metrics import ErrorRate
-from dlx.scoring.scores import Baselines, Score, Scores
+from dlx.scoring.scores import Baselines, Predicted, Score, Scores, Truth
 from dlx.training.stopping import Figures
 
 
 def read(train, train_dev, dev, floor=0.0, rows=10_000, dev_losses=(1, 0.5, 0.5, 0.5, 0.5)):
     def score(percent):
-        return Score.of(ErrorRate(), np.zeros(rows), np.arange(rows) < rows * percent / 100, None, percent / 100)
+        wrong = np.arange(rows) < rows * percent / 100
+        return Score.of(ErrorRate(), Truth(np.zeros(rows)), Predicted(wrong, wrong), percent / 100)
 
     metrics = Scores(
         "classification",

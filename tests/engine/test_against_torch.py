@@ -34,7 +34,7 @@ def torch_cost(member, tensors, x, y, masks=()):
         a = a * torch.tensor(masks[layer][0] != 0) / settings.keep_probs[layer] if masks else a
     z, smoothing = a @ tensors[-2] + tensors[-1], settings.label_smoothing
     if not objective.classes:
-        losses = (z[:, 0] - y) ** 2 / 2
+        losses = (z[:, 0] - y).abs() if objective.loss == "absolute_error" else (z[:, 0] - y) ** 2 / 2
     elif objective.classes == 2:
         t = y.double() * (1 - smoothing) + smoothing / 2
         squared = (z[:, 0].sigmoid() - t) ** 2 / 2
@@ -47,7 +47,7 @@ def torch_cost(member, tensors, x, y, masks=()):
         losses = ((z.softmax(1) - F.one_hot(y)) ** 2).sum(1) / 2
     else:
         losses = F.cross_entropy(z, y, label_smoothing=smoothing, reduction="none")
-    weights = torch.ones(len(y)) if member.class_weights is None else torch.tensor(member.class_weights)[y]
+    weights = torch.ones(len(y)) if member.weights is None else torch.tensor(member.weights)
     return (losses * weights).sum() / weights.sum() + settings.l2 / (2 * len(y)) * sum(
         (w**2).sum() for w in tensors[::2]
     )
@@ -59,6 +59,7 @@ def torch_cost(member, tensors, x, y, masks=()):
         *((3, {"model__activation": name}) for name in ACTIVATIONS),
         *((classes, {"model__loss": "squared_error"}) for classes in (0, 2, 3)),
         *((classes, {"regularizer__label_smoothing": 0.2}) for classes in (2, 3, 70)),
+        (0, {"metric__name": "mae"}),
         (2, {"model__layers": []}),
         (3, {"model__input_scaling": 4}),
         (3, {"regularizer__l2": 3, "regularizer__keep_prob": [0.5, 0.8], "model__activation": ["tanh", "relu"]}),

@@ -28,18 +28,20 @@ def table(rng, rows):
 @pytest.mark.parametrize("wrong", [0, 7, 200])
 def test_an_error_rate_has_wilsons_interval(wrong):
     wanted = stats.binomtest(wrong, 200).proportion_ci(0.9, "wilson")
-    assert RATE.interval(0, 1.0 * (np.arange(200) < wrong), np.arange(200)) == pytest.approx(wanted, abs=1e-4)
+    assert RATE.interval(np.zeros(200), 1.0 * (np.arange(200) < wrong), np.arange(200)) == pytest.approx(
+        wanted, abs=1e-4
+    )
 
 
 def test_rmse_intervals_cover(rng):
-    intervals = np.array([RMSE.interval(0, rng.normal(0, 3, 200)) for _ in range(1000)])
+    intervals = np.array([RMSE.interval(np.zeros(200), rng.normal(0, 3, 200)) for _ in range(1000)])
     assert 0.86 < np.mean((intervals[:, 0] < 3) & (intervals[:, 1] > 3)) < 0.93
 
 
 def test_copies_of_a_row_count_once(rng):
     errors = 1.0 * (rng.random(100) < 0.3)
-    assert RATE.interval(0, errors.repeat(10), np.arange(100).repeat(10)) == pytest.approx(
-        RATE.interval(0, errors), abs=0.002
+    assert RATE.interval(np.zeros(1000), errors.repeat(10), np.arange(100).repeat(10)) == pytest.approx(
+        RATE.interval(np.zeros(100), errors), abs=0.002
     )
 
 
@@ -51,7 +53,7 @@ def test_paired_intervals_cover_when_rows_and_seeds_both_vary(rng):
             1.0 * (hardness + rng.normal(0, 0.05, (3, 500)) < rate + rng.normal(0, 0.01, (3, 1)))
             for rate in (0.3, 0.25)
         )
-        low, high = bootstrap.gains(base, [other])[0].interval
+        low, high = bootstrap.gains(bootstrap.tally(base), [bootstrap.tally(other)])[0].interval
         covered.append(low < 0.05 < high)
     assert 0.86 < np.mean(covered) < 0.97
 
@@ -59,9 +61,9 @@ def test_paired_intervals_cover_when_rows_and_seeds_both_vary(rng):
 def test_the_best_of_many_equals_is_seen_as_luck(rng):
     bootstrap, alarms, corrected = Bootstrap(RATE, np.zeros(400), np.arange(400)), [], []
     for _ in range(60):
-        base, *others = 1.0 * (rng.random((21, 1, 400)) < 0.2)
+        base, *others = map(bootstrap.tally, 1.0 * (rng.random((21, 1, 400)) < 0.2))
         alarms.append(any(gain.simultaneous[0] > 0 for gain in bootstrap.gains(base, others)))
-        corrected.append(min(map(np.mean, others)) + bootstrap.luck(others))
+        corrected.append(min(other.score for other in others) + bootstrap.luck(others))
     assert np.mean(alarms) <= 0.12 and np.mean(corrected) == pytest.approx(0.2, abs=0.012)
 
 
@@ -77,7 +79,7 @@ def test_the_decomposition_recovers_a_planted_bias_and_variance(rng):
 def test_each_doubling_gains_less_and_never_more_than_half_the_gap():
     def ahead(train):
         points = [Point(100, train, 0.3, (0.29, 0.31)), Point(200, train, 0.2, (0.19, 0.21))]
-        return [(point.rows, round(point.dev_error, 6)) for point in forecast(points, np.array([[0.3], [0.2]]))]
+        return [(point.rows, round(point.dev_score, 6)) for point in forecast(points, np.array([[0.3], [0.2]]), RATE)]
 
     assert ahead(0.0) == [(400, 0.13), (800, 0.1)] and ahead(0.2) == [(400, 0.2), (800, 0.2)]
 

@@ -15,7 +15,7 @@ import dlx
 from dlx.config.loading import load_config
 from dlx.experiment.experiment import prepare, reopen
 from dlx.store.run import FORMAT, Run
-from tests.helpers import ROOT, read_json
+from tests.helpers import ROOT, assert_predicts_as_it_did, read_json
 
 KINDS = [("images", "pixels.npz"), ("ensemble", "customers.csv")]
 
@@ -23,15 +23,6 @@ KINDS = [("images", "pixels.npz"), ("ensemble", "customers.csv")]
 @pytest.fixture(autouse=True)
 def kept_runs(own_folder):
     shutil.copytree(ROOT / "tests/store/format_1_kinds", ".", dirs_exist_ok=True)
-
-
-def assert_predicts_as_it_did(run, data, answers):
-    predicted, expected = dlx.predict(run, data), pd.read_csv(answers)
-    if predicted.classes:
-        assert list(predicted.prediction) == list(expected.prediction)
-        np.testing.assert_allclose(predicted.probabilities, expected.iloc[:, 1:], atol=1e-5)
-    else:
-        np.testing.assert_allclose(predicted.prediction, expected.prediction, rtol=1e-6)
 
 
 def test_a_format_1_run_opens_whole():

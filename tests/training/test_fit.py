@@ -40,7 +40,7 @@ def test_members_equal_the_same_networks_trained_alone(dtype, classes, network):
     together = fit_many([(config, split) for config, _, split in tasks], tasks[0][1])
     for task, companion in zip(tasks, together, strict=True):
         alone = fit(*task)
-        np.testing.assert_array_equal(alone.thetas(), companion.thetas())
+        np.testing.assert_array_equal(*(own.learners[0].record.kept_theta for own in (alone, companion)))
         assert alone.learners[0].record.history == companion.learners[0].record.history
     assert [own.status for own in together] == ["finished"] * 3 + ["diverged", "finished", "stopped"]
 
@@ -180,7 +180,7 @@ def test_warm_up_rises_to_the_peak_and_cosine_falls_from_it():
 def follow(rule, dev_losses, halves=None):
     record = Record()
     for epoch, loss in enumerate(dev_losses):
-        own = [[value, 0] for value in (halves[epoch] if halves else (loss, loss))]
+        own = [[value, 0] for value in (loss, *(halves[epoch] if halves else (loss, loss)))]
         measured = Measurement(Figures(epoch, 1, 1, loss, 0, 0), own, np.full((2, 1), epoch))
         record.add(measured, rule, np.array([True, False]), lambda epoch=epoch: epoch)
         if record.status != "running":
@@ -196,4 +196,5 @@ def test_the_best_epoch_is_kept_even_if_patience_never_runs_out():
 
 
 def test_each_half_of_dev_is_scored_at_the_epoch_the_other_chose():
-    assert follow(Stopping(), [3, 2, 2], [(3, 3), (1, 3), (3, 1)]).held_out_logits[:, 0].tolist() == [2, 1]
+    record = follow(Stopping(), [3, 2, 2], [(3, 3), (1, 3), (3, 1)])
+    assert (record.odd_logits[0, 0], record.even_logits[0, 0]) == (1, 2)

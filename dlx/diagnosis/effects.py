@@ -1,0 +1,65 @@
+"""How the prediction moves with one column: its partial dependence (Friedman, 2001)."""
+
+import numpy as np
+
+from ..data.columns import Column
+from ..data.dataset import Dataset
+from ..scoring.metrics import Rmse
+from .dev_model import DevModel
+from .explanation import Effect
+from .slices import show_value
+
+_QUANTILES = np.linspace(0.02, 0.98, 13)
+_LEVELS, _LEAST_ROWS_OF_A_LEVEL = 8, 3
+_AVERAGED_ROWS = 500
+_WOBBLE = 0.15  # of the whole swing: a smaller step back is no turn
+
+
+def effect_of(dev: DevModel, dataset: Dataset, index: int, positive: int | None) -> Effect | None:
+    """Each of the column's usual values is given to the same dev rows in turn. None if it has no such values."""
+    column, head = dataset.inputs.columns[index], dev.model.head
+    cells = dataset.read(dev.rows, np.array([index]))[:, 0]
+    if len(donors := _donors(column, cells)) < 2:
+        return None
+    count = min(len(dev.rows), _AVERAGED_ROWS)
+    means = np.array([head.beliefs(dev.logits(index, np.full(count, donor))).mean(axis=0) for donor in donors])
+    shown = int(np.ptp(means, axis=0).argmax()) if positive is None else positive  # the class that moves the most
+    predictions, classes = means[:, shown], head.target.classes
+    if column.kind == "category":
+        donors, predictions = donors[order := np.argsort(-predictions, kind="stable")], predictions[order]
+    labels = [show_value(column, value) for value in cells[donors]]
+    values = np.arange(float(len(donors))) if column.kind == "category" else cells[donors]
+    of = f"probability of {classes[shown]!r}" if classes else f"predicted {head.target.name}"
+    figures = [f"{own:.1%}" if classes else Rmse().show(own) for own in predictions]
+    sentence = _sentence(column, of, labels, predictions, figures)
+    return Effect(column.name, column.kind, of, labels, values.tolist(), predictions.tolist(), sentence)
+
+
+def _donors(column: Column, cells: np.ndarray) -> np.ndarray:
+    """A row for each value to try."""
+    known = np.flatnonzero(~np.isnan(cells))
+    distinct, first, counts = np.unique(cells[known], return_index=True, return_counts=True)
+    if column.kind == "category":
+        commonest = np.argsort(-counts, kind="stable")[:_LEVELS]
+        return known[first[commonest[counts[commonest] >= _LEAST_ROWS_OF_A_LEVEL]]]
+    if column.kind not in ("number", "date"):
+        return known[:0]
+    if len(distinct) <= len(_QUANTILES):
+        return known[first]
+    places = np.unique(np.searchsorted(np.cumsum(counts), _QUANTILES * len(known)))
+    if len(places) < len(_QUANTILES) // 2:  # the column is mostly one value, often zero
+        places = np.union1d(places, (_QUANTILES * len(distinct)).astype(int))
+    return known[first[places]]
+
+
+def _sentence(column: Column, of: str, labels: list[str], predictions: np.ndarray, figures: list[str]) -> str:
+    if column.kind == "category":
+        highest, lowest = (f"{labels[end]} ({figures[end]})" for end in (0, -1))
+        return f"The {of} is highest where {column.name} is {highest}, and lowest where it is {lowest}."
+    start, ends = f"As {column.name} goes from {labels[0]} to {labels[-1]}, the {of}", predictions[[0, -1]]
+    top, bottom = int(predictions.argmax()), int(predictions.argmin())
+    above, below = predictions[top] - ends.max(), ends.min() - predictions[bottom]
+    if max(above, below) <= _WOBBLE * np.ptp(predictions):
+        return f"{start} {'rises' if ends[1] > ends[0] else 'falls'} from {figures[0]} to {figures[-1]}."
+    turn, there, back = (top, "rises", "falls") if above > below else (bottom, "falls", "rises")
+    return f"{start} {there} from {figures[0]} to {figures[turn]} at {labels[turn]}, then {back} to {figures[-1]}."

@@ -1,0 +1,53 @@
+"""Learning how far off a regression is likely to be for a given row, for `predict --range`."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..config.schema import Config
+from ..data.dataset import sample
+from ..data.splits import with_folds
+from ..data.target import Target
+from ..model.model import Model, Spread
+from ..scoring.conformal import fit_ranges
+from .fit import fit
+from .fitted import Fit
+
+_FOLDS, _LEAST_ROWS, _MOST_ROWS = 3, 100, 20_000
+_STEPS, _BATCH = 400, 64
+
+
+def fit_spread(config: Config, trained: Fit, held_out: np.ndarray) -> Spread:
+    """`held_out` are the predictions on dev."""
+    target, rows = trained.raw_head.target, trained.split.dev
+    outputs = target.standardise(held_out)
+    misses = target.standardise(trained.dataset.y[rows]) - outputs
+    chosen = sample(np.arange(len(rows)), _MOST_ROWS)
+    guesser, guesses = _guesser(config, trained, rows[chosen], np.abs(misses[chosen]))
+    return Spread(fit_ranges(outputs[chosen], misses[chosen], guesses), guesser)
+
+
+def _guesser(config: Config, trained: Fit, rows: np.ndarray, sizes: np.ndarray) -> tuple[Model | None, np.ndarray]:
+    """Small networks that take turns on dev to predict the size of a miss, and their out-of-fold guesses."""
+    if len(np.unique(trained.split.units[rows])) < _LEAST_ROWS or not sizes.std() or trained.diverged:
+        return None, np.ones(len(rows))
+    y = np.full(len(trained.dataset.y), np.nan)
+    y[rows] = np.sqrt(sizes.clip(max=np.quantile(sizes, 0.99)))  # less skewed than the size itself
+    dataset = replace(trained.dataset, target=Target("miss"), y=y, weights=None)
+    split = with_folds(dataset, replace(trained.split, train=rows, train_dev=rows[:0], dev=rows[:0]), _FOLDS, 0)
+    epochs = max(8, math.ceil(_STEPS * _BATCH / len(rows)))
+    settings = {
+        "data.normalize": "robust",
+        "data.bins": 0,
+        "data.max_levels": min(30, config.data.max_levels),
+        "data.target_transform": "none",
+        "split.folds": _FOLDS,
+        "model": {"layers": [32], "zero_output": True, "init_gain": 0.5, "input_scaling": 5.0},
+        "regularizer.weight_decay": 0.1,
+        "training": {"learning_rate": 0.005, "schedule": "cosine", "epochs": epochs, "batch_size": _BATCH},
+        "training.eval_every": epochs // 8,
+        "early_stopping.patience": 3,
+    }
+    fitted = fit(Config(data=config.data).changed(settings), dataset, split.pooled(), brief=True)
+    return fitted.model(), fitted.held_out().decisions
