@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from ..config.schema import Config
 from ..engine.health import LayerHealth
 from ..engine.initializers import LIBRARY_NAMES, suited_initializer
+from ..training.layouts import hidden_activations
 
 _FACTOR = 100  # by which a signal must shrink or grow across the hidden layers
+_DEEP = 6  # hidden layers, from which batch norm is worth naming as a cure
 
 
 def health_findings(config: Config, start: Sequence[LayerHealth], kept: Sequence[LayerHealth]) -> list[str]:
     """From the layers at the starting weights and at the kept ones."""
-    if not config.model.layers:
+    if not hidden_activations(config):
         return []
     if config.model.initializer == "zeros" and not config.model.weights:
         return [f"Zero weights make gradients vanish, and units stay identical. {_cure(config)}"]
@@ -27,14 +29,17 @@ def health_findings(config: Config, start: Sequence[LayerHealth], kept: Sequence
             f"layer {last.layer}. {_cure(config)}"
         )
     if (deadest := max(kept, key=lambda layer: layer.dead)).dead > 0.5:
+        units = "channels" if kept.index(deadest) < sum(map(len, config.model.conv)) else "units"
         findings.append(
-            f"{deadest.dead:.0%} of layer {deadest.layer}'s units are dead. "
+            f"{deadest.dead:.0%} of layer {deadest.layer}'s {units} are dead. "
             "A lower learning rate, a lighter penalty or leaky_relu keeps them alive."
         )
     if (flattest := max(kept, key=lambda layer: layer.saturated)).saturated > 0.6:
+        # Batch norm undoes the scale of the inputs and of the weights.
+        cures = "A lower learning rate" if config.model.batch_norm else "Normalised inputs, smaller starting weights"
         findings.append(
             f"{flattest.saturated:.0%} of layer {flattest.layer}'s outputs are saturated. "
-            "Normalised inputs, smaller starting weights or relu would let gradients through."
+            f"{cures} or relu would let gradients through."
         )
     return findings
 
@@ -50,13 +55,23 @@ def divergence_cause(config: Config, start: Sequence[LayerHealth]) -> str:
 
 def starts_soundly(config: Config) -> bool:
     name = LIBRARY_NAMES.get(config.model.initializer, config.model.initializer)
-    suited = name == "auto" or all(name == suited_initializer(activation) for activation in config.activations)
+    suited = name == "auto" or all(name == suited_initializer(own) for own in hidden_activations(config))
     return suited and config.model.init_gain == 1
 
 
 def _cure(config: Config) -> str:
-    activation = config.activations[0]
-    if activation == "sigmoid" and config.model.initializer != "zeros" and len(config.activations) > 2:
+    if config.model.initializer == "zeros":
+        return _better_start(config)
+    deep = len(hidden_activations(config)) >= _DEEP
+    if config.model.batch_norm and deep:
+        return "Batch norm already undoes the weights' scale, so if training suffers, use fewer layers."
+    return _better_start(config) + (" In a network this deep, model.batch_norm=true also helps." if deep else "")
+
+
+def _better_start(config: Config) -> str:
+    activations = hidden_activations(config)
+    activation = activations[0] if activations else "linear"
+    if activation == "sigmoid" and config.model.initializer != "zeros" and len(activations) > 2:
         return (
             "A sigmoid passes back a quarter of the gradient at most: use model.activation=relu model.initializer=he."
         )

@@ -14,6 +14,8 @@ from numpy import isnan, where
 
 from .activations import Activation
 from .arrays import Array, Namespace, Operation, Value
+from .channels import Channel, Sweep
+from .convolution import Grid, WholeArrays
 from .dropout import Dropout, mask
 from .formulas import with_stand_ins
 from .losses import Objective
@@ -109,6 +111,39 @@ class Device:
             da.sum(axis=1, out=db)
 
         return differentiate
+
+    def convolve(self, grid: Grid, x: Array, W: Array, z: Array, winners: Array | None) -> Operation:
+        """z = x ∗ W, max-pooled if the grid says so. `winners`, like z, is told which pixel won each pool."""
+        return partial(WholeArrays(self.xp, grid, W, self.block_values).forward, x, z, winners)
+
+    def convolve_back(
+        self, grid: Grid, x: Array, W: Array, dz: Array, winners: Array | None, dW: Array, dx: Array | None
+    ) -> Operation:
+        """From dz to dW, and to dx if there is one."""
+        return partial(WholeArrays(self.xp, grid, W, self.block_values).backward, x, dz, winners, dW, dx)
+
+    def sweep(self, job: Sweep) -> Operation:
+        formula, (_, members, channels) = self.adapted(job.formula), job.constants.shape
+        kept = self._masks(job.z, job.dropout) if job.dropout else lambda: 1.0
+
+        def sweep() -> None:
+            # Broadcasting over a few channels would run the inner loop a few values at a time.
+            along_rows = self.xp.tile(job.constants[:, :, None], job.z.shape[2] // channels)
+            result, *terms = formula(job.z, job.da, kept(), Channel(*along_rows))
+            if job.out is not None:
+                job.out[...] = result
+            if job.sums is not None:
+                for term, total in zip(terms, job.sums, strict=True):
+                    term.sum(axis=1).reshape(members, -1, channels).sum(axis=1, out=total)
+
+        return sweep
+
+    def _masks(self, z: Array, dropout: Dropout) -> Callable[[], Value]:
+        """What gives the step's dropout mask for z."""
+        if float(dropout.scale.max()) == 1:
+            return lambda: 1.0
+        positions = self.xp.arange(z[0].size, dtype=np.uint32).reshape(1, *z.shape[1:])
+        return partial(self.adapted(mask), positions, *(own[:, None, None] for own in dropout))
 
     def output_delta(self, objective: Objective, z: Array, labels: Labels, out: Array) -> Operation:
         """out = ∂J/∂z, for J the weighted mean of the rows' losses at logits z (K, rows, outputs)."""

@@ -1,5 +1,6 @@
 """Backprop against finite differences. The gradient is read off a step of the very code that trains."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -53,7 +54,8 @@ def check_gradients(name: str, member: Member, device: Device, rng: np.random.Ge
     learnt = [slot for slot in layout.slots if slot.parameter.role != Role.STATE]
     for tensor in (slot.view(cohort.theta[0]) for slot in learnt):
         if not tensor.any():  # zeros would hide the terms that they multiply
-            tensor[...] = rng.normal(0, len(tensor) ** -0.5 if tensor.ndim == 2 else 0.1, tensor.shape)
+            fan_in = tensor.size // tensor.shape[-1]
+            tensor[...] = rng.normal(0, fan_in**-0.5 if tensor.ndim > 1 else 0.1, tensor.shape)
     backprop = cohort.backprops[member.plan.batch_size]
 
     with np.errstate(all="ignore"):
@@ -105,11 +107,14 @@ class _FrozenMasks(Device):
     def activate_for_training(
         self, activation: Activation, z: Array, b: Array, dropout: Dropout, slope: Array
     ) -> Operation:
+        activate, kept = self.activate(activation, z, b), self._masks(z, dropout)()
+        return activate if (kept == 1).all() else lambda: (activate(), np.multiply(z, kept, out=z))
+
+    def _masks(self, z: Array, dropout: Dropout) -> Callable[[], Array]:
         key, cutoff, scale = (own[0] for own in dropout)
         positions = np.arange(z[0].size, dtype=np.uint32).reshape(z.shape[1:])
         kept = (mask(positions, key, cutoff, scale) != 0) / ((int(cutoff) + 1) / 2**32)
-        activate = self.activate(activation, z, b)
-        return activate if (kept == 1).all() else lambda: (activate(), np.multiply(z, kept, out=z))
+        return lambda: kept
 
 
 class _Cost:

@@ -10,6 +10,8 @@ import numpy as np
 from .arrays import Array, padded
 from .layers.layer import Layer, Parameter, Role
 
+_BLOCK_ROWS, _BLOCK_VALUES = 256, 2**21
+
 
 class Slot(NamedTuple):
     layer: int  # from 1
@@ -76,6 +78,16 @@ class Layout:
     def units(self) -> int:
         """Values in one row's inputs and in all its activations."""
         return self.inputs + sum(layer.outputs for layer in self.layers)
+
+    @cached_property
+    def widest(self) -> int:
+        """Values in one row's largest activation."""
+        return max(layer.outputs for layer in self.layers)
+
+    @property
+    def block_rows(self) -> int:
+        """Rows to predict at once: enough for quick products, unless each is as large as a convolved photograph."""
+        return max(1, min(_BLOCK_ROWS, _BLOCK_VALUES // self.widest))
 
     @cached_property
     def cost(self) -> int:

@@ -12,13 +12,12 @@ from .network import Network, run
 Fill = Callable[[np.ndarray, Array], object]  # (rows, out) writes those rows' inputs into out
 
 _HUGE = 1e18  # an overflowed logit is reported as this, so that figures stay finite and plainly bad
-_LEAST_BLOCK = 256  # rows
 
 
 class Predictor:
     def __init__(self, layout: Layout, dtype: np.dtype, rows: int, device: Device = NUMPY) -> None:
         """`rows` is how many to expect per call. They are cut into equal blocks that stay in cache."""
-        most = max(_LEAST_BLOCK, device.block_values // max(layer.outputs for layer in layout.layers))
+        most = max(layout.block_rows, device.block_values // layout.widest)
         self.block = -(-rows // -(-rows // most)) if rows else 1
         self.device, self.outputs = device, layout.outputs
         self.theta = zeros(device.xp, (1, layout.size), dtype)

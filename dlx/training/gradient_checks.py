@@ -25,6 +25,12 @@ _REGULARIZERS: dict[str, dict[str, Any]] = {
     "label smoothing": {"regularizer.label_smoothing": 0.2},
     "class weights": {"training.class_weight": {"0": 3}},
 }
+_LAYERS: dict[str, dict[str, Any]] = {
+    "batch norm": {"model.batch_norm": True},
+    "convolution + max pool": {"model.conv": [[3, 2]]},
+    "convolution + batch norm": {"model.conv": [[3], [4, 2]], "model.batch_norm": True, "regularizer.keep_prob": 0.7},
+}
+_IMAGE = (9, 8, 2)
 
 
 def check_config(name: str, config: Config, dataset: Dataset, split: Split, start: WarmStart = COLD) -> GradientCheck:
@@ -42,7 +48,7 @@ def check_everything(overrides: dict[str, Any]) -> list[GradientCheck]:
     for classes, outputs in ((2, "sigmoid"), (3, "softmax")):
         cases += [(f"{outputs} + {loss}", classes, {"model.loss": loss}) for loss in ("cross_entropy", "squared_error")]
     cases += [("regression + squared_error", 0, {}), ("no hidden layer", 3, {"model.layers": []})]
-    cases += [(name, 3, change) for name, change in _REGULARIZERS.items()]
+    cases += [(name, 3, change) for name, change in (_REGULARIZERS | _LAYERS).items()]
 
     checks = []
     for name, classes, change in cases:
@@ -53,5 +59,7 @@ def check_everything(overrides: dict[str, Any]) -> list[GradientCheck]:
         y = np.arange(rows) % classes if classes else rng.standard_normal(rows)
         target = Target("y", tuple(map(str, range(classes))))
         dataset = Dataset(Inputs(columns), target, rng.standard_normal((rows, 4)), y, rows, np.zeros(4))
+        if config.model.conv:
+            dataset = Dataset(Inputs((), _IMAGE), target, rng.standard_normal((rows, *_IMAGE)), y, rows, np.zeros(0))
         checks.append(check_config(name, config, dataset, split_rows(dataset, config.split, [])))
     return checks

@@ -3,16 +3,19 @@
 import contextlib
 import copy
 import hashlib
+import inspect
 import logging
 import threading
 from collections.abc import Callable
 from functools import cache, partial
+from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
 import numba
 import numpy as np
 from numba import types
+from numba.core import cgutils
 from numba.core.caching import FunctionCache, NullCache
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
@@ -74,6 +77,30 @@ def _fetch_add(typing_context: Any, counters: Any, index: Any, amount: Any) -> A
     return types.int64(counters, types.intp, types.int64), generate
 
 
+@intrinsic
+def _copy_values(typing_context: Any, out: Any, at: Any, values: Any, start: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        to = builder.gep(context.make_array(out)(context, builder, arguments[0]).data, [arguments[1]])
+        source = builder.gep(context.make_array(values)(context, builder, arguments[2]).data, [arguments[3]])
+        cgutils.raw_memcpy(builder, to, source, arguments[4], out.dtype.bitwidth // 8)
+
+    return types.void(out, types.intp, values, types.intp, types.intp), generate
+
+
+@intrinsic
+def _flat(typing_context: Any, matrix: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        given = context.make_array(matrix)(context, builder, arguments[0])
+        row = context.make_array(signature.return_type)(context, builder)
+        sizes = {"shape": [given.nitems], "strides": [given.itemsize], "itemsize": given.itemsize}
+        context.populate_array(row, data=given.data, meminfo=None, **sizes)
+        return row._getvalue()
+
+    return matrix.copy(ndim=1)(matrix), generate
+
+
+copy_values: Callable[..., None] = _copy_values  # out[at : at + count] = values[start : start + count], unchecked
+flat: Callable[[np.ndarray], np.ndarray] = _flat  # of a contiguous array. Numba's own ravel needs its runtime.
 contiguous: Callable[[np.ndarray], np.ndarray] = _as_contiguous  # tells the compiler so, of one row of Rows
 fetch_add: Callable[[np.ndarray, int, int], int] = _fetch_add  # counters[index] += amount atomically; the old value
 
@@ -148,6 +175,8 @@ def _description(value: Any, real: Any) -> Any:
     if isinstance(value, FunctionType):
         code, used = value.__code__, [*outside_names(value).values(), *closed_over(value)]
         return code.co_code, code.co_consts, code.co_names, [_description(other, real) for other in used]
+    if isinstance(value, type(_flat)):  # an intrinsic, whose instructions any part of its file may write
+        return value.__name__, Path(inspect.getfile(value.__wrapped__)).read_bytes()
     if isinstance(value, ModuleType) or callable(value):
         return value.__name__, getattr(value, "_fields", None)
     return value

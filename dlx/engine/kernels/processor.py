@@ -8,11 +8,13 @@ import numpy as np
 
 from ..activations import Activation
 from ..arrays import Array, Operation, Value, padded
+from ..channels import Sweep
+from ..convolution import Grid
 from ..device import Device, Labels, Span
 from ..dropout import Dropout
 from ..losses import Objective
 from ..updates import Rule, Step
-from . import jit, loops
+from . import convolution, jit, loops, sweeps
 from .team import Team
 
 # The least that is worth handing to another thread: multiplications of a product, and values of any other pass.
@@ -55,6 +57,17 @@ class Processor(Device):
 
     def differentiate(self, da: Array, slope: Array, db: Array) -> Operation:
         return jit.bind(loops.differentiate, da.dtype, da, slope, db)
+
+    def convolve(self, grid: Grid, x: Array, W: Array, z: Array, winners: Array | None) -> Operation:
+        return convolution.convolve(self.team, self._cut_images(grid, x, W), grid, x, W, z, winners)
+
+    def convolve_back(
+        self, grid: Grid, x: Array, W: Array, dz: Array, winners: Array | None, dW: Array, dx: Array | None
+    ) -> Operation:
+        return convolution.convolve_back(self.team, self._cut_images(grid, x, W), grid, x, W, dz, winners, dW, dx)
+
+    def sweep(self, job: Sweep) -> Operation:
+        return sweeps.sweep(self.team, self._cut(job.z.shape[1], job.z[0].size // _PIECE_VALUES, aligned=False), job)
 
     def output_delta(self, objective: Objective, z: Array, labels: Labels, out: Array) -> Operation:
         members, rows, outputs = z.shape
@@ -111,9 +124,15 @@ class Processor(Device):
         """Filling rows is not worth starting threads for, and comes out the same however it is cut."""
         return self._cut(len(out), out.size // _PIECE_VALUES if self.team.at_work else 1)
 
-    def _cut(self, length: int, most: int) -> list[slice]:
-        """About equal pieces, each starting on a cache line."""
+    def _cut_images(self, grid: Grid, x: Array, W: Array) -> list[slice]:
+        images = x.shape[1]
+        return self._cut(images, images * grid.height * grid.width * W[0].size // _PIECE_WORK, aligned=False)
+
+    def _cut(self, length: int, most: int, aligned: bool = True) -> list[slice]:
+        """About equal pieces. If they are `aligned`, each starts on a cache line."""
         if (count := min(self.team.threads, most)) < 2:
             return [slice(0, length)]
-        edges = {min(length, padded(length * piece // count)) for piece in range(count + 1)}
+        edges = {length * piece // count for piece in range(count + 1)}
+        if aligned:
+            edges = {min(length, padded(edge)) for edge in edges}
         return [slice(start, stop) for start, stop in pairwise(sorted(edges))]

@@ -1,6 +1,15 @@
 """The kinds of layer. A new one is a file here, and a line in LAYERS."""
 
+from .conv import Conv
 from .dense import Dense, ScaledDense
 from .layer import Layer
+from .normalised_dense import NormalisedDense, ScaledNormalisedDense
 
-LAYERS: dict[str, type[Layer]] = {"dense": Dense, "scaled_dense": ScaledDense}  # by the name that a saved model uses
+# By the name that a saved model uses.
+LAYERS: dict[str, type[Layer]] = {
+    "dense": Dense,
+    "scaled_dense": ScaledDense,
+    "normalised_dense": NormalisedDense,
+    "scaled_normalised_dense": ScaledNormalisedDense,
+    "conv": Conv,
+}

@@ -9,8 +9,6 @@ from ..activations import ACTIVATIONS
 from ..arrays import Array, Graph, Operation, Value, transposed
 from .layer import Idle, Layer, Parameter, Role, Workspace
 
-_NO_GRADIENT = 1e-6  # as a slope
-
 
 @dataclass(frozen=True)
 class Dense(Layer):
@@ -42,10 +40,14 @@ class Dense(Layer):
             yield device.activate(f, z, b)  # a = f(z + b)
 
     def backward(self, work: Workspace) -> Iterator[Operation]:
-        device, W, slope = work.device, work.parameters["W"], work.buffer("slope", like=work.a)
-        dW, db, dz = work.gradients["W"], work.gradients["b"], work.da  # dz takes da's place
+        slope, db, dz = work.buffer("slope", like=work.a), work.gradients["b"], work.da  # dz takes da's place
 
-        yield device.differentiate(work.da, slope, db)  # dz = da ⊙ mask ⊙ f′(z + b), and db = Σ dz
+        yield work.device.differentiate(work.da, slope, db)  # dz = da ⊙ mask ⊙ f′(z + b), and db = Σ dz
+        yield from self._through_product(work, dz)
+
+    def _through_product(self, work: Workspace, dz: Array) -> Iterator[Operation]:
+        device, W, dW = work.device, work.parameters["W"], work.gradients["W"]
+
         yield device.product(transposed(work.x), dz, out=dW)  # dW = xᵀ·dz
         if work.dx is not None:
             yield device.product(dz, transposed(W), out=work.dx)  # dx = dz·Wᵀ
@@ -57,14 +59,12 @@ class Dense(Layer):
         return work.a > 0 if ACTIVATIONS[self.activation].kinked else None
 
     def idle(self, work: Workspace) -> Idle:
-        slope = work.buffer("slope", like=work.a)
-        dead = np.abs(slope).max(axis=1) < _NO_GRADIENT
-        return Idle(float(dead.mean()), float((slope < ACTIVATIONS[self.activation].saturated_below).mean()))
+        return Idle.of(work.buffer("slope", like=work.a), ACTIVATIONS[self.activation])
 
 
 @dataclass(frozen=True)
 class ScaledDense(Dense):
-    """A first layer that also learns how much each input matters: input i is multiplied by exp(speed·s[i])."""
+    """A layer that also learns how much each input matters: input i is multiplied by exp(speed·s[i])."""
 
     speed: float = 1.0
 
@@ -82,6 +82,8 @@ class ScaledDense(Dense):
         yield from super().backward(self._scaled(work))
         # Scaling an input is scaling its row of W, so ds needs no product of its own.
         yield lambda: xp.multiply(self.speed, xp.einsum("kij,kij->ki", dW, W), out=ds)
+        if work.dx is not None:  # so far it is the gradient of the scaled inputs
+            yield lambda: xp.multiply(work.dx, xp.exp(self.speed * work.parameters["s"][:, None]), out=work.dx)
 
     def folded(self, parameters: Mapping[str, np.ndarray]) -> tuple[Layer, Mapping[str, np.ndarray]]:
         W = parameters["W"] * np.exp(self.speed * parameters["s"])[..., None]

@@ -4,13 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..activations import Activation
 from ..arrays import Array, Graph, Operation, Value, zeros
 from ..device import Device
 from ..dropout import Dropout
+
+_NO_GRADIENT = 1e-6  # as a slope
 
 
 class Role(IntEnum):
@@ -32,6 +35,12 @@ class Idle(NamedTuple):
     dead: float = 0.0  # share of units that pass no gradient on any row
     saturated: float = 0.0  # share of outputs on a flat end of the curve
 
+    @classmethod
+    def of(cls, slope: np.ndarray, activation: Activation) -> "Idle":
+        """From the activation's slope (K, rows, units)."""
+        dead = np.abs(slope).max(axis=1) < _NO_GRADIENT
+        return cls(float(dead.mean()), float((slope < activation.saturated_below).mean()))
+
 
 @dataclass
 class Workspace:
@@ -47,10 +56,10 @@ class Workspace:
     dx: Array = None  # ∂J/∂x, which the first layer has no use for
     _buffers: dict[str, Array] = field(default_factory=dict)
 
-    def buffer(self, name: str, like: Array) -> Array:
+    def buffer(self, name: str, like: Array, shape: tuple[int, ...] = (), dtype: Any = None) -> Array:
         """Working memory, the same each time it is asked for."""
         if name not in self._buffers:
-            self._buffers[name] = zeros(self.device.xp, like.shape, like.dtype)
+            self._buffers[name] = zeros(self.device.xp, shape or like.shape, dtype or like.dtype)
         return self._buffers[name]
 
 
@@ -72,6 +81,11 @@ class Layer(ABC):
     @abstractmethod
     def cost(self) -> int:
         """Multiplications in one row's forward pass."""
+
+    @property
+    def positions(self) -> int:
+        """At how many places in a row each unit is applied: a convolution's channels are its units."""
+        return 1
 
     @abstractmethod
     def forward(self, work: Workspace, training: bool) -> Iterator[Operation]:
@@ -96,3 +110,7 @@ class Layer(ABC):
     def idle(self, work: Workspace) -> Idle:
         """After a training pass."""
         return Idle()
+
+    def adopt_statistics(self, work: Workspace) -> None:
+        """After a forward pass for predicting: make a training pass on these rows give the same outputs."""
+        return

@@ -1,0 +1,167 @@
+"""A matrix product whose left factor is never stored: left[i, t] = values[starts[i] + steps[t]].
+
+That is what a convolution's patches are. The result is made a tile at a time, a few rows by a few vectors, which
+stays in registers while its terms are summed. Numba cannot be told to do so, so the tile is written in LLVM's
+portable vector instructions, and LLVM picks the processor's own.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic
+from numpy import ndarray
+
+_FUSED = ("contract",)  # lets a multiplication and an addition become one instruction
+
+
+class Registers(NamedTuple):
+    """The processor's vector registers."""
+
+    number: int
+    size: int  # in bytes
+
+
+@cache
+def registers() -> Registers:
+    target, _, features = cpu_target.target_context.codegen().magic_tuple()
+    if not target.startswith("x86"):
+        return Registers(32, 16)
+    return Registers(32, 64) if "+avx512f" in features else Registers(16, 32 if "+avx" in features else 16)
+
+
+def multiplying(columns: int, dtype: np.dtype, adds: bool = False) -> Callable[..., None]:
+    """The product for a right factor of this many columns. It overwrites `out`, unless it `adds` to it."""
+    widest_that_fits = 2 ** (columns.bit_length() - 1)
+    return _multiplying(min(registers().size // dtype.itemsize, widest_that_fits), registers().number, adds)
+
+
+@cache
+def _multiplying(lanes: int, register_count: int, adds: bool) -> Callable[..., None]:
+    # Besides the tile, the registers must hold one of its rows of the right factor, and one value of the left.
+    rows, rows_of_wide = (8, 8) if register_count >= 32 else (6, 4)
+
+    def multiply(values: ndarray, starts: ndarray, steps: ndarray, right: ndarray, out: ndarray, width: int) -> None:
+        """out (starts, width) = left·right, for right (steps, width). Both are read as flat arrays."""
+        column = 0
+        while column < width:
+            vectors = (width - column + lanes - 1) // lanes
+            if vectors == 1:
+                for row in range(0, len(starts), 8):
+                    tile(values, starts, steps, right, out, width, row, column, 8, 1, lanes, adds)
+                column += lanes
+            elif vectors == 2 or vectors == 4:
+                for row in range(0, len(starts), rows):
+                    tile(values, starts, steps, right, out, width, row, column, rows, 2, lanes, adds)
+                column += 2 * lanes
+            else:
+                for row in range(0, len(starts), rows_of_wide):
+                    tile(values, starts, steps, right, out, width, row, column, rows_of_wide, 3, lanes, adds)
+                column += 3 * lanes
+
+    return multiply
+
+
+class _Instructions:
+    """Writes LLVM's instructions for vectors of `lanes` numbers."""
+
+    def __init__(self, builder: Any, number: Any, lanes: int) -> None:
+        self.builder, self.lanes, self.vector = builder, lanes, ir.VectorType(number, lanes)
+        self.zeros = self.vector(None)
+
+    def element(self, pointer: Any, index: Any) -> Any:
+        return self.builder.load(self.builder.gep(pointer, [index]))
+
+    def load(self, pointer: Any, index: Any) -> Any:
+        return self.builder.load(self._address(pointer, index), align=1)
+
+    def store(self, vector: Any, pointer: Any, index: Any) -> None:
+        self.builder.store(vector, self._address(pointer, index), align=1)
+
+    def broadcast(self, value: Any) -> Any:
+        kind, index = ir.VectorType(value.type, self.lanes), ir.IntType(32)
+        first = self.builder.insert_element(kind(None), value, index(0))
+        return self.builder.shuffle_vector(first, first, ir.VectorType(index, self.lanes)(None))
+
+    def add_product(self, total: Any, left: Any, right: Any) -> None:
+        product = self.builder.fmul(left, right, flags=_FUSED)
+        self.builder.store(self.builder.fadd(self.builder.load(total), product, flags=_FUSED), total)
+
+    def without_first(self, count: Any, vector: Any) -> Any:
+        """With zeros in the first `count` lanes."""
+        index = ir.IntType(32)
+        numbers = ir.VectorType(index, self.lanes)(list(range(self.lanes)))
+        kept = self.builder.icmp_signed(">=", numbers, self.broadcast(self.builder.trunc(count, index)))
+        return self.builder.select(kept, vector, self.zeros)
+
+    def at_most(self, value: Any, limit: Any) -> Any:
+        return self.builder.select(self.builder.icmp_signed("<", value, limit), value, limit)
+
+    def _address(self, pointer: Any, index: Any) -> Any:
+        return self.builder.bitcast(self.builder.gep(pointer, [index]), self.vector.as_pointer())
+
+
+def _write_tile(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    """A tile that would overhang `out` repeats its last row, and moves its last vector back to end at the edge."""
+    values, starts, steps, right, out = (
+        context.make_array(kind)(context, builder, array)
+        for kind, array in zip(signature.args[:5], arguments, strict=False)
+    )
+    width, first_row, first_column = arguments[5:8]
+    height, vectors, lanes, adds = (kind.literal_value for kind in signature.args[8:])
+    code, whole = _Instructions(builder, context.get_data_type(signature.args[0].dtype), lanes), first_row.type
+
+    rows = [builder.add(first_row, whole(row)) for row in range(height)]
+    last_row, last_column = builder.sub(starts.nitems, whole(1)), builder.sub(width, whole(lanes))
+    lefts = [builder.gep(values.data, [code.element(starts.data, code.at_most(row, last_row))]) for row in rows]
+    wanted_columns = [builder.add(first_column, whole(vector * lanes)) for vector in range(vectors)]
+    columns = [*wanted_columns[:-1], code.at_most(wanted_columns[-1], last_column)]
+    totals = [[cgutils.alloca_once_value(builder, code.zeros) for _ in columns] for _ in rows]
+
+    with cgutils.for_range(builder, steps.nitems) as term:
+        step, line = code.element(steps.data, term.index), builder.gep(right.data, [builder.mul(term.index, width)])
+        factors = [code.load(line, column) for column in columns]
+        for left, row_totals in zip(lefts, totals, strict=True):
+            value = code.broadcast(code.element(left, step))
+            for total, factor in zip(row_totals, factors, strict=True):
+                code.add_product(total, value, factor)
+
+    repeated_lanes = builder.sub(wanted_columns[-1], columns[-1])
+    for row, row_totals in zip(rows, totals, strict=True):
+        with builder.if_then(builder.icmp_signed("<=", row, last_row), likely=True):
+            line = builder.gep(out.data, [builder.mul(row, width)])
+            for column, total in zip(columns, row_totals, strict=True):
+                result = builder.load(total)
+                if adds:
+                    new = code.without_first(repeated_lanes, result) if column is columns[-1] else result
+                    result = builder.fadd(code.load(line, column), new)
+                code.store(result, line, column)
+
+
+@intrinsic(prefer_literal=True)
+def _tile(
+    typing_context: Any,
+    values: Any,
+    starts: Any,
+    steps: Any,
+    right: Any,
+    out: Any,
+    width: Any,
+    row: Any,
+    column: Any,
+    height: Any,
+    vectors: Any,
+    lanes: Any,
+    adds: Any,
+) -> Any:
+    """The last four must be constants."""
+    arrays = values, starts, steps, right, out
+    return types.void(*arrays, types.intp, types.intp, types.intp, height, vectors, lanes, adds), _write_tile
+
+
+tile: Callable[..., None] = _tile
