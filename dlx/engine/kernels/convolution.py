@@ -1,8 +1,10 @@
-"""Convolution and max pooling as compiled loops, a few images at a time so that they stay in cache.
+"""Convolution and max pooling as compiled loops. Each piece of the work is some of the batch's images.
 
 One product serves all three passes, and reads its patches from the framed images where they lie:
 
     z = patches(x)·W        dW = patches(x)ᵀ·dz        dx = patches(dz)·flipped(W)
+
+Behind a pool three quarters of dz is zero, and dW is quicker as a sum of the winners' patches alone.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,198 +12,198 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy import maximum, ndarray, where
+from numpy import ndarray
 
 from ..arrays import Operation, zeros
 from ..convolution import POOL, TAPS, Grid, flipped
 from . import jit
-from .jit import copy_values, flat
+from .frames import Frames, find_winners, pool, put_in_frames, room_for_quarters, unpool
+from .jit import flat
 from .team import Team
-from .tiles import multiplying
+from .tiles import lanes_for, multiplying, winning_patches
 
-_BLOCK_PIXELS = 256  # in a block of small images, and in one sum for dW
+Loop = Callable[..., None]
 
-
-def convolve(
-    team: Team, pieces: Sequence[slice], grid: Grid, x: ndarray, W: ndarray, z: ndarray, winners: ndarray | None
-) -> Operation:
-    """Each piece is some of the images."""
-    channels_in, channels_out = W.shape[3:]
-    loop, calls = _convolving(multiplying(channels_out, z.dtype)), []
-    for at in pieces:
-        inputs, product = _frames_for_x(grid, channels_in, z.dtype), _room_for_product(grid, channels_out, z.dtype)
-        for k in range(len(x)):
-            own = x[k, at], W[k].reshape(-1, channels_out), z[k, at], _winners_of(winners, k, at)
-            calls.append(jit.bind(loop, z.dtype, *own, int(grid.pooled), product, *inputs))
-    return _member_by_member(team, calls, len(x))
+_PIXELS_AT_ONCE, _POOLS_AT_ONCE = 256, 32  # in one sum for dW, so that what it reads stays in cache
+_FEW_CHANNELS = 8  # fewer leave a vector along the input channels mostly empty
+_NO_POOL = np.empty((0, 0), np.uint8)  # as winners
 
 
-def convolve_back(
-    team: Team,
-    pieces: Sequence[slice],
-    grid: Grid,
-    x: ndarray,
-    W: ndarray,
-    dz: ndarray,
-    winners: ndarray | None,
-    dW: ndarray,
-    dx: ndarray | None,
-) -> Operation:
-    members, dtype, (channels_in, channels_out) = len(x), dz.dtype, W.shape[3:]
-    shares = zeros(np, (members, len(pieces), *W.shape[1:]), dtype)  # each piece's part of dW
-    turned = zeros(np, flipped(W).shape, dtype)
-    # A first layer has no dx, and its few input channels should not cost a loop of their own.
-    for_dx = multiplying(channels_out if dx is None else channels_in, dtype)
-    loop, calls = _convolving_back(multiplying(channels_out, dtype, adds=True), for_dx), []
-    for number, at in enumerate(pieces):
-        inputs, product = _frames_for_x(grid, channels_in, dtype), _room_for_product(grid, channels_out, dtype)
-        outputs = _frames(grid, channels_out, dtype, places=grid.centres(), run=1, centres=grid.pixels())
-        for k in range(members):
-            given = x[k, at], turned[k].reshape(-1, channels_in), dz[k, at], _winners_of(winners, k, at)
-            wanted = shares[k, number].reshape(-1, channels_out), x[k, :0] if dx is None else dx[k, at]
-            calls.append(jit.bind(loop, dtype, *given, *wanted, int(grid.pooled), product, *inputs, *outputs))
-    in_pieces = _member_by_member(team, calls, members)
+class Convolution:
+    """Binds the passes of one layer. W is (K, 3, 3, in, out), and the other arrays are (K, images, values)."""
 
-    def convolve_back() -> None:
-        if dx is not None:
-            turned[...] = flipped(W)
-        in_pieces()
-        shares.sum(axis=1, out=dW)
+    def __init__(self, team: Team, pieces: Sequence[slice], grid: Grid, W: ndarray, winners: ndarray | None) -> None:
+        self.team, self.pieces, self.grid, self.W, self.winners = team, pieces, grid, W, winners
+        self.members, _, _, self.channels_in, self.channels_out = W.shape
+        self.dtype = W.dtype
 
-    return convolve_back
+    def forward(self, x: ndarray, z: ndarray) -> Operation:
+        def arguments(k: int, at: slice) -> tuple[Any, ...]:
+            W = self.W[k].reshape(-1, self.channels_out)
+            return x[k, at], _NO_POOL, W, z[k, at], int(self.grid.pooled), self._winners(k, at)
 
+        loop = _convolving(multiplying(self.channels_out, self.dtype))
+        return self._in_pieces(loop, arguments, lambda: (self._quarters(), *self._x_frames(self.grid.centres())))
 
-def _member_by_member(team: Team, calls: Sequence[Operation], members: int) -> Operation:
-    """The calls are listed piece by piece. Members take turns, since they share each piece's working memory."""
-    turns = [team.sharing(calls[k::members]) for k in range(members)]
-    return turns[0] if members == 1 else lambda: [turn() for turn in turns]
+    def input_gradient(self, dz: ndarray, dx: ndarray) -> Operation:
+        grid, turned = self.grid, zeros(np, flipped(self.W).shape, self.dtype)
 
+        def arguments(k: int, at: slice) -> tuple[Any, ...]:
+            return dz[k, at], self._winners(k, at), turned[k].reshape(-1, self.channels_in), dx[k, at], 0, _NO_POOL
 
-def _winners_of(winners: ndarray | None, member: int, at: slice) -> ndarray:
-    """A loop takes an empty array for none."""
-    return np.empty((0, 0), np.uint8) if winners is None else winners[member, at]
+        def room() -> tuple[ndarray, ...]:
+            runs = grid.centres() if grid.pooled else grid.pixels()[:: grid.width]
+            return self._quarters(), *Frames.of(grid, self.channels_out, self.dtype, runs, grid.pixels())
 
+        in_pieces = self._in_pieces(_convolving(multiplying(self.channels_in, self.dtype)), arguments, room)
 
-def _block_images(grid: Grid) -> int:
-    return max(1, _BLOCK_PIXELS // (grid.height * grid.width))
+        def input_gradient() -> None:
+            turned[...] = flipped(self.W)
+            in_pieces()
 
+        return input_gradient
 
-def _room_for_product(grid: Grid, channels: int, dtype: np.dtype) -> ndarray:
-    """A block's convolution before it is pooled, or the gradient of that."""
-    return zeros(np, (_block_images(grid), len(grid.centres()) * channels), dtype)
+    def weight_gradient(self, x: ndarray, dz: ndarray, dW: ndarray) -> Operation:
+        by_winners = self.grid.pooled and self.channels_in >= _FEW_CHANNELS
+        # Winners' patches are summed an output channel at a time, so that axis comes first.
+        ordered = dW.transpose(0, 4, 1, 2, 3) if by_winners else dW
+        shares = zeros(np, (len(self.pieces), *ordered.shape), self.dtype)  # each piece's part of dW
 
+        def arguments(k: int, at: slice) -> tuple[Any, ...]:
+            return x[k, at], dz[k, at], self._winners(k, at), shares[self.pieces.index(at), k].ravel()
 
-def _frames_for_x(grid: Grid, channels: int, dtype: np.dtype) -> tuple[ndarray, ...]:
-    return _frames(grid, channels, dtype, places=grid.pixels(), run=grid.width, centres=grid.centres())
+        if by_winners:
+            centres = self.grid.centres().reshape(POOL, -1)
+            corners = self.channels_in * (centres[:, 0] - centres[0, 0])
+            loop = _summing_winners(lanes_for(self.channels_in, self.dtype))
+            in_pieces = self._in_pieces(loop, arguments, lambda: (corners, *self._x_frames(centres[0])))
+        else:
+            loop = _summing_patches(multiplying(self.channels_out, self.dtype, adds=True))
+            in_pieces = self._in_pieces(
+                loop, arguments, lambda: (self._quarters(), *self._x_frames(self.grid.centres()))
+            )
 
+        def weight_gradient() -> None:
+            in_pieces()
+            for share in shares[1:]:
+                shares[0] += share
+            ordered[...] = shares[0]
 
-def _frames(
-    grid: Grid, channels: int, dtype: np.dtype, places: ndarray, run: int, centres: ndarray
-) -> tuple[ndarray, ...]:
-    """Framed images for a block, and three tables of places in them, counted in values.
+        return weight_gradient
 
-    They say where each run of an image's pixels goes, where each of the block's patches is centred, and how far each
-    value of a patch is from there.
-    """
-    frames = zeros(np, (_block_images(grid), grid.framed_pixels * channels), dtype)
-    block_centres = grid.framed_pixels * np.arange(len(frames))[:, None] + centres
-    taps = (channels * grid.taps()[:, None] + np.arange(channels)).reshape(TAPS * channels)
-    return frames, channels * places[::run], channels * block_centres.ravel(), taps
+    def _in_pieces(
+        self, loop: Loop, arguments: Callable[[int, slice], tuple[Any, ...]], room: Callable[[], tuple[ndarray, ...]]
+    ) -> Operation:
+        """The loop takes a member's arguments for a piece, then the piece's working memory. Members take turns."""
+        rooms = [(at, room()) for at in self.pieces]
+        turns = [
+            self.team.sharing([jit.bind(loop, self.dtype, *arguments(k, at), *own) for at, own in rooms])
+            for k in range(self.members)
+        ]
+        return lambda: [turn() for turn in turns]
+
+    def _winners(self, member: int, at: slice) -> ndarray:
+        return _NO_POOL if self.winners is None else self.winners[member, at]
+
+    def _quarters(self) -> ndarray:
+        return room_for_quarters(self.grid, self.channels_out, self.dtype)
+
+    def _x_frames(self, centres: ndarray) -> Frames:
+        return Frames.of(self.grid, self.channels_in, self.dtype, self.grid.pixels()[:: self.grid.width], centres)
 
 
 @cache
-def _convolving(multiply: Any) -> Callable[..., None]:
+def _convolving(multiply: Any) -> Loop:
     def convolve(
         x: ndarray,
+        x_winners: ndarray,
         W: ndarray,
         z: ndarray,
-        winners: ndarray,
         pooled: int,
-        product: ndarray,
+        z_winners: ndarray,
+        quarters: ndarray,
         frames: ndarray,
         runs: ndarray,
         centres: ndarray,
         taps: ndarray,
     ) -> None:
+        """Going forward it may pool z, and going back it may unpool x."""
         patches_each = len(centres) // len(frames)
         for first in range(0, len(x), len(frames)):
             count = min(len(frames), len(x) - first)
-            _frame(x[first : first + count], runs, frames)
-            multiply(frames, centres[: count * patches_each], taps, W, product if pooled else z[first:], W.shape[1])
+            for image in range(count if len(x_winners) else 0):
+                unpool(x[first + image], x_winners[first + image], quarters[image])
+            put_in_frames(quarters[:count] if len(x_winners) else x[first : first + count], runs, frames)
+            multiply(frames, centres[: count * patches_each], taps, W, quarters if pooled else z[first:], W.shape[1])
             for image in range(count if pooled else 0):
-                _pool(product[image], z[first + image])
-                if len(winners):
-                    _find_winners(product[image], z[first + image], winners[first + image])
+                pool(quarters[image], z[first + image])
+                if len(z_winners):
+                    find_winners(quarters[image], z[first + image], z_winners[first + image])
 
     return convolve
 
 
 @cache
-def _convolving_back(add_product: Any, multiply: Any) -> Callable[..., None]:
-    def convolve_back(
+def _summing_patches(add_product: Any) -> Loop:
+    def sum_patches(
         x: ndarray,
-        turned: ndarray,
         dz: ndarray,
         winners: ndarray,
         dW: ndarray,
-        dx: ndarray,
-        pooled: int,
-        product: ndarray,
+        quarters: ndarray,
         frames: ndarray,
         runs: ndarray,
         centres: ndarray,
         taps: ndarray,
-        dz_frames: ndarray,
-        dz_runs: ndarray,
-        dz_centres: ndarray,
-        dz_taps: ndarray,
     ) -> None:
-        patches_each, pixels_each = len(centres) // len(frames), len(dz_centres) // len(frames)
-        channels_in, channels_out = turned.shape[1], dW.shape[1]
-        for row in range(len(dW)):
-            for column in range(channels_out):
-                dW[row, column] = 0.0
+        """dW is (3, 3, in, out), flat."""
+        patches_each, channels_out = len(centres) // len(frames), len(dW) // len(taps)
+        _clear(dW)
         for first in range(0, len(x), len(frames)):
             count = min(len(frames), len(x) - first)
-            for image in range(count if pooled else 0):
-                _unpool(dz[first + image], winners[first + image], product[image])
-            d_product = product[:count] if pooled else dz[first : first + count]
+            put_in_frames(x[first : first + count], runs, frames)
+            for image in range(count if len(winners) else 0):
+                unpool(dz[first + image], winners[first + image], quarters[image])
+            gradients = flat(quarters if len(winners) else dz[first:])
+            for start in range(0, count * patches_each, _PIXELS_AT_ONCE):
+                some = centres[start : min(start + _PIXELS_AT_ONCE, count * patches_each)]
+                add_product(frames, taps, some, gradients[start * channels_out :], dW, channels_out)
 
-            _frame(x[first : first + count], runs, frames)
-            for start in range(0, count * patches_each, _BLOCK_PIXELS):
-                some = centres[start : min(start + _BLOCK_PIXELS, count * patches_each)]
-                add_product(frames, taps, some, flat(d_product)[start * channels_out :], dW, channels_out)
-            if len(dx):
-                _frame(d_product, dz_runs, dz_frames)
-                multiply(dz_frames, dz_centres[: count * pixels_each], dz_taps, turned, dx[first:], channels_in)
-
-    return convolve_back
+    return sum_patches
 
 
-def _frame(images: ndarray, runs: ndarray, frames: ndarray) -> None:
-    length = images.shape[1] // len(runs)
-    for image in range(len(images)):
-        for run in range(len(runs)):
-            copy_values(frames[image], runs[run], images[image], run * length, length)
+@cache
+def _summing_winners(lanes: int) -> Loop:
+    def sum_winners(
+        x: ndarray,
+        dz: ndarray,
+        winners: ndarray,
+        dW: ndarray,
+        corners: ndarray,
+        frames: ndarray,
+        runs: ndarray,
+        pools: ndarray,
+        taps: ndarray,
+    ) -> None:
+        """dW is (out, 3, 3, in), flat. `pools` has each pool's first pixel, and `corners` the way to all four."""
+        pools_each, channels_in, channels_out = len(pools) // len(frames), len(taps) // TAPS, len(dW) // len(taps)
+        _clear(dW)
+        for first in range(0, len(x), len(frames)):
+            count = min(len(frames), len(x) - first)
+            put_in_frames(x[first : first + count], runs, frames)
+            gradients, won = flat(dz[first:]), flat(winners[first:])
+            for start in range(0, count * pools_each, _POOLS_AT_ONCE):
+                some = pools[start : min(start + _POOLS_AT_ONCE, count * pools_each)]
+                for channel in range(channels_out):
+                    at, out = start * channels_out + channel, dW[channel * len(taps) :]
+                    for column in range(0, channels_in, lanes):
+                        winning_patches(
+                            frames, some, corners, taps, gradients[at:], won[at:], out, channels_out, column, lanes
+                        )
+
+    return sum_winners
 
 
-def _pool(quarters: ndarray, z: ndarray) -> None:
-    size = len(z)
-    first, second, third, fourth = quarters, quarters[size:], quarters[2 * size :], quarters[3 * size :]
-    for i in range(size):
-        z[i] = maximum(maximum(first[i], second[i]), maximum(third[i], fourth[i]))
-
-
-def _find_winners(quarters: ndarray, z: ndarray, winners: ndarray) -> None:
-    """Of equals, the first wins."""
-    size = len(z)
-    first, second, third = quarters, quarters[size:], quarters[2 * size :]
-    for i in range(size):
-        winners[i] = where(first[i] == z[i], 0, where(second[i] == z[i], 1, where(third[i] == z[i], 2, 3)))
-
-
-def _unpool(dz: ndarray, winners: ndarray, quarters: ndarray) -> None:
-    for number in range(POOL):
-        quarter = quarters[number * len(dz) :]
-        for i in range(len(dz)):
-            quarter[i] = where(winners[i] == np.uint8(number), dz[i], 0.0)
+def _clear(values: ndarray) -> None:
+    for i in range(len(values)):
+        values[i] = 0.0

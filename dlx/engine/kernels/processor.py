@@ -14,7 +14,8 @@ from ..device import Device, Labels, Span
 from ..dropout import Dropout
 from ..losses import Objective
 from ..updates import Rule, Step
-from . import convolution, jit, loops, sweeps
+from . import jit, loops, sweeps
+from .convolution import Convolution
 from .team import Team
 
 # The least that is worth handing to another thread: multiplications of a product, and values of any other pass.
@@ -59,12 +60,14 @@ class Processor(Device):
         return jit.bind(loops.differentiate, da.dtype, da, slope, db)
 
     def convolve(self, grid: Grid, x: Array, W: Array, z: Array, winners: Array | None) -> Operation:
-        return convolution.convolve(self.team, self._cut_images(grid, x, W), grid, x, W, z, winners)
+        return Convolution(self.team, self._cut_images(grid, x, W), grid, W, winners).forward(x, z)
 
     def convolve_back(
         self, grid: Grid, x: Array, W: Array, dz: Array, winners: Array | None, dW: Array, dx: Array | None
     ) -> Operation:
-        return convolution.convolve_back(self.team, self._cut_images(grid, x, W), grid, x, W, dz, winners, dW, dx)
+        convolution = Convolution(self.team, self._cut_images(grid, x, W), grid, W, winners)
+        passes = [convolution.weight_gradient(x, dz, dW), *([] if dx is None else [convolution.input_gradient(dz, dx)])]
+        return lambda: [each() for each in passes]
 
     def sweep(self, job: Sweep) -> Operation:
         return sweeps.sweep(self.team, self._cut(job.z.shape[1], job.z[0].size // _PIECE_VALUES, aligned=False), job)
