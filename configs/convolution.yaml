@@ -5,7 +5,7 @@ data:
 split:
   ratios: 1:4                # few training images, and a large dev set to see the difference
 model:
-  conv: [[32, 32]]
+  conv: [[64, 64]]
   layers: []
   batch_norm: true
 regularizer:
@@ -14,7 +14,8 @@ regularizer:
 training:
   epochs: 40
   batch_size: 32
-  learning_rate: 0.005
+  learning_rate: 0.01
   schedule: cosine
 early_stopping:
   patience: null
+  restore_best: false

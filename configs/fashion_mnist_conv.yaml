@@ -14,7 +14,7 @@ regularizer:
   weight_decay: 0.05
   label_smoothing: 0.1
 training:
-  epochs: 6
+  epochs: 9
   learning_rate: 0.006
   betas: [0.9, 0.99]
   schedule: cosine

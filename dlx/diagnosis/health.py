@@ -8,6 +8,7 @@ from ..engine.initializers import LIBRARY_NAMES, suited_initializer
 from ..training.layouts import hidden_activations
 
 _FACTOR = 100  # by which a signal must shrink or grow across the hidden layers
+_NORMALISED_FACTOR = 10_000  # batch norm itself grows the gradient by about a quarter a layer, until training starts
 _DEEP = 6  # hidden layers, from which batch norm is worth naming as a cure
 
 
@@ -22,7 +23,8 @@ def health_findings(config: Config, start: Sequence[LayerHealth], kept: Sequence
     first, last = start[0], start[-2]
     # An output layer that starts at zero sends no gradient back yet. The activations shrink or grow alike.
     growth = first.signal / last.signal if last.signal else last.activation_spread / (first.activation_spread or 1)
-    if len(start) > 2 and not 1 / _FACTOR < growth < _FACTOR:
+    most = _NORMALISED_FACTOR if config.model.batch_norm else _FACTOR
+    if len(start) > 2 and not 1 / _FACTOR < growth < most:
         name = "Vanishing" if growth < 1 else "Exploding"
         findings.append(
             f"{name} gradients: at the start, the gradient at layer 1 is {growth:.1e} times that at "
