@@ -8,7 +8,7 @@ Behind a pool three quarters of dz is zero, and dW is quicker as a sum of the wi
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from numpy import ndarray
 
 from ..arrays import Operation, zeros
 from ..convolution import POOL, TAPS, Grid, flipped
+from ..network import run
 from . import jit
 from .frames import Frames, find_winners, pool, put_in_frames, room_for_quarters, unpool
 from .jit import flat
@@ -100,7 +101,7 @@ class Convolution:
             self.team.sharing([jit.bind(loop, self.dtype, *arguments(k, at), *own) for at, own in rooms])
             for k in range(self.members)
         ]
-        return lambda: [turn() for turn in turns]
+        return partial(run, turns)
 
     def _winners(self, member: int, at: slice) -> ndarray:
         return _NO_POOL if self.winners is None else self.winners[member, at]

@@ -13,6 +13,7 @@ from ..convolution import Grid
 from ..device import Device, Labels, Span
 from ..dropout import Dropout
 from ..losses import Objective
+from ..network import run
 from ..updates import Rule, Step
 from . import jit, loops, sweeps
 from .convolution import Convolution
@@ -67,7 +68,7 @@ class Processor(Device):
     ) -> Operation:
         convolution = Convolution(self.team, self._cut_images(grid, x, W), grid, W, winners)
         passes = [convolution.weight_gradient(x, dz, dW), *([] if dx is None else [convolution.input_gradient(dz, dx)])]
-        return lambda: [each() for each in passes]
+        return partial(run, passes)
 
     def sweep(self, job: Sweep) -> Operation:
         return sweeps.sweep(self.team, self._cut(job.z.shape[1], job.z[0].size // _PIECE_VALUES, aligned=False), job)

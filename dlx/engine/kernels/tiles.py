@@ -1,8 +1,11 @@
-"""A matrix product whose left factor is never stored: left[i, t] = values[starts[i] + steps[t]].
+"""The innermost loops of a convolution. Each sums a tile of its result, a few vectors, in the processor's registers.
 
-That is what a convolution's patches are. The result is made a tile at a time, a few rows by a few vectors, which
-stays in registers while its terms are summed. Numba cannot be told to do so, so the tile is written in LLVM's
-portable vector instructions, and LLVM picks the processor's own.
+Numba cannot be told to do so, so the tiles are written in LLVM's portable vector instructions, and LLVM picks the
+processor's own. There are two:
+
+- `tile` is part of a matrix product whose left factor is never stored: left[i, t] = values[starts[i] + steps[t]].
+  That is what a convolution's patches are.
+- `winning_patches` is part of dW behind a max pool.
 """
 
 from collections.abc import Callable, Iterator
@@ -63,7 +66,7 @@ def _multiplying(lanes: int, register_count: int, adds: bool) -> Callable[..., N
                 for row in range(0, len(starts), 8):
                     tile(values, starts, steps, right, out, width, row, column, 8, 1, lanes, adds)
                 column += lanes
-            elif vectors == 2 or vectors == 4:
+            elif vectors == 2 or vectors == 4:  # 3 and then 1 would be slower than 2 and 2
                 for row in range(0, len(starts), rows):
                     tile(values, starts, steps, right, out, width, row, column, rows, 2, lanes, adds)
                 column += 2 * lanes
@@ -186,8 +189,9 @@ def _tile(
 
 
 def _write_winning_patches(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    """The tile is one vector for each of the nine taps. A vector that would overhang moves back to end at the edge."""
     frames, pools, corners, taps, dz, winners, out = _arrays(context, builder, signature, arguments)
-    stride, wanted_column, lanes = *arguments[7:9], signature.args[9].literal_value
+    (stride, wanted_column), lanes = arguments[7:9], signature.args[9].literal_value
     code, whole = _Instructions(builder, context.get_data_type(signature.args[0].dtype), lanes), stride.type
     channels = builder.sdiv(taps.nitems, whole(TAPS))
     column = code.at_most(wanted_column, builder.sub(channels, whole(lanes)))
