@@ -32,6 +32,18 @@ FURTHER = {
     "stackoverflow": ("modeldata", "Salary", "regression", []),
     "wa_churn": ("modeldata", "churn", "classification", []),
 }
+# No setting was chosen on these.
+UNSEEN = {
+    "BostonHousing2": ("mlbench", "cmedv", "regression", ["medv", "b"]),
+    "PimaIndiansDiabetes2": ("mlbench", "diabetes", "classification", []),
+    "Soybean": ("mlbench", "Class", "classification", []),
+    "Vowel": ("mlbench", "Class", "classification", []),
+    "musk": ("kernlab", "Class", "classification", []),
+    "ticdata": ("kernlab", "CARAVAN", "classification", []),
+    "car_prices": ("modeldata", "Price", "regression", []),
+    "Chicago": ("modeldata", "ridership", "regression", ["date"]),
+    "lending_club": ("modeldata", "int_rate", "regression", ["sub_grade"]),
+}
 
 
 def main_tables() -> dict[str, dict]:
@@ -39,10 +51,15 @@ def main_tables() -> dict[str, dict]:
     return {entry["file"].split(".")[0]: entry for entry in entries if entry["rows"] >= 1000}
 
 
+def names(group: str) -> list[str]:
+    groups = {"main": main_tables(), "further": FURTHER, "unseen": UNSEEN}
+    return [*main_tables(), *FURTHER] if group == "all" else list(groups[group])
+
+
 def load(name: str) -> tuple[pd.DataFrame, str]:
     """The table and its task."""
-    if name in FURTHER:
-        package, target, task, drop = FURTHER[name]
+    if name in FURTHER | UNSEEN:
+        package, target, task, drop = (FURTHER | UNSEEN)[name]
         frame = _from_r(package, name)
     else:
         entry = main_tables()[name]
@@ -55,7 +72,7 @@ def load(name: str) -> tuple[pd.DataFrame, str]:
 
 
 def write_split(name: str, seed: int = 0) -> tuple[Path, str]:
-    """A folder of train.csv, dev.csv and test.csv, cut 60/20/20 at random; and the task."""
+    """A folder of train.csv, dev.csv and test.csv, cut 60/20/20, and known.csv, the first two in one; and the task."""
     frame, task = load(name)
     folder = CACHE / "splits" / f"{name}-{seed}"
     folder.mkdir(parents=True, exist_ok=True)
@@ -63,6 +80,7 @@ def write_split(name: str, seed: int = 0) -> tuple[Path, str]:
     parts = np.split(order, [int(0.6 * len(frame)), int(0.8 * len(frame))])
     for part, rows in zip(("train", "dev", "test"), parts, strict=True):
         frame.iloc[rows].to_csv(folder / f"{part}.csv", index=False)
+    frame.iloc[np.concatenate(parts[:2])].to_csv(folder / "known.csv", index=False)
     return folder, task
 
 

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from .api.compare import compare
     from .api.curve import curve
     from .api.diagnose import diagnose
+    from .api.estimators import Classifier as Classifier
+    from .api.estimators import Regressor as Regressor
     from .api.evaluate import evaluate
     from .api.explain import explain
     from .api.export import export
@@ -49,10 +51,13 @@ __all__ = [
     "train",
     "tune",
 ]
+_ESTIMATORS = ("Classifier", "Regressor")  # not in __all__, or `from dlx import *` would need scikit-learn
 
 
 def __getattr__(name: str) -> Any:
     """Each verb is imported on first use, so that `dlx --help` does not wait for NumPy."""
+    if name in _ESTIMATORS:
+        return getattr(import_module(".api.estimators", __name__), name)
     if name not in __all__:
         raise AttributeError(f"module 'dlx' has no attribute {name!r}")
     elsewhere = {"load": ".api.predict", "Progress": ".progress"}
@@ -61,4 +66,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*__all__, *_ESTIMATORS, "__version__"]

@@ -43,7 +43,7 @@ def evaluate(
     A regression's ranges are checked too, at the level of `range` or else at 90%.
     """
     changes = parse_overrides(overrides)
-    moved = {key: changes.pop(key) for key in keys_with(Trait.PATH) if key in changes}
+    moved = {key: changes.pop(key) for key in (*keys_with(Trait.PATH), *keys_with(Trait.MODEL)) if key in changes}
     opened = relocated(open_finished(run), moved)
     with opened.in_use():
         loaded = LoadedModel(opened, changes)

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..data.frozen import Access, Frozen
 from ..errors import InputError
 from ..exporters.numpy_folder import write_folder
 from ..exporters.onnx_file import write_onnx
@@ -22,13 +23,18 @@ class Exported:
 
 def export(run: RunSource, format: str, output: str | os.PathLike[str], *, force: bool = False) -> Exported:
     """Write an `onnx` file or a `numpy` folder, with preprocessing, ensemble and calibration included."""
-    writers = {"onnx": write_onnx, "numpy": write_folder}
-    if format not in writers:
+    if format not in ("onnx", "numpy"):
         raise InputError(f"--format must be onnx or numpy, not {format!r}.")
     opened = open_run(run)
     model, warnings = opened.model(), passed_over(run, opened)
     if (status := opened.record.status) != "finished":
         warnings.append(f"{opened.path} is {status}: this is its best model until then.")
-    writers[format](model, Path(output), force)
+    if format == "onnx":
+        write_onnx(model, Path(output), force)
+    else:
+        frozen = Frozen.behind(model.inputs, opened.config().data, Access(download=True))
+        write_folder(model, Path(output), force, frozen.weights.checkpoint() if frozen else None)
+        if frozen and model.inputs.texts:
+            warnings.append("Beside NumPy, this export needs the tokenizers package, for its text encoder.")
     inputs = [column.name for column in model.inputs.columns] or ["pixels"]
     return Exported(Path(output), format, inputs, list(model.target.classes), opened.path, warnings)

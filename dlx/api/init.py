@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..config.loading import Overrides, load_config, parse_overrides, stem
+from ..config.loading import Overrides, parse_overrides, stem
 from ..config.schema import Config
 from ..config.writing import config_text
 from ..data.loading import open_training_source
@@ -19,14 +19,15 @@ from ..data.rules import Rules
 from ..data.sources import part_sources
 from ..diagnosis.leaks import split_leaks
 from ..diagnosis.profile import ColumnProfile
-from ..diagnosis.suggestion import column_profiles, suggested_settings
+from ..diagnosis.suggestion import column_profiles, image_notes, suggested_config
 from ..errors import InputError, listing
 from ..experiment.experiment import prepare
 from ..experiment.snapshots import configured, in_memory
 from ..shell import command
 from ..store import files
 
-_IMAGE_SIDE = 32
+_IMAGE_SIDE, _FEW_IMAGES = 32, 2000
+_SAME_SHAPE = 0.05  # difference in the logarithm of height over width
 
 
 @dataclass(frozen=True)
@@ -73,20 +74,18 @@ def init(
             given |= {"data.path": str(copy), "data.target": config.data.target}
 
     dataset, profiles = experiment.dataset, column_profiles(experiment)
-    recipe = suggested_settings(experiment, profiles)
+    written, recipe = suggested_config(experiment, profiles, given)
     recipe |= {leak.key: (leak.column, f"{leak.reason}. For a random split, remove this line") for leak in leaks}
-    values = {key: value for key, (value, _) in recipe.items()}
-    dropped = list(dict.fromkeys([*config.data.drop, *values.pop("data.drop", [])]))
-    written = load_config(experiment.config, values | given | {"data.drop": dropped})
     notes = [
         f"{'Dropped' if column.dropped else 'Check'} {column.name!r}: {column.note}."
         for column in profiles
-        if column.note
+        if column.note and (not column.read_as or "Drop it" in column.note)
     ]
     merged = [f"In {name!r}, read as one: {listing(merges)}." for name, merges in dataset.merged.items()]
     decided = [f"Wrote {leak.key}: {leak.reason}." for leak in leaks]
     decided += [f"Wrote metric.name: {name}, since {why}." for name, why in filter(None, [recipe.get("metric.name")])]
-    notes += merged
+    advice = image_notes(experiment, written)
+    notes += merged + advice
     heading = "\n".join(
         [f"Train with: {command('train', path.name)}", *(" ".join(note.split()) for note in notes[:30])]
     )
@@ -105,7 +104,7 @@ def init(
         counts,
         profiles,
         dataset.inputs.image,
-        decided + dataset.warnings + merged,
+        decided + dataset.warnings + merged + advice,
     )
 
 
@@ -116,6 +115,12 @@ def _ready_to_read(config: Config) -> Config:
         raise InputError(
             f"Name the column to predict with --target. {opened.label} has: {listing(map(repr, opened.names), 200)}."
         )
-    if isinstance(opened, images.ImageFiles) and not config.data.image_size:
-        return config.changed({"data.image_size": images.usual_size(opened.paths, _IMAGE_SIDE)})
-    return config
+    # Choosing the settings takes no pretrained model, so none is downloaded yet.
+    changes: dict[str, Any] = {"data.pretrained": None, "data.text_encoder": "words"}
+    if isinstance(opened, images.ImageFiles):
+        sizes = images.sample_sizes(opened.paths)
+        shapes_vary = np.ptp(np.log(sizes[:, 0] / sizes[:, 1])) > _SAME_SHAPE
+        longest = _IMAGE_SIDE if len(opened.paths) > _FEW_IMAGES else 3 * _IMAGE_SIDE // 2
+        changes["data.image_size"] = config.data.image_size or images.usual_size(opened.paths, longest)
+        changes |= {"data.image_fit": "crop"} if shapes_vary else {}
+    return config.changed(changes)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -15,9 +16,11 @@ from ..config.schema import keys_with
 from ..config.tags import Trait
 from ..cores import one_blas_thread, usable_threads
 from ..data.cells import Text
+from ..data.frozen import Access, Frozen
 from ..data.streaming import RowStream
 from ..errors import InputError
 from ..model.model import Model, Spread
+from ..progress import SILENT, Progress
 from ..scoring.conformal import fit_ranges
 from ..store import files
 from ..store.directory import RunSource, open_run, passed_over
@@ -54,16 +57,16 @@ class Outputs(NamedTuple):
 
 
 class LoadedModel:
-    """A run's model, ready for tables, data frames, arrays or images. It needs nothing outside the run directory."""
+    """A run's model, ready for tables, data frames, arrays or images. It needs none of the training data."""
 
-    def __init__(self, run: Run, overrides: Overrides = ()) -> None:
-        changes, allowed = parse_overrides(overrides), keys_with(Trait.SPELLING)
+    def __init__(self, run: Run, overrides: Overrides = (), progress: Progress = SILENT) -> None:
+        changes, allowed = parse_overrides(overrides), [*keys_with(Trait.SPELLING), *keys_with(Trait.MODEL)]
         if others := [key for key in changes if key not in allowed]:
             raise InputError(
                 f"{others[0]} cannot change once a model is trained. Only these can: {', '.join(allowed)}."
             )
         self.run, self.model, self.settings = run, run.model(), load_config(run.config(), changes).data
-        status = run.record.status
+        self.progress, status = progress, run.record.status
         self.warnings = [] if status == "finished" else [f"{run.path} is {status}: this is its best model until then."]
 
     @property
@@ -99,7 +102,12 @@ class LoadedModel:
 
     def stream(self, data: Any, carry: Sequence[str] = (), labelled: bool = False) -> RowStream:
         target = self.model.target if labelled else None
-        return RowStream(data, self.settings, self.model.inputs, target, carry)
+        return RowStream(data, self.settings, self.model.inputs, target, carry, frozen=self.frozen)
+
+    @cached_property
+    def frozen(self) -> Frozen | None:
+        """The pretrained model whose features it reads, if there is one."""
+        return Frozen.behind(self.model.inputs, self.settings, Access(download=True, progress=self.progress))
 
     def blocks(self, stream: RowStream, level: float | None = None) -> Iterator[tuple[Outputs, dict[str, Text]]]:
         """With the carried columns. At least one block comes, so that no rows still give a header."""
@@ -147,12 +155,13 @@ def predict(
     id: str | Sequence[str] = (),
     range: float | None = None,
     force: bool = False,
+    progress: Progress = SILENT,
 ) -> Predictions:
     """Rows are streamed to an `output`, so memory does not grow with the data. `id` columns are carried along.
 
     With `range`, such as 0.9, a regression's predictions each get a `low` and a `high` end.
     """
-    loaded = _loaded(run, overrides)
+    loaded = _loaded(run, overrides, progress)
     level = None if range is None else loaded.require_range(range)
     model, path = loaded.model, Path(output) if isinstance(output, str | os.PathLike) else None
     if path:
@@ -182,8 +191,8 @@ def predict(
     return Predictions(rows, list(model.target.classes), loaded.warnings + stream.warnings(), path, **arrays)
 
 
-def _loaded(source: RunSource, overrides: Overrides = ()) -> LoadedModel:
-    loaded = LoadedModel(open_run(source), overrides)
+def _loaded(source: RunSource, overrides: Overrides = (), progress: Progress = SILENT) -> LoadedModel:
+    loaded = LoadedModel(open_run(source), overrides, progress)
     loaded.warnings += passed_over(source, loaded.run)
     return loaded
 

@@ -210,7 +210,11 @@ def predict(
     """Predict for new rows, with calibrated probabilities or ranges."""
     with Session(json) as session:
         destination = output or (None if json else sys.stdout.buffer)
-        session.show(dlx.predict(run, data, destination, settings or (), id=id or (), range=range, force=force))
+        session.show(
+            dlx.predict(
+                run, data, destination, settings or (), id=id or (), range=range, force=force, progress=session.progress
+            )
+        )
 
 
 @command("dlx compare runs/churn-001 runs/churn-002")

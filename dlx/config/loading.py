@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..shell import command
 from . import yaml12
 from .messages import explain
-from .schema import BUILTIN, Config, keys_with, set_dotted, setting_keys
+from .schema import BUILTIN, Config, dotted, is_path, keys_with, set_dotted, setting_keys, without
 from .tags import Stage, Trait
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config
@@ -35,6 +35,8 @@ def load_config(source: ConfigSource, overrides: Overrides = ()) -> Config:
     for key, value in changes.items():
         set_dotted(settings, key, value)
     _anchor_paths(settings, Path())
+    if "model.variants" not in changes:
+        _hold_for_every_member(settings, changes)
 
     def place(key: str) -> str:
         if any(f"{key}.".startswith(f"{changed}.") or changed.startswith(f"{key}.") for changed in changes):
@@ -109,11 +111,18 @@ def _without_empty_sections(settings: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def _hold_for_every_member(settings: dict[str, Any], changes: Mapping[str, Any]) -> None:
+    """An override would otherwise do nothing wherever a variant has its own value."""
+    model = settings.get("model")
+    if changes and isinstance(model, Mapping) and isinstance(variants := model.get("variants"), list):
+        set_dotted(settings, "model.variants", [without(variant, dotted(changes)) for variant in variants])
+
+
 def _anchor_paths(settings: dict[str, Any], folder: Path) -> None:
-    for key in keys_with(Trait.PATH):
+    for key in (*keys_with(Trait.PATH), *keys_with(Trait.MODEL)):
         section, name = key.split(".")
         path = settings[section].get(name) if isinstance(settings.get(section), Mapping) else None
-        if isinstance(path, str | os.PathLike) and str(path) and not str(path).startswith(BUILTIN):
+        if path and is_path(key, path):
             if "\0" in str(path):
                 raise InputError(f"{key}: {path!r} is not a path.")
             anchored = folder.resolve() / os.path.expanduser(path)  # noqa: PTH111 (Path's version raises on ~nobody)

@@ -1,6 +1,7 @@
 """Every setting, with its default and what it allows."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args
 
@@ -29,16 +30,23 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | int) else [] if value is None else value
 
 
-def _dotted(value: Any) -> Any:
+def dotted(value: Any) -> Any:
     """A variant may nest its settings in sections, or name them by dotted keys."""
     if not isinstance(value, Mapping):
         return {} if value is None else value
     flat: dict[str, Any] = {}
     for key, own in value.items():
         flat |= (
-            {f"{key}.{name}": inner for name, inner in _dotted(own).items()} if isinstance(own, Mapping) else {key: own}
+            {f"{key}.{name}": inner for name, inner in dotted(own).items()} if isinstance(own, Mapping) else {key: own}
         )
     return flat
+
+
+def without(variant: Any, keys: Collection[str]) -> Any:
+    """A variant that leaves these settings to the config."""
+    if not isinstance(variant, Mapping):
+        return variant
+    return {key: value for key, value in dotted(variant).items() if key not in keys}
 
 
 _NUMBER = BeforeValidator(_not_boolean)
@@ -87,6 +95,12 @@ class Data(Section):
         None, description="A column of row weights, for training and for every score. It is not an input."
     )
     categorical: Names = Field([], description="Columns to read as categories, though they look like numbers.")
+    text: Names = Field([], description="Columns of free text.")
+    text_encoder: Annotated[str, Trait.MODEL] = Field(
+        "words",
+        min_length=1,
+        description="words, or words with a pretrained model: minilm, or a folder that holds one.",
+    )
     encoding: Annotated[str, Trait.SPELLING] = Field("utf-8", description="The text encoding of a table.")
     decimal: Annotated[Literal["auto", "point", "comma"], Trait.SPELLING] = Field(
         "auto", description="Settles numbers such as 1,234."
@@ -97,7 +111,19 @@ class Data(Section):
     max_levels: Annotated[int, Stage.ENCODE] = Field(
         100, ge=1, le=limits.CATEGORY_LEVELS, description="Levels kept in a category column. The rest are pooled."
     )
+    target_statistics: Annotated[bool, Stage.ENCODE] = Field(
+        False, description="Also give categories as their levels' mean targets, which suits thousands of levels."
+    )
     image_size: tuple[Side, Side] | None = Field(None, description="[height, width] to resize images to.")
+    image_fit: Literal["stretch", "crop"] = Field(
+        "stretch", description="How an image of other proportions gets that size. crop keeps its middle, undistorted."
+    )
+    pretrained: Annotated[str | None, Trait.MODEL] = Field(
+        None,
+        min_length=1,
+        description="Images become a frozen model's features: dinov2-small, or a folder that holds one.",
+    )
+    pretrained_side: Side = Field(224, description="The side at which that model sees them. Half is 4× as quick.")
     color: Literal["auto", "grey", "rgb"] = Field("auto", description="auto is grey if all training images are.")
     normalize: Annotated[Literal["standard", "robust", "none"], Stage.ENCODE] = Field(
         "standard", description="Fitted on training rows alone."
@@ -168,6 +194,16 @@ class Model(Section):
         Field(max_length=limits.CONV_STAGES),
     ] = Field([], description="Stages of 3×3 convolutions before `layers`, each halving the side: [[24], [48, 48]].")
     batch_norm: bool = Field(False, description="Normalise each hidden layer and convolution over the batch.")
+    embedding: Literal["none", "bins", "cosines"] = Field(
+        "none",
+        description="Gives each number learnt inputs of its own, made from its data.bins or from learnt cosines.",
+    )
+    embedding_size: Annotated[int, Field(ge=1, le=limits.BINS), _NUMBER] = Field(
+        4, description="Learnt inputs for each number."
+    )
+    embedding_frequency: Annotated[float, Field(gt=0, le=1000), _NUMBER] = Field(
+        0.1, description="Spread of the cosines' starting frequencies. Higher finds finer detail, and more noise."
+    )
     activation: Activation | list[Activation] = Field("relu", description="One for all hidden layers, or one each.")
     initializer: Initializer = Field("auto", description="auto follows the activation.")
     init_gain: Positive = Field(1.0, description="Multiplies the initializer's standard deviation.")
@@ -182,7 +218,7 @@ class Model(Section):
         "auto", description="auto follows the task and the metric."
     )
     variants: Annotated[
-        list[Annotated[dict[str, Any], BeforeValidator(_dotted)]],
+        list[Annotated[dict[str, Any], BeforeValidator(dotted)]],
         Field(max_length=limits.ENSEMBLE),
         BeforeValidator(_as_list),
         Trait.SHARED,
@@ -222,7 +258,9 @@ class Regularizer(Section):
 
 
 class Training(Section):
-    optimizer: Literal["adam", "sgd", "momentum"] = Field("adam", description="The update rule.")
+    optimizer: Literal["adam", "sgd", "momentum", "muon"] = Field(
+        "adam", description="The update rule. muon moves the hidden layers, and leaves the rest to Adam."
+    )
     learning_rate: Positive = Field(0.001, description="The rate at the schedule's peak.")
     betas: tuple[Share, Share] = Field((0.9, 0.999), description="Adam's decay rates. The first is also momentum's.")
     schedule: Literal["constant", "cosine", "step"] = Field("constant", description="How the rate falls.")
@@ -251,7 +289,7 @@ class Training(Section):
 class EarlyStopping(Section):
     patience: Count | None = Field(10, description="Measurements without improvement. null never stops early.")
     min_delta: Amount = Field(0.0, description="The least change that counts as improvement.")
-    monitor: Literal["auto", "loss", "error", "metric"] = Field(
+    monitor: Literal["auto", "loss", "calibrated_loss", "error", "metric"] = Field(
         "auto", description="The dev figure to watch. auto is the metric where that is steadier than the loss."
     )
     restore_best: bool = Field(True, description="Keep the best epoch's weights, rather than the last.")
@@ -325,6 +363,8 @@ class Config(Section):
                 raise ConflictError(key, f"is required when metric.name is {name}")
             if self.metric.name == "auto" and self.get(key):
                 raise ConflictError(key, f"is used only by {name}. Set metric.name to that, or remove it")
+        if self.model.embedding == "bins" and self.data.bins < 2:
+            raise ConflictError("model.embedding", "is bins, which needs data.bins. Set that, or model.embedding=none")
         self._check_members()
         return self
 
@@ -412,6 +452,15 @@ class Config(Section):
 
 
 BUILTIN = "builtin:"
+MODEL_NAMES = ("words", "minilm", "dinov2-small")
+
+
+def is_path(key: str, value: Any) -> bool:
+    """Whether this value of a setting names a file or a folder, rather than something built in."""
+    traits = _settings()[key].traits
+    if not isinstance(value, str | os.PathLike) or not str(value) or str(value).startswith(BUILTIN):
+        return False
+    return Trait.PATH in traits or (Trait.MODEL in traits and value not in MODEL_NAMES)
 
 
 def set_dotted(settings: dict[str, Any], key: str, value: Any) -> None:

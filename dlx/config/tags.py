@@ -15,6 +15,7 @@ class Stage(IntEnum):
 
 class Trait(Enum):
     PATH = auto()  # names a file or folder
+    MODEL = auto()  # names a pretrained model, or the folder that holds one
     SPELLING = auto()  # tells how a file was saved, so it may differ for new data
     JUDGING = auto()  # says what a score means, so it is never varied
     SHARED = auto()  # the members of a model must agree on it

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import printable
-from .schema import BUILTIN, Config, keys_with
-from .tags import Trait
+from .schema import Config, is_path
 from .yaml12 import flow
 
 
@@ -21,7 +20,6 @@ def config_text(
     """The text of a config file that will lie in `folder`: all settings or `only` some, with comments by key."""
     lines = [_comment(line) for line in heading.splitlines()]
     open_sections: list[str] = []
-    paths = keys_with(Trait.PATH)
     for key, value in config.flat().items():
         if only is not None and key not in only:
             continue
@@ -30,8 +28,12 @@ def config_text(
             if open_sections[: depth + 1] != sections[: depth + 1]:
                 lines.append(f"{'  ' * depth}{section}:")
         open_sections = sections
-        line = f"{'  ' * len(sections)}{name}: {flow(_path_from(folder, value) if key in paths else value)}"
+        indent, items = "  " * len(sections), value if key == "model.variants" else []  # a line to a member
+        line = f"{indent}{name}:" + (
+            "" if items else f" {flow(_path_from(folder, value) if is_path(key, value) else value)}"
+        )
         lines.append(f"{line:<28} {_comment(comments[key])}" if comments and key in comments else line)
+        lines += [f"{indent}  - {flow(item)}" for item in items]
     return "\n".join(lines) + "\n"
 
 
@@ -44,10 +46,8 @@ def _comment(text: str) -> str:
     return f"# {printable(text)}"
 
 
-def _path_from(folder: Path, path: str | None) -> str | None:
+def _path_from(folder: Path, path: str) -> str:
     """Relative inside the folder or the project, so that either can move as a whole; absolute outside them."""
-    if path is None or path.startswith(BUILTIN):
-        return path
     folder, project = folder.resolve(), Path.cwd()
     together = Path(path).is_relative_to(folder) or (
         Path(path).is_relative_to(project) and folder.is_relative_to(project)

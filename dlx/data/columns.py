@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,23 +14,27 @@ from .dates import POSIX_LAST_YEAR, date_cells, read_dates
 from .durations import read_durations
 from .numerals import Numbers, number_cells, read_numbers, require_usable
 from .readers.table import Block, Table
+from .words import word_hashes
 
 UNSEEN = -1
 _FAR = 3  # times the training values' whole span
 _FIX = "Correct it, or leave the cell empty."
 
+Describe = Callable[[Sequence[str]], np.ndarray]  # a pretrained model's features (texts, width)
+
 
 @dataclass(frozen=True)
 class Column:
-    """A column's values are its numbers, its dates as seconds since 1970, or positions in `levels`."""
+    """A column's values are its numbers, its dates as seconds since 1970, positions in `levels`, or counts of words."""
 
     name: str
-    kind: str  # number | date | category
+    kind: str  # number | date | category | text
     levels: tuple[str, ...] = ()
     style: str = ""  # the decimal mark or date order of the training file
     last_year: int = POSIX_LAST_YEAR  # that a year of two digits can be
     seen: tuple[float, float] | None = None  # the least and the greatest value in training
     format_1: bool = False  # read as the first release did
+    slots: int = 0  # for a text's words
 
     @cached_property
     def codes(self) -> dict[str, int]:
@@ -56,12 +60,63 @@ class Column:
 
 
 @dataclass(frozen=True)
+class Pretrained:
+    """The frozen model that describes a table's texts, or the images."""
+
+    digest: str  # SHA-256 of its files
+    width: int  # of its features
+    side: int = 0  # at which it sees images
+
+
+class TextPlace(NamedTuple):
+    """Where a text lies in a row of values."""
+
+    words: slice
+    features: slice  # the pretrained model's, if there is one
+
+
+@dataclass(frozen=True)
 class Inputs:
-    """Either a table's columns, or images of one (height, width, channels)."""
+    """Either a table's columns, or images of one (height, width, channels).
+
+    A row of values has one for each column, and after them the `texts`. Under a pretrained model, an image's values
+    are its features.
+    """
 
     columns: tuple[Column, ...] = ()
     image: tuple[int, int, int] | None = None
     deep: bool = False  # image files of over 8 bits, whose values are taken as they are
+    cropped: bool = False  # rather than stretched, to the size of `image`
+    pretrained: Pretrained | None = None
+
+    @cached_property
+    def texts(self) -> dict[int, TextPlace]:
+        """By the position of the column."""
+        places, start = {}, len(self.columns)
+        for index in self.positions("text").tolist():
+            middle = start + self.columns[index].slots
+            stop = middle + (self.pretrained.width if self.pretrained else 0)
+            places[index], start = TextPlace(slice(start, middle), slice(middle, stop)), stop
+        return places
+
+    @property
+    def width(self) -> int:
+        """Of a table's row of values."""
+        return max((place.features.stop for place in self.texts.values()), default=len(self.columns))
+
+    @property
+    def pixels(self) -> tuple[int, int, int] | None:
+        """The shape of the images, if the network sees them itself."""
+        return None if self.pretrained else self.image
+
+    def write_text(self, index: int, text: Text, describe: Describe | None, values: np.ndarray) -> None:
+        """Fills one text column's places in the values (rows, width)."""
+        place, hashes = self.texts[index], word_hashes(text.values, self.columns[index].slots)
+        counts = np.count_nonzero(hashes, axis=1)
+        values[:, index], values[:, place.words] = np.where(counts, counts, np.nan)[text.codes], hashes[text.codes]
+        if describe:
+            spelt = [" ".join(own.split()) if count else "" for own, count in zip(text.values, counts, strict=True)]
+            values[:, place.features] = describe(spelt)[text.codes]
 
     def positions(self, *kinds: str) -> np.ndarray:
         """Of the columns of these kinds."""
@@ -84,22 +139,22 @@ class Inputs:
     def _kinds(self) -> np.ndarray:
         return np.array([column.kind for column in self.columns], str)
 
-    def find(self, names: Sequence[str], source: str) -> list[tuple[str, Column]]:
-        """Each column with its name in a new table, whatever their order."""
+    def find(self, names: Sequence[str], source: str) -> list[str]:
+        """Each column's name in a new table, whatever their order."""
         present = set(names)
         found = [c.name if c.name in present else match_name(c.name, names) for c in self.columns]
         if absent := [repr(column.name) for column, name in zip(self.columns, found, strict=True) if name is None]:
             raise InputError(
                 f"{source} lacks columns that the model needs: {listing(absent)}. It has: {listing(names)}."
             )
-        return [(name, column) for name, column in zip(found, self.columns, strict=True) if name is not None]
+        return [name for name in found if name is not None]
 
 
 class CellReader:
     """Reads one new file's cells as known columns, block after block."""
 
-    def __init__(self, decimal: str = "", date_order: str = "") -> None:
-        self.decimal, self.date_order = decimal, date_order
+    def __init__(self, decimal: str = "", date_order: str = "", describe: Describe | None = None) -> None:
+        self.decimal, self.date_order, self.describe = decimal, date_order, describe
         self.orders: dict[str, str] = {}
         self.unseen: Counter[str] = Counter()  # cells of no known category, by column
         self.far_out: Counter[str] = Counter()
@@ -109,16 +164,21 @@ class CellReader:
         self,
         table: Table,
         block: Block,
-        columns: Sequence[tuple[str, Column]],
+        inputs: Inputs,
+        names: Sequence[str],
         first_row: int,
         cells_of: Callable[[Any, str, str], Cells],
     ) -> np.ndarray:
-        """Values (rows, columns) for what `Inputs.find` found. `cells_of` unpacks one, given its kind and mark."""
-        by_column = np.empty((len(columns), len(block[columns[0][0]])))
-        for (name, column), out in zip(columns, by_column, strict=True):
+        """Values (rows, width), from the columns that `Inputs.find` named. `cells_of` unpacks one by kind and mark."""
+        by_column = np.empty((inputs.width, len(block[names[0]])))
+        for index, (name, column) in enumerate(zip(names, inputs.columns, strict=True)):
             with table.locating(name, first_row):
-                out[:] = self.values(column, cells_of(block[name], column.kind, self.mark(column)))
-        self._watch(by_column, [column for _, column in columns])
+                cells = cells_of(block[name], column.kind, self.mark(column))
+                if column.kind == "text" and isinstance(cells, Text):
+                    inputs.write_text(index, cells, self.describe, by_column.T)
+                else:
+                    by_column[index] = self.values(column, cells)
+        self._watch(by_column[: len(names)], inputs.columns)
         return by_column.T
 
     def values(self, column: Column, cells: Cells) -> np.ndarray:

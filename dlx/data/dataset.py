@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class Dataset:
     warnings: list[str] = field(default_factory=list)
     merged: dict[str, list[str]] = field(default_factory=dict)  # by column, the spellings that were read as one
     weights: np.ndarray | None = None  # data.weight
+    features: np.ndarray | None = None  # of the images, under a pretrained model
 
     def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
         return None if self.weights is None else self.weights[rows]
@@ -33,7 +35,9 @@ class Dataset:
         return block if self.offsets is None else block.astype(np.float64, copy=False)
 
     def reader(self, inputs: Inputs) -> Callable[[np.ndarray], np.ndarray]:
-        """`read`, with categories numbered as in `inputs`, and float32 where that loses nothing."""
+        """What a model is given: `read`, with categories numbered as in `inputs`, and float32 if that loses nothing."""
+        if self.features is not None:
+            return partial(np.asarray(self.features).take, axis=0)
         recode = self.inputs.recoder(inputs)
         return lambda rows: recode(self._read_compactly(rows))
 

@@ -1,6 +1,6 @@
 """The fitted preprocessing: transforms side by side, from a block of values or pixels to a network's inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from ..engine.device import NUMPY, Device
 from .columns import Inputs
-from .transforms import Transform
+from .transforms import Bins, Numbers, Transform
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,9 @@ class InputShape:
 
     width: int
     image: tuple[int, int, int] | None = None  # if the inputs are pixels, row by row with the channels last
+    numbers: tuple[int, ...] = ()  # the places of the scaled numbers, less those that are only yes or no
+    bins_start: int = 0
+    bins: tuple[int, ...] = ()  # how many each binned number has. They lie side by side
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +44,23 @@ class Encoder:
 
     @property
     def shape(self) -> InputShape:
-        return InputShape(self.width, self.inputs.image)
+        shape = InputShape(self.width, self.inputs.pixels)
+        for transform, span in self.spans:
+            if isinstance(transform, Numbers):
+                graded = np.flatnonzero(np.broadcast_to(transform.graded, len(transform.columns)))
+                shape = replace(shape, numbers=tuple((span.start + graded).tolist()))
+            if isinstance(transform, Bins):
+                counts = np.unique(transform.columns, return_counts=True)[1]
+                shape = replace(shape, bins_start=span.start, bins=tuple(counts.tolist()))
+        return shape
 
     def encode(self, values: np.ndarray, out: np.ndarray, device: Device = NUMPY) -> None:
         """values is (rows, columns), or pixels; out is (rows, width)."""
-        for transform, (start, stop) in zip(self.transforms, self._spans, strict=True):
-            transform.apply(values, out[:, start:stop], device)
+        for transform, span in self.spans:
+            transform.apply(values, out[:, span], device)
 
     @cached_property
-    def _spans(self) -> list[tuple[int, int]]:
-        return list(pairwise([0, *accumulate(len(transform.sources) for transform in self.transforms)]))
+    def spans(self) -> list[tuple[Transform, slice]]:
+        """Each transform with the place of its inputs."""
+        edges = pairwise([0, *accumulate(len(transform.sources) for transform in self.transforms)])
+        return [(transform, slice(*own)) for transform, own in zip(self.transforms, edges, strict=True)]

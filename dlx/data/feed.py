@@ -11,8 +11,9 @@ from ..engine.cuda import Cuda
 from ..engine.device import Device
 from ..engine.devices import processor
 from .augment import Augmenter, color_axes
-from .dataset import Dataset, sample
+from .dataset import sample
 from .encoder import Encoder
+from .statistics import TrainingRows
 from .target import Target
 
 KEPT_BYTES = 2**26
@@ -22,13 +23,17 @@ _ENCODED_AT_ONCE = 2**18  # values
 class Feed:
     """Encodes rows of the shared data set as they are asked for, or all at once if the result is small."""
 
-    def __init__(self, dataset: Dataset, encoder: Encoder, target: Target, dtype: str, device: Device) -> None:
+    def __init__(self, training: TrainingRows, encoder: Encoder, target: Target, dtype: str, device: Device) -> None:
+        dataset = training.dataset
         self.dataset, self.encoder, self.target, self.device = dataset, encoder, target, device
         self.host = processor() if isinstance(device, Cuda) else device  # encodes and augments, whichever device trains
         self.read = dataset.reader(encoder.inputs)
         self.y = np.array(target.standardise(dataset.y), np.intp if target.classes else dtype)
         self.augmenter: Augmenter | None = None
         self.kept: Array = None
+        self._training_rows = training.rows
+        found = ((span, transform.held_out(training)) for transform, span in encoder.spans)
+        self._held_out = [(span, inputs) for span, inputs in found if inputs is not None]
         size = len(dataset.y) * encoder.width * np.dtype(dtype).itemsize
         if size <= (device.free_memory() // 4 if isinstance(device, Cuda) else KEPT_BYTES):
             encoded = np.empty((len(dataset.y), encoder.width), dtype)
@@ -41,12 +46,12 @@ class Feed:
 
     def augmented(self, settings: Augment, train_rows: np.ndarray) -> "Feed":
         """A feed that shares this one's memory, and augments the training batches."""
-        if not settings.active:
+        if not settings.active and not self.augmenter:
             return self
         feed, axes = copy.copy(self), None
         if settings.pca_color:
             axes = color_axes(self.inputs(sample(train_rows, 200)), self._channels)
-        feed.augmenter = Augmenter(settings, axes)
+        feed.augmenter = Augmenter(settings, axes) if settings.active else None
         return feed
 
     def fill(self, rows: np.ndarray, out: Array, rng: np.random.Generator | None = None) -> None:
@@ -74,10 +79,15 @@ class Feed:
 
     @property
     def _channels(self) -> int:
-        return (self.encoder.inputs.image or (1,))[-1]
+        return (self.encoder.inputs.pixels or (1,))[-1]
 
     def _encode(self, rows: np.ndarray, out: np.ndarray) -> None:
         start = 0
         for block in self.dataset.in_blocks(rows, self.encoder.width, _ENCODED_AT_ONCE):
             self.encoder.encode(self.read(block), out[start : start + len(block)], self.host)
             start += len(block)
+        if self._held_out:
+            places = np.searchsorted(self._training_rows, rows).clip(max=len(self._training_rows) - 1)
+            trains = self._training_rows[places] == rows
+            for span, inputs in self._held_out:
+                out[trains, span] = inputs[places[trains]]

@@ -14,10 +14,9 @@ from .target import Target
 from .transforms import TRANSFORMS
 
 
-def fit_encoder(dataset: Dataset, rows: np.ndarray, settings: Data) -> Encoder:
-    training_rows = TrainingRows(dataset, rows)
-    fitted = (kind.fit(training_rows, settings) for kind in TRANSFORMS.values())
-    encoder = Encoder.of(dataset.inputs, [transform for transform in fitted if transform])
+def fit_encoder(rows: TrainingRows, settings: Data) -> Encoder:
+    fitted = (kind.fit(rows, settings) for kind in TRANSFORMS.values())
+    encoder = Encoder.of(rows.inputs, [transform for transform in fitted if transform])
     if not encoder.width:
         raise InputError("No column has a value in the training rows, so there is nothing to learn from.")
     return encoder
@@ -25,7 +24,11 @@ def fit_encoder(dataset: Dataset, rows: np.ndarray, settings: Data) -> Encoder:
 
 def rough_shape(inputs: Inputs, settings: Data) -> InputShape:
     """About what the encoder will give, without fitting anything."""
-    return InputShape(max(1, sum(kind.rough_width(inputs, settings) for kind in TRANSFORMS.values())), inputs.image)
+    width = max(1, sum(kind.rough_width(inputs, settings) for kind in TRANSFORMS.values()))
+    numbers = len(inputs.positions("number", "date"))
+    return InputShape(
+        width, inputs.pixels, tuple(range(numbers)), numbers, (settings.bins,) * numbers * bool(settings.bins)
+    )
 
 
 def fit_target(dataset: Dataset, rows: np.ndarray, config: Config) -> Target:

@@ -29,6 +29,11 @@ class CellHashes:
     def inputs(self) -> list[str]:
         return [name for name in self.columns if name != self.label]
 
+    @property
+    def codes(self) -> dict[str, np.ndarray]:
+        """The inputs that are countable."""
+        return {name: self.columns[name] for name in self.inputs if name in self.countable}
+
     def keys(self, names: Iterable[str]) -> np.ndarray:
         """A uint64 per row, from these columns in any order."""
         if (names := frozenset(names)) not in self._keys:

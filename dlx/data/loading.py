@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import limits
 from ..config.schema import Config, Data
 from ..errors import InputError, listing
-from ..progress import SILENT, Progress
+from ..progress import Progress
 from .columns import Column, Inputs
 from .dataset import Dataset
+from .frozen import OFFLINE, Access, Frozen
 from .hashing import image_hashes
 from .identity import CellHashes
 from .inference import mostly_numbers
@@ -42,18 +43,26 @@ class Loaded(NamedTuple):
 
 
 def load(
-    config: Config, known: tuple[Inputs, Target] | None, rules: Rules, hashed: bool, progress: Progress = SILENT
+    config: Config,
+    known: tuple[Inputs, Target] | None,
+    rules: Rules,
+    hashed: bool,
+    access: Access = OFFLINE,
+    data: Any = None,
 ) -> Loaded:
     """With `known`, the data is read as an earlier model's inputs and target.
 
-    `hashed` also gives what a new split is decided by.
+    `hashed` also gives what a new split is decided by. `data` in memory takes the place of data.path.
     """
-    settings, sources = config.data, part_sources(config.data, rules.format_1)
+    settings, progress = config.data, access.progress
+    sources = part_sources(settings, rules.format_1) if data is None else {"train": data}
     opened = open_training_source(settings, sources["train"], rules)
+    _check_kind(config, opened, known)
+    frozen = Frozen.behind(known[0], settings, access) if known else Frozen.named_in(settings, access)
     matrix = cells = None
     if known:
         dataset, matrix = _empty_dataset(*known, config)
-        _append(dataset, matrix, sources["train"], settings, rules)
+        _append(dataset, matrix, sources["train"], settings, rules, frozen)
         dataset.own_rows = len(dataset.y)
         if isinstance(opened, Table):
             opened = FirstRows(opened, dataset.own_rows) if not isinstance(opened, ArrayTable) else opened
@@ -63,7 +72,7 @@ def load(
                 cells = scan.cell_hashes(settings.known_date_order, rules)
     elif isinstance(opened, Table):
         opened, scan = _scanned(opened, config, rules, hashed, progress)
-        dataset, matrix = _table_dataset(opened, scan, config, rules), scan.matrix
+        dataset, matrix = _table_dataset(opened, scan, config, rules, frozen), scan.matrix
         cells = scan.cell_hashes(settings.known_date_order, rules) if hashed else None
     else:
         dataset = _load_images(opened, config, rules)
@@ -82,20 +91,41 @@ def load(
         dataset.weights = read_weights(opened, settings.weight, dataset.y)
     if "dev" in sources:
         classes = dataset.target.classes
-        _append(dataset, matrix, sources["dev"], settings, rules)
+        _append(dataset, matrix, sources["dev"], settings, rules, frozen)
         if new := dataset.target.classes[len(classes) :]:
             dataset.warnings.append(
                 f"Dev has classes that train lacks, so their rows can only be wrong: {listing(new)}."
             )
     if matrix:
         dataset.values, dataset.offsets = matrix.finish(), matrix.offsets
+    elif frozen:
+        dataset.inputs = replace(dataset.inputs, pretrained=frozen.identity)
+        parts = [sources[part] for part in ("train", "dev") if part in sources]
+        streams = (RowStream(part, settings, dataset.inputs, None, (), rules.format_1, frozen) for part in parts)
+        dataset.features = np.concatenate([rows.values for stream in streams for rows in stream])
     if unlabelled := int((~labelled(dataset.y)).sum()):
         dataset.warnings.append(f"Left out {unlabelled:,} row{'s' * (unlabelled > 1)} with a missing label.")
     return Loaded(dataset, cells)
 
 
-def open_training_source(settings: Data, source: str, rules: Rules) -> Opened:
-    return open_source(source, settings, settings.target or TARGETS.get(source), format_1=rules.format_1)
+def open_training_source(settings: Data, source: Any, rules: Rules) -> Opened:
+    return open_source(source, settings, settings.target or TARGETS.get(settings.path), format_1=rules.format_1)
+
+
+def _check_kind(config: Config, opened: Opened, known: tuple[Inputs, Target] | None) -> None:
+    """Before anything is downloaded."""
+    settings = config.data
+    if known and not known[0].pretrained and (settings.pretrained or settings.text_encoder != "words"):
+        raise InputError("model.weights: that run used no pretrained model, so this one cannot. Train from scratch.")
+    if isinstance(opened, Table):
+        if settings.pretrained:
+            raise InputError("data.pretrained is for images, and this is a table. For text, set data.text_encoder.")
+        if settings.text_encoder != "words" and not settings.text:
+            raise InputError("data.text_encoder has nothing to encode. Name the columns of free text in data.text.")
+        return
+    for key in ("split.group", "split.time", "data.drop", "data.categorical", "data.text", "data.weight"):
+        if config.get(key):
+            raise InputError(f"{key} names a column, and images have none. Remove it.")
 
 
 def _scanned(table: Table, config: Config, rules: Rules, hashed: bool, progress: Progress) -> tuple[Table, TableScan]:
@@ -110,10 +140,14 @@ def _scanned(table: Table, config: Config, rules: Rules, hashed: bool, progress:
     if not (inputs := [name for name in table.names if name not in left_out]):
         raise InputError(f"{table.label} has no columns left to use as inputs.")
     categorical = {table.column(name, "data.categorical") for name in settings.categorical} | {*table.categories}
+    if label in (texts := {table.column(name, "data.text") for name in settings.text}):
+        raise InputError(f"data.text: {label!r} is the target. Name the columns of free text that are inputs.")
 
     def scan(table: Table) -> TableScan:
         exact = config.training.dtype == "float64"
-        return TableScan(table, inputs, label, categorical & {label, *inputs}, exact, hashed, progress)
+        return TableScan(
+            table, inputs, label, categorical & {label, *inputs}, exact, hashed, progress, texts & {*inputs}
+        )
 
     whole = scan(table)
     if rules.format_1 or isinstance(table, ArrayTable) or not whole.ends_in_totals():
@@ -123,7 +157,7 @@ def _scanned(table: Table, config: Config, rules: Rules, hashed: bool, progress:
     return (shorter := FirstRows(table, rows)), scan(shorter)
 
 
-def _table_dataset(table: Table, scan: TableScan, config: Config, rules: Rules) -> Dataset:
+def _table_dataset(table: Table, scan: TableScan, config: Config, rules: Rules, frozen: Frozen | None) -> Dataset:
     settings, label, categorical = config.data, scan.label, scan.categorical
     task = "classification" if label in categorical and settings.task == "auto" else settings.task
     with table.locating(label):
@@ -132,7 +166,9 @@ def _table_dataset(table: Table, scan: TableScan, config: Config, rules: Rules) 
     columns = scan.columns(settings.known_date_order, y, rules)
     if not rules.format_1 and isinstance(table, DelimitedTable | ExcelTable) and _header_is_data(columns, target):
         raise InputError(f"{table.label}: the first row looks like data, not names. {NO_HEADER}")
-    dataset = Dataset(Inputs(columns), target, scan.matrix.values, y, len(y))
+    inputs = Inputs(columns, pretrained=frozen.identity if frozen and scan.free_text else None)
+    scan.add_texts(inputs, frozen.describe_texts if frozen else None)
+    dataset = Dataset(inputs, target, scan.matrix.values, y, len(y))
     dataset.merged = {name: merges for name, merges in scan.merged.items() if merges}
     if isinstance(table, FirstRows):
         dataset.warnings.append(total_note(table.label, table.place(len(y))))
@@ -148,7 +184,7 @@ def _header_is_data(columns: Sequence[Column], target: Target) -> bool:
     names = [column.name for column in columns]
     numbers = read_numbers([*names, target.name]).values
     fits = [
-        column.name in column.levels or (column.kind != "category" and column.name[:1] in "+-.0123456789")
+        column.name in column.levels or (column.kind in ("number", "date") and column.name[:1] in "+-.0123456789")
         for column in columns
     ]
     in_order = (np.diff(numbers[:-1]) > 0).all() and not (numbers % 1).any()
@@ -157,36 +193,48 @@ def _header_is_data(columns: Sequence[Column], target: Target) -> bool:
 
 
 def _load_images(source: Arrays | images.ImageFiles, config: Config, rules: Rules) -> Dataset:
-    settings, deep = config.data, False
-    for key in ("split.group", "split.time", "data.drop", "data.categorical", "data.weight"):
-        if config.get(key):
-            raise InputError(f"{key} names a column, and images have none. Remove it.")
+    settings, deep, crop = config.data, False, config.data.image_fit == "crop"
     channels = {"grey": 1, "rgb": 3}.get(settings.color)
     if isinstance(source, Arrays):
         cells = image_labels(source, as_text=settings.task != "regression")
         target, y = infer_target("y", cells, settings.task, "", rules, numbered=True)
-        pixels = images.conform(source.x, settings.image_size or source.x.shape[1:3], channels or source.x.shape[3])
+        pixels = images.conform(
+            source.x, settings.image_size or source.x.shape[1:3], channels or source.x.shape[3], crop
+        )
         files = []
     else:
         task = "regression" if settings.task == "regression" else "classification"
         target, y = infer_target("class", image_labels(source, as_text=True), task, "", rules, exact=True)
         deep = not rules.format_1 and images.are_deep(source.paths)
-        pixels = images.decode(source.paths, settings.image_size or images.usual_size(source.paths), channels, deep)
+        pixels = images.decode(
+            source.paths, settings.image_size or images.usual_size(source.paths), channels, deep, crop
+        )
         files = source.paths
     limits.require_at_most(max(pixels.shape[1:3]), limits.IMAGE_SIDE, "An image's side", "Set data.image_size.")
     warnings = source.warnings() if isinstance(source, images.ImageFiles) else []
-    return Dataset(Inputs(image=pixels.shape[1:], deep=deep), target, pixels, y, len(y), files=files, warnings=warnings)
+    return Dataset(
+        Inputs(image=pixels.shape[1:], deep=deep, cropped=crop),
+        target,
+        pixels,
+        y,
+        len(y),
+        files=files,
+        warnings=warnings,
+    )
 
 
 def _empty_dataset(inputs: Inputs, target: Target, config: Config) -> tuple[Dataset, Matrix | None]:
     y = np.zeros(0, np.intp if target.classes else np.float64)
     target = replace(target, name=config.data.target or target.name, center=0.0, scale=1.0, log_shift=None)
     dataset = Dataset(inputs, target, np.zeros((0, *(inputs.image or ())), np.uint8), y, 0)
-    return dataset, None if inputs.image else Matrix(len(inputs.columns), config.training.dtype == "float64")
+    return dataset, None if inputs.image else Matrix(inputs.width, config.training.dtype == "float64")
 
 
-def _append(dataset: Dataset, matrix: Matrix | None, source: str, settings: Data, rules: Rules) -> None:
-    stream = RowStream(source, settings, dataset.inputs, dataset.target, format_1=rules.format_1)
+def _append(
+    dataset: Dataset, matrix: Matrix | None, source: str, settings: Data, rules: Rules, frozen: Frozen | None
+) -> None:
+    """Images are added as pixels. Their features come once all are there."""
+    stream = RowStream(source, settings, dataset.inputs, dataset.target, (), rules.format_1, frozen if matrix else None)
     if dataset.weights is not None and not stream.weight:
         raise InputError(f"{source} lacks the column {settings.weight!r}, which data.weight names.")
     pixels, labels, weights = [dataset.values], [dataset.y], [dataset.weights]

@@ -39,6 +39,19 @@ class Matrix:
         self.offsets[index] = _offsets(values[:, None])[0] if compact and not exact else 0
         self.values[: self.rows, index] = values - self.offsets[index]
 
+    def widen(self, width: int, exact: np.ndarray) -> None:
+        """With columns that take no offset. Nor do the `exact` ones."""
+        if width == len(self.offsets):
+            return
+        known = self.values[: self.rows]
+        if self.may_compact and self.rows * width > _EXACT_CELLS:
+            self.offsets, self.may_compact = _offsets(known), False
+            self.offsets[exact] = 0
+            known = (known - self.offsets).astype(np.float32)
+        limits.require_memory(3 * self.rows * width * known.itemsize, "The texts", "Use fewer rows, or shorter texts.")
+        added = width - len(self.offsets)
+        self.values, self.offsets = np.pad(known, [(0, 0), (0, added)]), np.pad(self.offsets, (0, added))
+
     def finish(self) -> np.ndarray:
         self.values.resize((self.rows, self.values.shape[1]), refcheck=False)
         return self.values

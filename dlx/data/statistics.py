@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..engine.device import NUMPY, Device
 from .dataset import Dataset, sample
+from .target import Target
 
 _QUANTILE_ROWS = 100_000
+_INNER_FOLDS, _MANY_ROWS = 8, 20_000
 
 
 class Moments(NamedTuple):
@@ -24,8 +27,50 @@ class Moments(NamedTuple):
 class TrainingRows:
     """Each figure is worked out once, when the first transform asks for it."""
 
-    def __init__(self, dataset: Dataset, rows: np.ndarray) -> None:
-        self.dataset, self.rows, self.inputs = dataset, rows, dataset.inputs
+    def __init__(
+        self,
+        dataset: Dataset,
+        rows: np.ndarray,
+        units: np.ndarray | None = None,
+        target: Target | None = None,
+        device: Device = NUMPY,
+    ) -> None:
+        """`units` are the split's, and `target` is as the network learns it."""
+        self.dataset, self.rows, self.inputs, self.device = dataset, rows, dataset.inputs, device
+        self._units, self._target = rows if units is None else units[rows], target or dataset.target
+        self._targets: dict[int, np.ndarray] = {}
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """They average 1."""
+        own = self.dataset.weights_of(self.rows)
+        return np.ones(len(self.rows)) if own is None else own / (own.mean() or 1)
+
+    @cached_property
+    def folds(self) -> list[np.ndarray]:
+        """Masks that cut the rows into parts with units whole, for what must be fitted without a row's own target."""
+        distinct, unit = np.unique(self._units, return_inverse=True)
+        count = min(len(distinct), _INNER_FOLDS if len(unit) < _MANY_ROWS else _INNER_FOLDS // 2)
+        fold = np.random.default_rng(0).permutation(len(distinct))[unit] % count
+        return [fold == number for number in range(count)]
+
+    def targets(self, most: int) -> np.ndarray:
+        """(rows, up to `most`), centred: the number, or a column for each class. Too many get a random code each."""
+        if most not in self._targets:
+            self._targets[most] = self._standardised_targets(most)
+        return self._targets[most]
+
+    def _standardised_targets(self, most: int) -> np.ndarray:
+        y, classes = self.dataset.y[self.rows], len(self._target.classes)
+        if not classes:
+            targets = self._target.transformed(y)[:, None]
+            targets = targets.clip(*np.quantile(targets, [0.002, 0.998]))
+        elif classes <= most:
+            targets = np.eye(classes)[y, int(classes == 2) :]
+        else:
+            targets = np.random.default_rng(0).choice([-1.0, 1.0], (classes, most))[y]
+        targets = targets - self.weights @ targets / len(y)
+        return targets / (np.sqrt(np.mean(self.weights @ targets**2 / len(y))) or 1)
 
     @cached_property
     def moments(self) -> Moments:
@@ -80,10 +125,10 @@ def quantiles(ordered: np.ndarray, parts: int) -> np.ndarray:
 
 def _column_moments(dataset: Dataset, rows: np.ndarray) -> Moments:
     """In one pass, merging the blocks' moments (Chan, Golub and LeVeque), so large offsets cost no precision."""
-    count, mean, squares = np.zeros((3, dataset.values.shape[1]))
+    count, mean, squares = np.zeros((3, len(dataset.inputs.columns)))
     low, high = np.full((2, len(count)), np.nan)
     for block in dataset.in_blocks(rows):
-        values = dataset.read(block)
+        values = dataset.read(block)[:, : len(count)]
         low, high = np.fmin(low, np.fmin.reduce(values)), np.fmax(high, np.fmax.reduce(values))
         missing, ones = np.isnan(values), np.ones(len(block))
         added = len(block) - missing.sum(axis=0) if missing.any() else np.full(len(count), len(block))

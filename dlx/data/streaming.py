@@ -11,6 +11,7 @@ from ..config.schema import Data
 from ..errors import InputError
 from .cells import Cells, Text, match_name
 from .columns import CellReader, Inputs
+from .frozen import Frozen
 from .labels import read_labels
 from .numerals import read_numbers
 from .readers import images
@@ -28,7 +29,7 @@ _IMAGE_BLOCK_VALUES = 2**24
 
 
 class Rows(NamedTuple):
-    values: np.ndarray  # float64 (rows, columns), or pixels
+    values: np.ndarray  # float64 (rows, columns), or pixels, or their features
     y: np.ndarray | None
     carried: dict[str, Text]
     weights: np.ndarray | None = None
@@ -45,7 +46,10 @@ class RowStream:
         target: Target | None = None,
         carry: Sequence[str] = (),
         format_1: bool = False,
+        frozen: Frozen | None = None,
     ) -> None:
+        """`frozen` is the pretrained model behind the inputs, if they have one. Without it, images come as pixels."""
+        self.frozen = frozen
         self.inputs, self.target, self.carry = inputs, target, carry
         self.format_1 = format_1 or any(column.format_1 for column in inputs.columns)
         names, label = [column.name for column in inputs.columns], target.name if target else None
@@ -63,7 +67,9 @@ class RowStream:
             raise InputError("Images have no columns to carry through. Their file names are always written.")
         wanted = settings.weight if target and isinstance(self.opened, Table) else None
         self.weight = wanted and match_name(wanted, getattr(self.opened, "names", ()))  # its column, if it has one
-        self.reader = CellReader(getattr(self.opened, "decimal", ""), settings.known_date_order)
+        self.reader = CellReader(
+            getattr(self.opened, "decimal", ""), settings.known_date_order, frozen.describe_texts if frozen else None
+        )
 
     def __iter__(self) -> Iterator[Rows]:
         return self._table_rows(self.opened) if isinstance(self.opened, Table) else self._image_rows(self.opened)
@@ -72,18 +78,16 @@ class RowStream:
         return self.left_out + self.reader.warnings()
 
     def _table_rows(self, table: Table) -> Iterator[Rows]:
-        columns = self.inputs.find(table.names, table.label)
+        names = self.inputs.find(table.names, table.label)
         carried = {name: table.column(name, "--id") for name in self.carry}
         label = [label_column(table, self.target.name)] if self.target else []
         others = [*label, *carried.values(), *filter(None, [self.weight])]
-        blocks = table.blocks(list(dict.fromkeys([*(name for name, _ in columns), *others])))
+        blocks = table.blocks(list(dict.fromkeys([*names, *others])))
         if self.target and not self.format_1 and not isinstance(table, ArrayTable):
-            blocks = self._without_totals(
-                table, blocks, [name for name, own in columns if own.kind == "number"] + label
-            )
+            blocks = self._without_totals(table, blocks, [names[i] for i in self.inputs.positions("number")] + label)
         first_row = 0
         for block in blocks:
-            values, y, weights = self.reader.rows(table, block, columns, first_row, cells_of), None, None
+            values, y, weights = self.reader.rows(table, block, self.inputs, names, first_row, cells_of), None, None
             if self.target:
                 kind = "category" if self.target.classes else "number"
                 with table.locating(label[0], first_row):
@@ -113,12 +117,14 @@ class RowStream:
         step = max(1, _IMAGE_BLOCK_VALUES // math.prod(self.inputs.image))
         for start in range(0, len(source.x if isinstance(source, Arrays) else source.names), step):
             at = slice(start, start + step)
-            if isinstance(source, Arrays):
-                pixels, carried = images.conform(source.x[at], size, channels), {}
+            if self.frozen:
+                values = self.frozen.describe_images(source, at)
+            elif isinstance(source, Arrays):
+                values = images.conform(source.x[at], size, channels, self.inputs.cropped)
             else:
-                pixels = images.decode(source.paths[at], size, channels, self.inputs.deep)
-                carried = {"file": Text.of(source.names[at])}
-            yield Rows(pixels, None if y is None else y[at], carried)
+                values = images.decode(source.paths[at], size, channels, self.inputs.deep, self.inputs.cropped)
+            carried = {} if isinstance(source, Arrays) else {"file": Text.of(source.names[at])}
+            yield Rows(values, None if y is None else y[at], carried)
 
     def _labels(self, cells: Cells) -> np.ndarray:
         assert self.target

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..progress import Progress
 from .cells import CellError, Cells, merge_spellings
-from .columns import Column
+from .columns import Column, Describe, Inputs
 from .hashing import are_whole, text_hashes
 from .identity import CellHashes, number_hashes
 from .inference import infer_column
@@ -21,6 +21,7 @@ from .readers.table import Block, Table
 from .rules import Rules
 from .spellings import spelling_groups, told_apart
 from .totals import could_be_total, is_total
+from .words import slots_for
 
 _SURELY_MEASURED = 1000  # distinct values in one block
 _SILENT_SECONDS = 2.0
@@ -42,13 +43,15 @@ class TableScan:
         exact: bool,
         hashed: bool,
         progress: Progress,
+        free_text: Collection[str] = (),
     ) -> None:
+        self.free_text = free_text
         self.table, self.inputs, self.label, self.categorical = table, inputs, label, categorical
         names = [name for name in table.names if name not in table.index] if hashed else []
         used = {*inputs, label}
         self.unused = [name for name in names if name not in used]
         self.matrix = Matrix(len(inputs), exact)
-        self.texts: dict[str, list[Any]] = {name: [] for name in categorical}
+        self.texts: dict[str, list[Any]] = {name: [] for name in (*categorical, *free_text)}
         self.label_numbers: list[np.ndarray] = []
         self.late: list[str] = []  # columns that turned out to be text after the first block
         self.hashes: dict[str, bytearray] = {name: bytearray() for name in ([*used, *self.unused] if hashed else ())}
@@ -84,6 +87,13 @@ class TableScan:
         found = (self._column(index, name, date_order, y, rules) for index, name in enumerate(self.inputs))
         return tuple(replace(column, format_1=True) if rules.format_1 else column for column in found)
 
+    def add_texts(self, inputs: Inputs, describe: Describe | None) -> None:
+        """After `columns`."""
+        self.matrix.widen(inputs.width, inputs.positions("category", "text"))
+        for index in inputs.texts:
+            values = self.matrix.values[: self.matrix.rows]
+            inputs.write_text(index, text_of(self.texts[self.inputs[index]]), describe, values)
+
     def cell_hashes(self, date_order: str, rules: Rules) -> CellHashes:
         """After `columns`."""
         for name in self.hashes.keys() & self.texts.keys():
@@ -97,6 +107,8 @@ class TableScan:
         if name not in self.texts:
             return Column(name, "number", style="comma" if self.table.decimal == "comma" else "")
         text = text_of(self.texts[name])
+        if name in self.free_text:
+            return Column(name, "text", slots=slots_for(text.values))
         with self.table.locating(name):
             found = (
                 None if name in self.categorical else infer_column(name, text, self.table.decimal, date_order, rules)

@@ -12,7 +12,7 @@ from ..model.model import Model, Networks
 
 
 class DevModel:
-    """The rows are encoded once. Every input comes from one column, so a column is changed by changing its inputs.
+    """The rows are encoded once. Nearly every input comes from one column, and then a column is changed in its inputs.
 
     Under folds, a row is predicted by the member that did not train on it.
     """
@@ -42,17 +42,23 @@ class _Encoded:
         self.networks, self.own, device = networks, own, processor()
         encoder, dtype = networks.encoder, networks.thetas.dtype
         self.x = np.empty((len(rows), encoder.width), dtype)
-        encoder.encode(dataset.reader(encoder.inputs)(rows), self.x, device)
+        self.values = dataset.reader(encoder.inputs)(rows)
+        encoder.encode(self.values, self.x, device)
 
     def logits(self, column: int | None, donors: np.ndarray | None, count: int) -> Sequence[np.ndarray]:
         """Each member's, for its own rows among the first `count`."""
         networks, own = self.networks, self.own[self.own < count]
         inputs = np.flatnonzero(networks.encoder.sources == column)
+        mixing = [(each, span) for each, span in networks.encoder.spans if column is not None and each.mixes(column)]
 
         def fill(places: np.ndarray, out: np.ndarray) -> None:
             self.x.take(places, axis=0, out=out, mode="clip")
             if donors is not None:
                 out[:, inputs] = self.x[donors[places, None], inputs]
+                for transform, span in mixing:
+                    values = self.values[places]
+                    values[:, column] = self.values[donors[places], column]
+                    transform.apply(values, out[:, span], processor())
 
         predictor = Predictor(networks.layout, self.x.dtype, len(own), processor())
         return list(predictor.logits(list(networks.thetas), own, fill))

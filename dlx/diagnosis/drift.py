@@ -1,12 +1,16 @@
 """Finding a column of time along which the target drifts, so that a random split would predict from the future."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from ..data.dataset import Dataset, sample
+from ..data.feed import Feed
 from ..data.fitting import fit_encoder
 from ..data.labels import labelled
+from ..data.statistics import TrainingRows
+from ..engine.device import NUMPY
 from ..experiment.experiment import Experiment
 
 _TIME_NAME = re.compile(
@@ -37,9 +41,10 @@ def _unexplained(experiment: Experiment, rows: np.ndarray, index: int, times: np
     """What a linear model leaves of the target, given the other inputs with their bins, the seasons and a trend."""
     dataset = experiment.dataset
     settings = experiment.config.data.model_copy(update={"normalize": "robust", "bins": 4, "max_levels": 30})
-    encoder = fit_encoder(dataset, rows, settings)
-    x = np.empty((len(rows), encoder.width), np.float32)
-    encoder.encode(dataset.reader(encoder.inputs)(rows), x)
+    dataset = replace(dataset, values=dataset.read(rows), y=dataset.y[rows], offsets=None, weights=None)
+    training = TrainingRows(dataset, rows := np.arange(len(rows)))
+    encoder = fit_encoder(training, settings)
+    x = Feed(training, encoder, dataset.target, "float32", NUMPY).inputs(rows)
     trend = np.polynomial.legendre.legvander(2 * (times - times.min()) / np.ptp(times) - 1, _TREND_DEGREE)
     most = min(_MOST_INPUTS, len(rows) // 5)
     own = encoder.sources == index

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..data.dataset import sample
 from ..engine.health import layer_health
+from ..engine.layers import Dense
 from ..experiment.experiment import Experiment
 from ..model.model import Model, Networks
 from ..scoring.confusion import imbalance_note
@@ -44,7 +45,8 @@ def examine(run: Run, experiment: Experiment, trained: Fit, model: Model, dev: D
     kinds = Counter(column.kind for column in dataset.inputs.columns)
     summary = DataSummary(model.target.name, list(classes), rows, kinds, networks.encoder.width, dataset.inputs.image)
     zeros = [float((W == 0).mean()) for W in networks.layout.weights(networks.thetas)]
-    kept, unused = _selected_inputs(networks) if config.regularizer.l1 and dataset.inputs.columns else (None, None)
+    selects = config.regularizer.l1 and dataset.inputs.columns and isinstance(networks.layout.layers[0], Dense)
+    kept, unused = _selected_inputs(networks) if selects else (None, None)
     return Inspection(summary, at_start, at_end, zeros, kept, unused, mistakes, findings)
 
 

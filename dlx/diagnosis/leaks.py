@@ -38,7 +38,7 @@ def all_leaks(experiment: Experiment) -> list[Leak]:
     if dataset.inputs.image:
         return leaks
     rows = sample(experiment.split.train, max(200, min(_ROWS, 2**21 // len(dataset.inputs.columns))))
-    for column, cells in zip(dataset.inputs.columns, dataset.read(rows).T, strict=True):
+    for column, cells in zip(dataset.inputs.columns, dataset.read(rows).T, strict=False):
         empty = empty_cells(column, cells)
         if np.any(empty) and (note := emptiness_note(empty, dataset.y[rows], len(dataset.target.classes))):
             leaks.append(Leak("data.drop", column.name, f"in {column.name!r}, {note}"))

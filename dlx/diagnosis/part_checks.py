@@ -6,6 +6,7 @@ import numpy as np
 
 from ..data.columns import Column
 from ..data.dataset import Dataset, sample
+from ..data.frozen import OFFLINE, Frozen
 from ..data.labels import labelled
 from ..data.repeats import hashes_of, repeats_are_natural, row_hashes
 from ..data.sources import part_sources
@@ -67,7 +68,10 @@ def described(dataset: Dataset, rows: np.ndarray) -> tuple[list[Column], np.ndar
 
 
 def _describe(dataset: Dataset, values: np.ndarray, y: np.ndarray) -> tuple[list[Column], np.ndarray]:
-    columns, values = image_summaries(values) if dataset.inputs.image else (list(dataset.inputs.columns), values)
+    columns = [
+        Column(f"words in {own.name}", "number") if own.kind == "text" else own for own in dataset.inputs.columns
+    ]
+    columns, values = image_summaries(values) if dataset.inputs.image else (columns, values[:, : len(columns)])
     target = dataset.target
     label = Column(target.name, "category" if target.classes else "number", target.classes)
     return [*columns, label], np.column_stack(
@@ -81,7 +85,9 @@ def _scan_test(experiment: Experiment, source: str) -> tuple[np.ndarray, np.ndar
     hashes = [np.zeros(0, np.uint64)]
     kept = described(dataset, experiment.split.dev[:0])[1]
     keys = np.zeros(0)
-    for values, y, *_ in RowStream(source, experiment.config.data, dataset.inputs, dataset.target):
+    settings = experiment.config.data
+    frozen = None if dataset.inputs.image else Frozen.behind(dataset.inputs, settings, OFFLINE)
+    for values, y, *_ in RowStream(source, settings, dataset.inputs, dataset.target, frozen=frozen):
         assert y is not None
         values, y = values[labelled(y)], y[labelled(y)]
         hashes += [row_hashes(values)] if len(y) else []

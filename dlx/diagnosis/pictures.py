@@ -14,10 +14,12 @@ _SAMPLES, _VARIATIONS = 4, 7
 
 def pictures_of(experiment: Experiment, feed: Feed, model: Model, mistaken_rows: np.ndarray) -> dict[str, np.ndarray]:
     images = next((transform for transform in feed.encoder.transforms if isinstance(transform, Images)), None)
-    if not images:
+    if not experiment.dataset.inputs.image:
         return _boundary(experiment, feed, model)
     pictures = {"mistakes": experiment.dataset.read(mistaken_rows)}
-    return pictures | {"augmented": _augmented_samples(experiment, feed, images)} if feed.augments else pictures
+    return (
+        pictures | {"augmented": _augmented_samples(experiment, feed, images)} if images and feed.augments else pictures
+    )
 
 
 def _boundary(experiment: Experiment, feed: Feed, model: Model) -> dict[str, np.ndarray]:

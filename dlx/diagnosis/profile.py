@@ -1,17 +1,23 @@
-"""Columns that should not be inputs: IDs, free text, constants, and those that give the target away."""
+"""What each column is: codes, free text, or no input at all, as IDs, constants and copies of the target are."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..data.cells import missing_levels
 from ..data.columns import Column
+from ..data.level_effects import spread_of
+from ..data.statistics import TrainingRows
+from ..data.words import spaced_words
+from .readings import EVIDENCE, explained_as_text, names_things
 
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|key|index|row|no|nr|number)$|^id[^a-z]|^unnamed)|[a-z](Id|ID)$")
 _LEAST_ROWS = 20
 _BINS = 256
 _NEARLY_ALL = 0.4  # of the error left
+_COMPARED_CLASSES = 8
+_NEARLY_ALL_VARIANCE = 0.98
 _YEARS = (1500, 2200)
 
 
@@ -23,17 +29,27 @@ class ColumnProfile:
     missing: int
     dropped: bool = False
     note: str = ""
+    read_as: str = ""  # the setting to list it in, if it predicts better so: data.categorical or data.text
 
 
-def profile_column(column: Column, cells: np.ndarray, y: np.ndarray, classes: int) -> ColumnProfile:
+def profile_column(column: Column, rows: TrainingRows, cells: np.ndarray, apart: np.ndarray) -> ColumnProfile:
+    """`cells` are the column's in these rows, and `apart` the places of one row of each unit."""
+    y, classes = rows.dataset.y[rows.rows], len(rows.dataset.target.classes)
     missing = empty_cells(column, cells)
     known = cells[~missing]
     distinct = np.unique(known)
     found = column.name, column.kind, len(distinct), int(missing.sum())
 
+    if column.kind == "text":
+        return ColumnProfile(*found)
     if len(distinct) + missing.any() <= 1:
         return ColumnProfile(*found, True, "the same in every row")
-    if len(known) >= _LEAST_ROWS and (reason := _identifying(column, known, distinct)):
+    if len(known) >= _LEAST_ROWS and _is_free_text(column, known, distinct):
+        return _text_profile(
+            ColumnProfile(*found), explained_as_text(column, cells[apart], rows.dataset.target, y[apart])
+        )
+    codes = column.kind == "number" and names_things(cells[apart], rows.targets(_COMPARED_CLASSES)[apart])
+    if len(known) >= _LEAST_ROWS and not codes and (reason := _identifying(column, rows, cells, distinct, apart)):
         return ColumnProfile(*found, True, reason)
     if len(cells) >= 2 * _LEAST_ROWS and (left := _error_left(column, cells, y, classes)) < 0.1:
         # A number that separates the classes may just be a good measurement. A relabelling of the target is not.
@@ -51,6 +67,9 @@ def profile_column(column: Column, cells: np.ndarray, y: np.ndarray, classes: in
         return ColumnProfile(*found, dropped, note if dropped else f"{note}. Drop it unless it is known beforehand")
     if note := emptiness_note(missing, y, classes):
         return ColumnProfile(*found, False, f"{note}. Drop it unless it is known beforehand")
+    if codes:
+        why = "codes: which number it is predicts better than how large it is"
+        return ColumnProfile(column.name, "category", *found[2:], False, why, "data.categorical")
     return ColumnProfile(*found)
 
 
@@ -73,15 +92,34 @@ def emptiness_note(empty: np.ndarray, y: np.ndarray, classes: int) -> str:
     return note if left < _NEARLY_ALL else ""
 
 
-def _identifying(column: Column, known: np.ndarray, distinct: np.ndarray) -> str:
+def _is_free_text(column: Column, known: np.ndarray, distinct: np.ndarray) -> bool:
+    if column.kind != "category" or len(distinct) < _LEAST_ROWS:
+        return False
+    words = np.mean([spaced_words(column.levels[int(code)]) for code in distinct[:: 1 + len(distinct) // 200]])
+    seen_once = np.sum(np.unique(known, return_counts=True)[1] == 1) / len(known)
+    return bool((words >= 1.5 and len(distinct) > len(known) / 2) or (words >= 5 and seen_once > 0.2))
+
+
+def _text_profile(profile: ColumnProfile, explained: float) -> ColumnProfile:
+    if not explained:
+        return replace(profile, dropped=True, note="free text, whose words predict nothing")
+    if explained > _NEARLY_ALL_VARIANCE:
+        note = "free text, whose words all but give the target. Drop it unless it is known beforehand"
+    else:
+        note = "free text, whose words predict the target"
+    return replace(profile, kind="text", note=note, read_as="data.text")
+
+
+def _identifying(column: Column, rows: TrainingRows, cells: np.ndarray, distinct: np.ndarray, apart: np.ndarray) -> str:
+    known = cells[~empty_cells(column, cells)]
     unique = len(distinct) / len(known)
     named = bool(_ID_NAME.search(column.name))
     if column.kind == "category":
-        words = np.mean([len(column.levels[int(code)].split()) for code in distinct[:200]])
+        targets, level = rows.targets(_COMPARED_CLASSES)[apart], cells[apart].astype(np.intp) + 1
+        if unique < 0.9 and spread_of(level, targets, np.ones(len(level))).evidence > EVIDENCE:
+            return ""  # codes, however many
         if unique > 0.5 and len(distinct) >= _LEAST_ROWS:
-            return "free text" if words >= 3 else "an ID: nearly every row has its own value"
-        if words >= 5 and len(distinct) > 100:
-            return "free text"
+            return "an ID: nearly every row has its own value"
     elif column.kind == "number" and not (distinct % 1).any():
         if not named and _YEARS[0] <= distinct[0] and distinct[-1] <= _YEARS[1]:
             return ""

@@ -1,63 +1,101 @@
-"""The settings that `dlx init` writes, scaled to the data. Each comes with its reason, which becomes a comment."""
+"""The settings that `dlx init` writes for a table, scaled to it. Each comes with its reason, which becomes a comment."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 Recipe = dict[str, tuple[Any, str]]
 
-_WORK = 1.6e11  # rows × weights over a whole training: a few seconds. What one network leaves, an ensemble takes
+_WORK = 1e12  # rows × weights over a whole training: about half a minute on two cores
+_MOST_EMBEDDED = 200  # numeric columns
+_MOST_FOLDED_ROWS = 150_000  # beyond it a dev set is a small share, and folds would add little
+_STEPS = 2000
 
 
-def table_recipe(rows: int, numbers: int, levels: int, majority: float | None) -> Recipe:
-    """For this many training rows, numeric columns, and category levels in all.
+class TableSize(NamedTuple):
+    rows: int  # of train and dev
+    numbers: int  # numeric columns
+    levels: int  # inputs from all other columns
+    classes: bool
+    many_levels: bool = False  # whether some category has too many for an input each
+    may_fold: bool = True
 
-    `majority` is the largest class's share of the rows, or None for a regression.
-    """
-    batch_size, width = int(min(256, max(16, rows // 16))), 256 if rows >= 5000 else 128
-    epochs, bins = _epochs(rows, batch_size, 60, 1500), 16 if numbers <= 100 else 0
-    work = epochs * rows * width * (numbers * (1 + bins) + levels + width) * (1 + 64 / batch_size)
-    members = 1 if work > 3 * _WORK else 2 if work > _WORK / 4 else 4  # pairs, as they train on a core each
+
+def table_recipe(size: TableSize, by_error: bool = True) -> Recipe:
+    """No one network suits every table, so it is a team of unlike ones that cover for each other."""
+    rows = size.rows
+    batch_size, width = int(min(256, max(min(32, rows // 2 + 1), rows // 14))), 256 if rows >= 60_000 else 128
+    epochs = epochs_for(rows, batch_size, 50, _STEPS)
+    variants = _variants(size, batch_size)
+    inputs = size.numbers * (8 if size.numbers <= _MOST_EMBEDDED else 1) + size.levels
+    affordable = _WORK / (epochs * rows * width * (inputs + width))
+    count = next((count for count in (8, 4) if count <= affordable and rows >= 5 * count), 2)
     recipe: Recipe = {
         "data.normalize": ("robust", "median and IQR, with outliers reined in"),
-        "data.bins": (bins, "lets the network bend each number where it needs to"),
         "model.layers": ([width, width], "hidden sizes"),
-        "model.input_scaling": (10.0, "learns how much each input matters"),
-        "model.ensemble": (members, "networks averaged; 1 is quickest"),
+        "model.activation": ("silu", ""),
+        "model.input_scaling": (30.0, "learns how much each input matters"),
+        "model.variants": (variants[:count], "a network each, with these changes; their predictions are averaged"),
+        "regularizer.weight_decay": (0.3, ""),
+        "training.learning_rate": (0.01, ""),
+        "training.averaging": (
+            float(max(1, round(0.03 * epochs))),
+            "predict with the weights' mean over this many epochs",
+        ),
+        "training.eval_every": (max(1, epochs // 50), ""),
+        "early_stopping.patience": (max(8, min(epochs, 50) // 4), "measurements without a gain"),
     }
-    return _common(batch_size, epochs, majority) | recipe
+    if size.may_fold and count > 2 and rows <= _MOST_FOLDED_ROWS:
+        recipe["split.folds"] = (
+            count,
+            "each network is judged on its own share of train and dev, and trains on the rest",
+        )
+    if size.many_levels:
+        recipe["data.max_levels"] = (24, "the commonest levels get an input each")
+        recipe["data.target_statistics"] = (True, "and all of them speak through their mean targets")
+    if size.classes:
+        recipe["regularizer.label_smoothing"] = (0.05, "probabilities are calibrated on dev afterwards")
+        recipe["early_stopping.monitor"] = ("calibrated_loss" if by_error else "auto", "")
+    return schedule(batch_size, epochs) | recipe
 
 
-def image_recipe(rows: int, majority: float | None) -> Recipe:
-    batch_size = int(min(128, max(32, rows // 16)))
-    return _common(batch_size, _epochs(rows, batch_size, 30, 600), majority) | {
-        "model.layers": ([256, 256] if rows >= 5000 else [128, 128], "hidden sizes"),
-        "training.learning_rate": (0.001, ""),
-        "regularizer.augment.shift": (0.03, "dlx diagnose tries flips and larger moves"),
-    }
+def _variants(size: TableSize, batch_size: int) -> list[dict[str, Any]]:
+    """The first two and the first four are teams too. Bins suit sharp thresholds, and cosines smooth curves."""
+
+    def bins(count: int) -> dict[str, Any]:
+        return {"data.bins": count, "model.embedding": "bins"} if 0 < size.numbers <= _MOST_EMBEDDED else {}
+
+    def cosines(frequency: float) -> dict[str, Any]:
+        embedding = {"model.embedding": "cosines", "model.embedding_frequency": frequency}
+        return embedding if 0 < size.numbers <= _MOST_EMBEDDED else {}
+
+    muon = {"training.optimizer": "muon", "training.batch_size": min(512, 3 * batch_size), "model.input_scaling": 5.0}
+    slow = {"model.activation": "relu", "training.learning_rate": 0.004}
+    return [
+        bins(48),
+        cosines(0.1),
+        bins(32) | muon,
+        cosines(0.3) | {"regularizer.keep_prob": 0.7},
+        bins(24) | {"regularizer.l1": 0.2},
+        cosines(0.05) | {"data.normalize": "standard", "model.activation": "relu"},
+        bins(48) | slow,
+        {"model.input_scaling": 15.0},
+    ]
 
 
-def _epochs(rows: int, batch_size: int, usual: int, least_steps: int) -> int:
+def epochs_for(rows: int, batch_size: int, usual: int, least_steps: int) -> int:
     """Fewer for much data, and more for little."""
-    fewer = max(5, round(usual * min(1, math.sqrt(20_000 / rows))))
+    fewer = max(4, round(usual * min(1, math.sqrt(10_000 / rows))))
     return max(fewer, min(300, math.ceil(least_steps / math.ceil(rows / batch_size))))
 
 
-def _common(batch_size: int, epochs: int, majority: float | None) -> Recipe:
-    for_classes: Recipe = {
-        "regularizer.label_smoothing": (0.1, "probabilities are calibrated on dev afterwards"),
-        # With a rare class, the untrained network's error is hard to beat, though its probabilities are useless.
-        "early_stopping.monitor": ("metric" if majority and majority < 0.8 else "auto", ""),
-    }
-    return (for_classes if majority else {}) | {
+def schedule(batch_size: int, epochs: int) -> Recipe:
+    return {
         "model.init_gain": (0.5, "small starting weights"),
         "model.zero_output": (True, ""),
         "regularizer.keep_prob": (0.9, "dropout"),
-        "regularizer.weight_decay": (0.02, ""),
-        "training.learning_rate": (0.002, ""),
         "training.betas": ([0.9, 0.95], ""),
         "training.schedule": ("cosine", ""),
         "training.warmup": (0.05, ""),
         "training.epochs": (epochs, ""),
         "training.batch_size": (batch_size, ""),
-        "early_stopping.patience": (None, "run the whole schedule, and keep the best epoch"),
     }

@@ -9,7 +9,7 @@ from ..config.schema import Config
 from ..engine.activations import ACTIVATIONS
 from .diagnosis import Verdict
 from .health import starts_soundly
-from .recipe import image_recipe, table_recipe
+from .recipe import TableSize, table_recipe
 
 Change = dict[str, Any]
 ENOUGH_STEPS = 3000
@@ -86,10 +86,7 @@ def fresh_starts(situation: Situation, thorough: bool = False) -> list[Probe]:
         return []
     plain = _sound_training(situation) | _no_regularisation(config) | {"early_stopping.restore_best": True}
     plain |= {"model.layers": [128, 128], "model.activation": "relu", "model.initializer": "he", "model.init_gain": 1.0}
-    if situation.image:
-        recipe = image_recipe(situation.rows, situation.majority)
-    else:
-        recipe = table_recipe(situation.rows, situation.numbers, 0, situation.majority)
+    recipe = table_recipe(TableSize(situation.rows, situation.numbers, 0, bool(situation.majority), False, False))
     whole = plain | {key: value for key, (value, _) in recipe.items()} | {"model.ensemble": config.model.ensemble}
     short = {
         key: plain[key] for key in ("model.layers", "training.epochs", "training.batch_size", "training.learning_rate")

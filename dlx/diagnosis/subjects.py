@@ -1,10 +1,16 @@
 """Finding a column that names subjects who repeat, such as patients: its levels' rows are near-copies."""
 
+import re
+
 import numpy as np
 
 from ..data.dataset import sample
 from ..experiment.experiment import Experiment
 
+# The houses of one zip code are alike too, but new houses stand in the same places.
+_PLACE = re.compile(
+    r"(?i)(^|[^a-z])(zip|post(al)?[ _]?code|town|city|district|county|neighbou?rhood)(code|s)?($|[^a-z])"
+)
 _LEAST_SUBJECTS = 10
 _LARGEST_SUBJECT = 0.15  # share of the rows
 _ROWS, _QUERIES, _COLUMNS = 3000, 300, 100
@@ -18,7 +24,9 @@ def repeating_subject(experiment: Experiment) -> str | None:
     rows = np.sort(np.concatenate([*split.parts().values()]))
     rows = rows[rows < dataset.own_rows]
     rows = rows[split.units[rows] == rows]  # exact copies stay together anyway
-    candidates = {name: codes[rows] for name, codes in experiment.codes.items() if _could_name_subjects(codes[rows])}
+    candidates = {
+        name: codes[rows] for name, codes in experiment.codes.items() if _could_name_subjects(name, codes[rows])
+    }
     # The more levels, the likelier.
     names = sorted(candidates, key=lambda name: -np.count_nonzero(np.bincount(candidates[name])))[:_MOST_CANDIDATES]
     found = {name: _likeness(experiment, name, rows, candidates[name]) for name in names}
@@ -30,7 +38,9 @@ def repeating_subject(experiment: Experiment) -> str | None:
     return max(subjects, key=lambda name: found[name][0], default=None)
 
 
-def _could_name_subjects(codes: np.ndarray) -> bool:
+def _could_name_subjects(name: str, codes: np.ndarray) -> bool:
+    if _PLACE.search(name):
+        return False
     sizes = np.bincount(codes)
     repeated = sizes[sizes > 1]
     return bool(
@@ -47,7 +57,9 @@ def _likeness(experiment: Experiment, name: str, rows: np.ndarray, codes: np.nda
     queries = sample(np.flatnonzero(np.bincount(levels)[levels] > 1), _QUERIES)
     distances, own_levels = np.zeros((len(queries), len(rows)), np.float32), levels.max() + 1
     columns = experiment.dataset.inputs.columns
-    for index in sample(np.flatnonzero([column.name != name for column in columns]), _COLUMNS):
+    for index in sample(
+        np.flatnonzero([column.name != name and column.kind != "text" for column in columns]), _COLUMNS
+    ):
         cells = experiment.dataset.read(rows, np.array([index]))[:, 0]
         _, values, counts = np.unique(cells, return_inverse=True, return_counts=True)
         pairs = len(np.unique(values * own_levels + levels))

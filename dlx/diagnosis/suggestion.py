@@ -1,34 +1,61 @@
 """The settings that suit some data: which columns to use, and the recipe at its size."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from ..config.loading import load_config
+from ..config.schema import Config
 from ..data.dataset import sample
+from ..data.readers.images import sample_sizes
+from ..data.transforms.target_statistics import MANY_LEVELS
+from ..experiment.folding import why_no_folds
+from ..pretrained import weights
+from .image_recipes import PRETRAINED, convolution_recipe, pretrained_recipe
+from ..data.statistics import TrainingRows
 from ..experiment.experiment import Experiment
 from .profile import ColumnProfile, profile_column
-from .recipe import Recipe, image_recipe, table_recipe
+from .recipe import Recipe, TableSize, table_recipe
 
 _PROFILED_ROWS = 50_000
+_MOST_FOLDS = 8
+_SMALL_SIDE = 64
 _RARE = 0.1  # share of the rows
+_READINGS = {"data.categorical": "whole numbers that are codes", "data.text": "free text, read as words and pairs"}
 
 
-def suggested_settings(experiment: Experiment, profiles: list[ColumnProfile]) -> Recipe:
-    return _data_settings(experiment, profiles) | metric_settings(experiment) | _recipe(experiment, profiles)
+def suggested_config(
+    experiment: Experiment, profiles: list[ColumnProfile], given: Mapping[str, Any], choose_metric: bool = True
+) -> tuple[Config, Recipe]:
+    """The recipe with the `given` settings over it, and the recipe itself."""
+    config, metric = experiment.config, metric_settings(experiment) if choose_metric else {}
+    by_error = not metric and config.metric.name in ("auto", "error")
+    pretrained = bool(given["data.pretrained"]) if "data.pretrained" in given else None
+    recipe = _data_settings(experiment, profiles) | metric | _recipe(experiment, profiles, by_error, pretrained)
+    # The user's own count of members, or their own starting weights, take the place of the team.
+    folds, members = given.get("split.folds", 1), len(recipe.get("model.variants", ((), ""))[0])
+    if given.keys() & {"model.ensemble", "model.variants", "model.weights"} or folds not in (1, members):
+        recipe = {key: own for key, own in recipe.items() if key not in ("model.variants", "split.folds")}
+    values = {key: value for key, (value, _) in recipe.items()}
+    lists = {key: list(dict.fromkeys([*config.get(key), *values.get(key, [])])) for key in ("data.drop", *_READINGS)}
+    return load_config(load_config(config, values), {**given, **lists}), recipe
 
 
 def column_profiles(experiment: Experiment) -> list[ColumnProfile]:
     """From the training rows, since what is dropped is a choice fitted to the data like any other."""
     dataset, split = experiment.dataset, experiment.split
-    rows = sample(np.union1d(split.train, split.train_dev), _PROFILED_ROWS)
-    y, classes = dataset.y[rows], len(dataset.target.classes)
-    cells = (dataset.read(rows, np.array([index]))[:, 0] for index in range(len(dataset.inputs.columns)))
+    rows = TrainingRows(dataset, sample(np.union1d(split.train, split.train_dev), _PROFILED_ROWS))
+    apart = np.sort(np.unique(split.units[rows.rows], return_index=True)[1])
     profiles = [
-        profile_column(column, own, y, classes) for column, own in zip(dataset.inputs.columns, cells, strict=True)
+        profile_column(column, rows, dataset.read(rows.rows, np.array([index]))[:, 0], apart)
+        for index, column in enumerate(dataset.inputs.columns)
     ]
     # That the time tells the target is why the split is by time.
     profiles = [
-        replace(own, dropped=False, note="") if own.name == experiment.config.split.time else own for own in profiles
+        replace(own, dropped=False, note="", read_as="") if own.name == experiment.config.split.time else own
+        for own in profiles
     ]
     if all(profile.dropped for profile in profiles):
         return [
@@ -65,18 +92,61 @@ def _data_settings(experiment: Experiment, profiles: list[ColumnProfile]) -> Rec
     task = f"{len(target.classes)} classes" if target.classes else "a number"
     settings: Recipe = {"data.path": (data.path, ""), "data.task": (target.task, task)}
     if experiment.dataset.inputs.image:
-        return settings | {"data.image_size": (data.image_size, "height, width"), "data.color": (data.color, "")}
+        settings |= {"data.image_size": (data.image_size, "height, width"), "data.color": (data.color, "")}
+        return settings | (
+            {"data.image_fit": ("crop", "so that proportions are kept")} if data.image_fit == "crop" else {}
+        )
     dropped = [profile.name for profile in profiles if profile.dropped]
     settings |= {"data.target": (target.name, ""), "data.drop": (dropped, "columns that are not inputs")}
+    for key, why in _READINGS.items():
+        if names := [profile.name for profile in profiles if profile.read_as == key]:
+            settings[key] = (names, why)
     if not target.classes and experiment.dataset.y[experiment.split.train].min() >= 0:
         settings["model.min_prediction"] = (0.0, "no training row is below 0; remove this if a new one could be")
     return settings
 
 
-def _recipe(experiment: Experiment, profiles: list[ColumnProfile]) -> Recipe:
-    rows = len(experiment.split.train)
-    if experiment.dataset.inputs.image:
-        return image_recipe(rows, experiment.majority)
+def _recipe(experiment: Experiment, profiles: list[ColumnProfile], by_error: bool, pretrained: bool | None) -> Recipe:
+    """`pretrained` is the user's own choice, if they made one."""
+    dataset, parts, config = experiment.dataset, experiment.parts, experiment.config
+    classes = bool(dataset.target.classes)
+    if image := dataset.inputs.image:
+        rows = len(experiment.split.train)
+        if pretrained or (pretrained is None and _suits_pretraining(experiment) and weights.is_installed()):
+            return pretrained_recipe(rows, classes)
+        return convolution_recipe(rows, image, classes, natural=image[2] == 3)
     kept = [column for column in profiles if not column.dropped]
-    levels = [min(column.distinct, experiment.config.data.max_levels) for column in kept if column.kind == "category"]
-    return table_recipe(rows, len(kept) - len(levels), sum(levels), experiment.majority)
+    levels = [column.distinct for column in kept if column.kind == "category"]
+    may_fold = not config.split.time and not why_no_folds(config, parts, experiment.fingerprints, _MOST_FOLDS)
+    size = TableSize(
+        rows=len(parts.train) + len(parts.dev) * may_fold,
+        numbers=sum(column.kind in ("number", "date") for column in kept),
+        levels=sum(min(count, 2 * MANY_LEVELS) for count in levels),
+        classes=classes,
+        many_levels=max(levels, default=0) > MANY_LEVELS,
+        may_fold=may_fold,
+    )
+    return table_recipe(size, by_error)
+
+
+def image_notes(experiment: Experiment, chosen: Config) -> list[str]:
+    """What a pretrained model would give, where the recipe does without."""
+    image = experiment.dataset.inputs.image
+    if not image or chosen.data.pretrained or not (_suits_pretraining(experiment) or image[2] == 3):
+        return []
+    how = (
+        f"set data.pretrained={PRETRAINED} when you run dlx init"
+        if weights.is_installed()
+        else "install dlx's pretrained extra, and run dlx init again"
+    )
+    return [
+        f"On photographs a pretrained model usually makes a fraction of this network's mistakes. To use one, {how}."
+    ]
+
+
+def _suits_pretraining(experiment: Experiment) -> bool:
+    """Small images would have to be blown up, which takes far longer than training on them."""
+    dataset, config = experiment.dataset, experiment.config
+    if not dataset.files or dataset.inputs.deep or config.model.conv or config.regularizer.augment.active:
+        return False
+    return bool(np.median(sample_sizes(dataset.files).min(axis=1)) > _SMALL_SIDE)

@@ -78,6 +78,14 @@ def gelu_slope(z: Value, a: Value) -> Value:
     return gate + a * (1.0 - gate) * GELU_SCALE * (1.0 + 3.0 * GELU_CUBIC * z * z)
 
 
+def silu(z: Value) -> Value:
+    return z * sigmoid(z)
+
+
+def silu_slope(z: Value, a: Value) -> Value:
+    return a + sigmoid(z) * (1.0 - a)
+
+
 def linear(z: Value) -> Value:
     return z
 
@@ -93,5 +101,6 @@ ACTIVATIONS = {
     "leaky_relu": Activation(leaky_relu, leaky_relu_slope, rectifier=True, kinked=True),
     "elu": Activation(elu, elu_slope, rectifier=True, kinked=True),
     "gelu": Activation(gelu, gelu_slope, rectifier=True),
+    "silu": Activation(silu, silu_slope, rectifier=True),
     "linear": Activation(linear, linear_slope),
 }

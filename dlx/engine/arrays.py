@@ -1,8 +1,8 @@
 """The engine's types, and allocation that suits vector instructions."""
 
 import math
-from collections.abc import Callable
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,35 @@ Operation: TypeAlias = Callable[[], object]  # work on arrays that were chosen b
 
 _CACHE_LINE = 64
 _FEW_CLASSES = 64
+
+
+class Sparse(NamedTuple):
+    """A matrix that is mostly zeros, row by row."""
+
+    starts: np.ndarray  # of each row's entries, and then their end
+    columns: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray, columns: np.ndarray, values: np.ndarray, height: int) -> "Sparse":
+        """From entries that are in the order of their rows."""
+        return cls(np.searchsorted(rows, np.arange(height + 1)), columns.astype(np.uint32), values.astype(np.float32))
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Sparse"]) -> "Sparse":
+        starts = np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)]))
+        return cls(
+            starts, np.concatenate([own.columns for own in parts]), np.concatenate([own.values for own in parts])
+        )
+
+    @property
+    def rows(self) -> np.ndarray:
+        """Each entry's."""
+        return np.arange(len(self.starts) - 1, dtype=np.uint32).repeat(np.diff(self.starts))
+
+    def transposed(self, width: int) -> "Sparse":
+        order = np.argsort(self.columns)
+        return Sparse.of(self.columns[order], self.rows[order], self.values[order], width)
 
 
 def zeros(xp: Namespace, shape: tuple[int, ...], dtype: Any) -> Array:

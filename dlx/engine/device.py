@@ -13,7 +13,7 @@ import numpy as np
 from numpy import isnan, where
 
 from .activations import Activation
-from .arrays import Array, Namespace, Operation, Value
+from .arrays import Array, Namespace, Operation, Sparse, Value
 from .channels import Channel, Sweep
 from .convolution import Grid, WholeArrays
 from .dropout import Dropout, mask
@@ -199,6 +199,12 @@ class Device:
     def standardise(self, values: np.ndarray, center: np.ndarray, factor: np.ndarray, out: np.ndarray) -> None:
         """At once, on the host, for values (rows, inputs) of any type, such as bytes."""
         out[...] = standardised(values, center, factor)
+
+    def sparse_product(self, left: Sparse, right: np.ndarray) -> np.ndarray:
+        """At once, on the host, in float32."""
+        rows, height = left.rows, len(left.starts) - 1
+        sums = [np.bincount(rows, left.values * column[left.columns], height) for column in right.T]
+        return np.column_stack(sums).astype(np.float32)
 
 
 def _quicker(function: Any) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .activations import ACTIVATIONS
+from .layers.layer import Normal
 from .layout import Layout
 
 VARIANCES: dict[str, Callable[[int, int], float]] = {
@@ -29,7 +30,7 @@ def initial_weights(layout: Layout, name: str, gain: float, zero_output: bool, r
     for slot in layout.slots:
         tensor, suited = slot.view(theta), slot.parameter.initializer
         if not isinstance(suited, str):
-            tensor[...] = suited
+            tensor[...] = rng.normal(0, suited.deviation, tensor.shape) if isinstance(suited, Normal) else suited
             continue
         rule = suited if name == "auto" else LIBRARY_NAMES.get(name, name)
         rng.standard_normal(out=tensor)

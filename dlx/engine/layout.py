@@ -99,6 +99,11 @@ class Layout:
         """How many are learnt."""
         return sum(slot.size for slot in self.slots if slot.parameter.role != Role.STATE)
 
+    @property
+    def hidden_matrices(self) -> list[Slot]:
+        """The W of each hidden layer and convolution. They lie side by side in θ."""
+        return [slot for slot in self.slots if slot.parameter.name == "W" and slot.layer < len(self.layers)]
+
     def tensors(self, theta: Array) -> dict[str, Array]:
         """Views of theta (..., P) by name: W1, b1, W2, ..."""
         return {slot.name: slot.view(theta) for slot in self.slots}

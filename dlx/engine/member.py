@@ -43,7 +43,7 @@ class Plan:
         """About how many bytes one member takes to train."""
         # θ, its moments and its average, each stacked and saved; the gradient; the best θ
         copies = 2 * (1 + RULES[self.optimizer].moments + bool(self.averaging)) + 2
-        values = copies * self.layout.size + (4 * self.batch_size + 1024) * self.layout.units
+        values = copies * self.layout.size + 4 * (self.batch_size + self.layout.block_rows) * self.layout.units
         return values * np.dtype(self.dtype).itemsize + 8 * self.layout.size
 
 

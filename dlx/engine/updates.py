@@ -64,7 +64,8 @@ class Rule(NamedTuple):
     moments: int  # how many of m and v it keeps
 
 
-RULES = {"adam": Rule(adam, 2), "sgd": Rule(sgd, 0), "momentum": Rule(momentum, 1)}
+# Under Muon, hidden layers take the steps of muon.py, and all other tensors Adam's.
+RULES = {"adam": Rule(adam, 2), "sgd": Rule(sgd, 0), "momentum": Rule(momentum, 1), "muon": Rule(adam, 2)}
 
 
 @cache

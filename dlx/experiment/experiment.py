@@ -12,6 +12,7 @@ from ..config.schema import Config
 from ..config.tags import Stage
 from ..config.writing import config_text
 from ..data.dataset import Dataset
+from ..data.frozen import OFFLINE, Access, Frozen
 from ..data.identity import CellHashes
 from ..data.labels import labelled
 from ..data.loading import Loaded, load
@@ -83,6 +84,7 @@ class Experiment:
             changes |= {"data.image_size": image[:2], "data.color": "grey" if image[2] == 1 else "rgb"}
         if (
             config.model.initializer == "auto"
+            and not config.model.conv
             and not config.model.variants
             and len(suited := set(map(suited_initializer, config.activations))) < 2
         ):
@@ -94,7 +96,7 @@ class Experiment:
         if (key := config.decided_by(Stage.READ)) == self.config.decided_by(Stage.READ):
             return self.dataset
         if key not in self._other_readings:
-            self._other_readings[key] = _read(config, self.start, self.rules, hashed=False).dataset
+            self._other_readings[key] = _read(config, self.start, self.rules, False, OFFLINE).dataset
             self._drops_vary |= config.data.drop != self.config.data.drop
         return self._other_readings[key]
 
@@ -118,7 +120,8 @@ class Experiment:
             files.write_text(run / CONFIG, config_text(config, place))
             versions, warnings = directory.versions(), self.dataset.warnings
             record = RunRecord(FORMAT, kind, "running", directory.now(), versions, threads, self.fingerprints)
-            run.write(replace(record, warnings=warnings, request=request or {}))
+            digest = own.digest if (own := self.dataset.inputs.pretrained) else None
+            run.write(replace(record, warnings=warnings, request=request or {}, pretrained_sha256=digest))
 
         run = destination.create(f"{self.config.name}{'' if kind == 'train' else f'-{kind}'}", fill)
         self.config = run.config()
@@ -131,7 +134,7 @@ def prepare(config: Config, destination: Destination | None = None, progress: Pr
         destination.check(config.paths)
     rules = Rules()
     fingerprints = {part: fingerprint(source) for part, source in _sources(config, rules).items()}
-    start, (dataset, cells) = _checked_reading(config, rules, True, progress)
+    start, (dataset, cells) = _checked_reading(config, rules, True, Access(download=True, progress=progress))
     assert cells
     split, row_keys = split_rows(dataset, config.split, list(fingerprints), cells), RowKeys.of(cells)
     if config.split.like:
@@ -149,16 +152,26 @@ def prepare(config: Config, destination: Destination | None = None, progress: Pr
         was = _rows_in(origin, config, fingerprints, cells)
         split = protect_split(split, dataset, config, fingerprints, origin, was)
     split = dealt_into_folds(split, dataset, config, fingerprints)
-    codes = {name: cells.columns[name] for name in cells.inputs if name in cells.countable}
-    return _experiment(config, dataset, split, start, fingerprints, rules, row_keys, codes)
+    return _experiment(config, dataset, split, start, fingerprints, rules, row_keys, cells.codes)
 
 
-def reopen(run: Run) -> Experiment:
+def prepare_in_memory(config: Config, data: Any) -> Experiment:
+    """For a frame or a pair (X, y), with no file read or written. It can be fitted, but not become a run."""
+    rules, fingerprints = Rules(), {"train": ""}
+    start, (dataset, cells) = _checked_reading(config, rules, True, Access(download=True, cached=False), data)
+    assert cells
+    split = dealt_into_folds(split_rows(dataset, config.split, ["train"], cells), dataset, config, fingerprints)
+    return _experiment(config, dataset, split, start, fingerprints, rules, None, cells.codes)
+
+
+def reopen(run: Run, progress: Progress = SILENT) -> Experiment:
     """A run's experiment, once its train and dev data prove unchanged. A separate test set is not touched."""
     config, recorded, stored = own_config(run), run.record.fingerprints, read_split(run)
     for part in recorded.keys() - {"test"}:
         require_unchanged(run, part)
-    start, (dataset, _) = _checked_reading(config, stored.rules, False, SILENT)
+    if digest := run.record.pretrained_sha256:
+        Frozen.named_in(config.data, OFFLINE, digest)  # refuses other weights before they are put to work
+    start, (dataset, _) = _checked_reading(config, stored.rules, False, Access(progress=progress))
     if not (split := stored.split):
         split = split_rows(dataset, config.split, list(recorded))
         if origin := earlier_run(config):
@@ -197,12 +210,14 @@ def bayes_error(config: Config, task: str, given: float | None = None) -> float 
     return noise_floor(config.data.path) if floor is None else floor
 
 
-def _checked_reading(config: Config, rules: Rules, hashed: bool, progress: Progress) -> tuple[WarmStart, Loaded]:
+def _checked_reading(
+    config: Config, rules: Rules, hashed: bool, access: Access, data: Any = None
+) -> tuple[WarmStart, Loaded]:
     check_size(config)
     if config.training.device == "cuda":
         gpu()  # refuses before the data is read
     start = load_start(config)
-    loaded = _read(config, start, rules, hashed, progress)
+    loaded = _read(config, start, rules, hashed, access, data)
     _check_suits(config, loaded.dataset)
     bayes_error(config, loaded.dataset.target.task)
     return start, loaded
@@ -232,10 +247,10 @@ def _experiment(
     return Experiment(config, dataset, split, start, metric, fingerprints, rules, row_keys, codes)
 
 
-def _read(config: Config, start: WarmStart, rules: Rules, hashed: bool, progress: Progress = SILENT) -> Loaded:
+def _read(config: Config, start: WarmStart, rules: Rules, hashed: bool, access: Access, data: Any = None) -> Loaded:
     if not (start.inputs and start.target):
-        return load(config, None, rules, hashed, progress)
-    loaded = load(config, (start.inputs, start.target), rules, hashed, progress)
+        return load(config, None, rules, hashed, access, data)
+    loaded = load(config, (start.inputs, start.target), rules, hashed, access, data)
     if new := loaded.dataset.target.classes[len(start.target.classes) :]:
         raise InputError(f"model.weights: that run has no outputs for the classes {listing(new)}. Train from scratch.")
     return loaded

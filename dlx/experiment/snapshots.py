@@ -91,8 +91,8 @@ def keep_data(config: Config, staging: Path, place: Path, prune: bool) -> tuple[
     if "train" in rewritten:
         changes["split.like"] = os.fspath(place)  # the split went by the dropped columns too
         if Path(config.data.path).suffix == ".arrow":
-            changes["data.drop"] = [name for name in config.data.drop if fold(name) not in unused]
-            changes["data.categorical"] = [name for name in config.data.categorical if fold(name) not in unused]
+            for key in ("data.drop", "data.categorical", "data.text"):
+                changes[key] = [name for name in config.get(key) if fold(name) not in unused]
     return config.changed(changes), rewritten
 
 

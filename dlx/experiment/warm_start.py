@@ -77,7 +77,9 @@ def protect_split(
         spare = own[~np.isin(was[own], earlier.split().train)]
     else:
         recognised = np.zeros(len(cut), bool) if was is None else np.isin(was[cut], earlier.split().train)
-        trained = cut[recognised | np.isin(hashes_of(dataset, cut), earlier.trained_hashes())]
+        trained = cut[
+            recognised | np.isin(hashes_of(dataset, cut, dataset.reader(dataset.inputs)), earlier.trained_hashes())
+        ]
     trained = cut[np.isin(split.units[cut], split.units[trained])]
     if not len(trained):
         return split

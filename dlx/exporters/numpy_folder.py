@@ -3,9 +3,13 @@
 import shutil
 from pathlib import Path
 
+from ..data.columns import Inputs
 from ..errors import InputError
 from ..model.arrays import to_arrays
 from ..model.model import Model
+from ..model.standalone import ENCODER
+from ..pretrained import portable
+from ..pretrained.checkpoint import Checkpoint
 from ..store import files
 from ..store.run import MODEL
 
@@ -18,10 +22,14 @@ _SHIPPED = (
     "data/readers/__init__.py",
     "data/readers/table.py",
     *(f"data/{name}.py" for name in ("__init__", "cells", "columns", "dataset", "dates", "durations", "encoder")),
-    *(f"data/{name}.py" for name in ("numerals", "statistics", "target")),
+    *(f"data/{name}.py" for name in ("level_effects", "numerals", "ridge", "statistics", "target", "words")),
+    *portable.SHIPPED,
     "engine/layers/*.py",
     *(f"engine/{name}.py" for name in ("__init__", "activations", "arrays", "device", "dropout", "formulas")),
-    *(f"engine/{name}.py" for name in ("layout", "losses", "network", "predictor", "updates")),
+    *(
+        f"engine/{name}.py"
+        for name in ("channels", "convolution", "layout", "losses", "network", "predictor", "updates")
+    ),
 )
 _PACKAGE = '''"""A model exported by dlx. See README.md."""
 
@@ -43,7 +51,7 @@ if __name__ == "__main__":
 '''
 _README = """# A model exported by dlx
 
-It needs Python 3.11 and NumPy 2, and nothing else. From the folder above this one:
+It needs Python 3.11 and NumPy 2, and {needs}. From the folder above this one:
 
     import {name}
     {name}.predict(rows)        # labels, or numbers in the target's units
@@ -59,20 +67,33 @@ Columns: {columns}"""
 _IMAGE_ROWS = (
     "`rows` is an array of raw pixels of shape (images, {0}, {1}, {2}). Decode and resize images to that first."
 )
+_PHOTOGRAPH_ROWS = """`rows` is an array of RGB bytes of shape (images, {side}, {side}, 3). With Pillow, each is
+`numpy.asarray(ImageOps.fit(image.convert("RGB"), ({side}, {side})))`."""
 
 
-def write_folder(model: Model, folder: Path, force: bool) -> None:
+def write_folder(model: Model, folder: Path, force: bool, encoder: Checkpoint | None = None) -> None:
     if folder.exists() and not (folder.is_dir() and force):
         raise InputError(f"{folder} already exists. Choose another -o, or pass --force to export into it.")
     if (folder / "run.json").exists():
         raise InputError(f"{folder} is a run directory. Choose another -o.")
     shutil.rmtree(folder / "_dlx", ignore_errors=True)
     inputs = model.inputs
-    columns = ", ".join(f"{column.name!r} ({column.kind})" for column in inputs.columns)
-    rows = _IMAGE_ROWS.format(*inputs.image) if inputs.image else _TABLE_ROWS.format(name=folder.name, columns=columns)
+    needs = "also `pip install tokenizers`, for its text encoder" if encoder and inputs.texts else "nothing else"
     modules = [path for pattern in _SHIPPED for path in _SOURCE.glob(pattern)]
     texts = {f"_dlx/{path.relative_to(_SOURCE)}": path.read_text(encoding="utf-8") for path in modules}
     texts |= {"_dlx/__init__.py": "", "__init__.py": _PACKAGE, "predict.py": _SCRIPT}
-    for name, text in (texts | {"README.md": _README.format(name=folder.name, rows=rows)}).items():
+    for name, text in (
+        texts | {"README.md": _README.format(name=folder.name, needs=needs, rows=_rows(inputs, folder.name))}
+    ).items():
         files.write_text(folder / name, text)
     files.write_bundle(folder / MODEL, to_arrays(model))
+    if encoder:
+        portable.write_encoder(encoder, folder / ENCODER)
+
+
+def _rows(inputs: Inputs, name: str) -> str:
+    if not inputs.image:
+        return _TABLE_ROWS.format(name=name, columns=", ".join(f"{own.name!r} ({own.kind})" for own in inputs.columns))
+    if inputs.pretrained:
+        return _PHOTOGRAPH_ROWS.format(side=inputs.pretrained.side)
+    return _IMAGE_ROWS.format(*inputs.image) + " Cut each to those proportions about its middle." * inputs.cropped

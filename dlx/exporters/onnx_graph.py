@@ -100,9 +100,11 @@ class Graph:
         distinct, positions = np.unique(columns, return_inverse=True)
         return self("Gather", self.join([cells[index] for index in distinct]), positions, axis=1)
 
-    def look_up(self, texts: Node, codes: Mapping[str, int], otherwise: int) -> Node:
-        table = {"keys_strings": list(codes), "values_int64s": list(codes.values()), "default_int64": otherwise}
-        return self("LabelEncoder", texts, dtype=np.int64, output="", domain="ai.onnx.ml", **table)
+    def look_up(self, keys: Node, codes: Mapping[Any, int], otherwise: int) -> Node:
+        """`keys` are texts or whole numbers."""
+        kind = "keys_strings" if keys.dtype is object else "keys_int64s"
+        table = {kind: list(codes), "values_int64s": list(codes.values()), "default_int64": otherwise}
+        return self("LabelEncoder", keys, dtype=np.int64, output="", domain="ai.onnx.ml", **table)
 
     def input(self, name: str, dtype: Any, *shape: int) -> Node:
         self.inputs.append(self.onnx.helper.make_tensor_value_info(name, self.type_of(dtype), ["rows", *shape]))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..data.columns import Column, Inputs
+from ..data.columns import Column, Inputs, Pretrained
 from ..data.encoder import Encoder
 from ..data.target import Target
 from ..data.transforms import TRANSFORMS
@@ -46,7 +46,7 @@ def to_arrays(model: Model) -> dict[str, np.ndarray]:
 
 def from_arrays(arrays: Mapping[str, np.ndarray]) -> Model:
     described = description(arrays)
-    inputs = Inputs(**described["inputs"] | {"columns": tuple(Column(**own) for own in described["inputs"]["columns"])})
+    inputs = _inputs(described["inputs"])
     groups = (_group(inputs, own, _under(_prefix(number), arrays)) for number, own in enumerate(described["groups"]))
     rule = Rule(**described["rule"]) if described.get("rule") else None
     head = Head(Target(**described["target"]), described["loss"], Calibration(**described["calibration"]), rule)
@@ -59,6 +59,12 @@ def description(arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
 
 def as_bytes(described: Mapping[str, Any]) -> np.ndarray:
     return np.frombuffer(json.dumps(described).encode(), np.uint8)
+
+
+def _inputs(described: dict[str, Any]) -> Inputs:
+    described["columns"] = tuple(Column(**own) for own in described["columns"])
+    described["pretrained"] = Pretrained(**own) if (own := described.get("pretrained")) else None
+    return Inputs(**described)
 
 
 def _group(inputs: Inputs, described: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> Networks:

@@ -64,10 +64,6 @@ class Model:
         each = [group.logits(values, recode) for group, recode in zip(self.groups, self._recoders, strict=True)]
         return self.head.objective.average([logits for members in each for logits in members])
 
-    def member_logits(self, group: int, values: np.ndarray) -> np.ndarray:
-        """The same, of one group's members alone."""
-        return self.head.objective.average(list(self.groups[group].logits(values, self._recoders[group])))
-
     def range_of(self, values: np.ndarray, logits: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
         """Each row's low and high end, in the target's units. The prediction always lies between them."""
         assert self.spread

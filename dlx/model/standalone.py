@@ -13,8 +13,10 @@ from ..data.cells import Cells, Text, inert
 from ..data.columns import CellReader
 from ..data.readers.table import Table, data_rows
 from ..errors import InputError, printable
+from ..pretrained.portable import read_encoder
 from .arrays import from_arrays
 
+ENCODER = "encoder"  # the folder of a pretrained model, beside model.npz
 _BLOCK_ROWS = 50_000
 
 
@@ -23,6 +25,10 @@ class Standalone:
         with np.load(path, allow_pickle=False) as arrays:
             self.model = from_arrays(arrays)
         self.classes = self.model.target.labels
+        self.encoder: Any = read_encoder(path.with_name(ENCODER)) if self.model.inputs.pretrained else None
+
+    def reader(self) -> CellReader:
+        return CellReader(describe=self.encoder and self.encoder.features)
 
     def predict(self, rows: Any) -> np.ndarray:
         return self.model.head.labels(self.logits(rows))
@@ -34,12 +40,14 @@ class Standalone:
 
     def logits(self, rows: Any, reader: CellReader | None = None, first_row: int = 0) -> np.ndarray:
         inputs = self.model.inputs
+        if inputs.image and self.encoder:
+            return self.model.logits(self.encoder.features(np.asarray(rows)))
         if inputs.image:
             return self.model.logits(np.asarray(rows).reshape(len(rows), *inputs.image))
         block = _by_column(rows, [column.name for column in inputs.columns])
         table = Table("The data", list(block))
-        columns = inputs.find(table.names, table.label)
-        return self.model.logits((reader or CellReader()).rows(table, block, columns, first_row, _cells))
+        names = inputs.find(table.names, table.label)
+        return self.model.logits((reader or self.reader()).rows(table, block, inputs, names, first_row, _cells))
 
 
 def _by_column(rows: Any, names: list[str]) -> dict[str, Any]:
@@ -74,7 +82,7 @@ def _records(file: IO[str]) -> Iterator[dict[str, str]]:
 def main(path: Path) -> None:
     """Predict for the comma-separated file named on the command line."""
     standalone = Standalone(path)
-    reader = CellReader()
+    reader = standalone.reader()
     out = csv.writer(sys.stdout, lineterminator="\n")
     head, classes, done = standalone.model.head, standalone.model.target.classes, 0
     try:

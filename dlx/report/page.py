@@ -7,8 +7,7 @@ from typing import Any
 
 import jinja2
 
-from ..config.schema import keys_with
-from ..config.tags import Trait
+from ..config.schema import is_path
 from ..config.writing import as_overrides, config_text
 from ..diagnosis.diagnosis import Diagnosis, Tuning
 from ..diagnosis.explanation import Explanation
@@ -42,7 +41,7 @@ def write_page(run: Run) -> None:
     judged = next(record for record in records.values() if isinstance(record, Judged))
     # The page is for sending on, so it says which files were used but not where they are kept.
     names = {
-        key: path.replace("\\", "/").rpartition("/")[2] for key in keys_with(Trait.PATH) if (path := config.get(key))
+        key: path.replace("\\", "/").rpartition("/")[2] for key, path in config.flat().items() if is_path(key, path)
     }
     warnings = run.record.warnings
     for key, name in names.items():

@@ -1,5 +1,6 @@
 """Making probabilities mean what they say, and fitting the decision rule, on dev."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ _BINS = 10
 _MOST_LOGITS = 2**20
 _LEAST_SLOPE, _MOST_SLOPE = 1 / 100, 20  # of log p, which is 1/temperature
 _MOST_SHIFTED_CLASSES = 100
+_DOUBTED_MISTAKES = 10
 _SHIFT_PRIOR = 0.1  # in rows: keeps the offset of a class that dev lacks finite
 
 
@@ -46,6 +48,18 @@ def fit_calibration(
         slope, shifts = loss.best_slope_and_shifts()
         return Calibration(1 / slope, tuple((loss.offsets + shifts).tolist()))
     return Calibration(1 / loss.best_slope(), offsets)
+
+
+def evening_factors(head: Head, folds: Sequence[tuple[np.ndarray, np.ndarray]]) -> list[float]:
+    """For networks with their own dev logits and classes: factors, averaging 1, after which one temperature suits all.
+
+    A fold with few mistakes says little about its network, whose factor then stays near 1.
+    """
+    offsets, objective = head.calibration.offsets, head.objective
+    slopes = -np.log([fit_calibration(objective, logits, y, None, offsets).temperature for logits, y in folds])
+    mistakes = np.array([np.sum(objective.decide(logits) != y) for logits, y in folds])
+    trust = mistakes / (mistakes + _DOUBTED_MISTAKES)
+    return np.exp(trust * (slopes - trust @ slopes / (trust.sum() or 1))).tolist()
 
 
 class _LogLoss:

@@ -72,6 +72,7 @@ class RunRecord:
     warnings: list[str] = field(default_factory=list)
     request: dict[str, Any] = field(default_factory=dict)  # a sweep's or tune's arguments, for resuming it
     written: dict[str, str] = field(default_factory=dict)  # hashes of files that a user might go on to edit
+    pretrained_sha256: str | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,7 +192,7 @@ class Run:
         """The run, reading its data from where the overrides say that it is now. Nothing is written."""
         if not (changes := parse_overrides(overrides)):
             return self
-        config, keys = self.config(), keys_with(Trait.PATH)
+        config, keys = self.config(), [*keys_with(Trait.PATH), *keys_with(Trait.MODEL)]
         for key, path in changes.items():
             if key not in keys:
                 raise InputError(f"{key} cannot change once a run is made. Only its paths can: {', '.join(keys)}.")

@@ -61,13 +61,13 @@ def linear_baseline(config: Config, trained: Fit) -> Fit:
             "eval_every": epochs,
             "batch_size": _LINEAR_BATCH,
             "dtype": config.training.dtype,
+            "device": config.training.device,
             "class_weight": None if trained.metric.name == "error" else config.training.class_weight,
         },
         "early_stopping.restore_best": False,
     }
     start = COLD
     if data.normalize != "none" and not config.model.weights:
-        encoders = [learner.source.encoder for learner in trained.learners[: split.folds]]
-        start = WarmStart(encoders=encoders, target=trained.raw_head.target)
+        start = WarmStart(feeds=[learner.source for learner in trained.learners], target=trained.raw_head.target)
     split = replace(split, train=sample(split.train, 2 * _LINEAR_STEPS * _LINEAR_BATCH))
     return fit(Config(data=data, metric=config.metric).changed(settings), dataset, split, start=start, brief=True)

@@ -14,7 +14,7 @@ from ..engine.member import Plan
 from ..engine.predictor import Predictor
 from ..model.head import Head
 from ..model.model import Model, Networks
-from ..scoring.calibration import fitted_head
+from ..scoring.calibration import evening_factors, fitted_head
 from ..scoring.metric import Metric
 from ..scoring.scores import Predicted, Score, Truth
 from .learner import Learner
@@ -87,10 +87,21 @@ class Fit:
     def calibrated_head(self) -> Head:
         return self._head_for(self.dev_logits, self.split.dev, only_to_decide=False)
 
+    @cached_property
+    def sharpness(self) -> dict[Learner, float]:
+        """What each member's logits are multiplied by. Under folds, that makes unlike ones equally sure of themselves.
+
+        Their rows can then be ranked together, and the surest does not outvote the rest.
+        """
+        if self.split.fold is None or not self.raw_head.target.classes or self.diverged:
+            return dict.fromkeys(self.learners, 1.0)
+        folds = [(np.asarray(own.record.kept_logits), self.dataset.y[own.meter.dev_rows]) for own in self.learners]
+        return dict(zip(self.learners, evening_factors(self.raw_head, folds), strict=True))
+
     def model(self) -> Model:
         """The best so far."""
         groups = [
-            Networks(alike[0].source.encoder, *alike[0].plan.layout.folded(_thetas(alike, last=False)))
+            Networks(alike[0].source.encoder, *alike[0].plan.layout.folded(self._thetas(alike, last=False)))
             for alike in _alike(self.learners)
         ]
         return Model(tuple(groups), self.calibrated_head)
@@ -153,7 +164,7 @@ class Fit:
 
     def _on_dev(self, each: Sequence[np.ndarray | None]) -> np.ndarray:
         """The members' logits on their own dev rows, as those of the split's."""
-        logits = [own for own in each if own is not None]
+        logits = [own * self.sharpness[by] for own, by in zip(each, self.learners, strict=True) if own is not None]
         return self.plan.objective.average(logits) if self.split.fold is None else self._by_fold(logits)
 
     def _by_fold(self, each: Sequence[np.ndarray]) -> np.ndarray:
@@ -166,14 +177,18 @@ class Fit:
         for alike in _alike(learners):
             feed, plan = alike[0].source, alike[0].plan
             predictor = Predictor(plan.layout, np.dtype(plan.dtype), len(rows), feed.device)
-            each += list(predictor.logits(feed.device.xp.asarray(_thetas(alike, last)), rows, feed.fill))
+            each += list(predictor.logits(feed.device.xp.asarray(self._thetas(alike, last)), rows, feed.fill))
         return self.plan.objective.average(each)
+
+    def _thetas(self, learners: list[Learner], last: bool) -> np.ndarray:
+        thetas = np.array([learner.state.predicting if last else learner.record.kept_theta for learner in learners])
+        for learner, theta in zip(learners, thetas, strict=True):
+            output = learner.plan.layout.by_layer(theta)[-1]
+            output["W"] *= self.sharpness[learner]
+            output["b"] *= self.sharpness[learner]
+        return thetas
 
 
 def _alike(learners: list[Learner]) -> list[list[Learner]]:
     """Runs of members that share their preprocessing and their layers."""
     return [list(own) for _, own in groupby(learners, lambda learner: (learner.source.encoder, learner.plan.layout))]
-
-
-def _thetas(learners: list[Learner], last: bool) -> np.ndarray:
-    return np.array([learner.state.predicting if last else learner.record.kept_theta for learner in learners])

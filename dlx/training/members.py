@@ -13,11 +13,13 @@ from ..data.encoder import Encoder
 from ..data.feed import Feed
 from ..data.fitting import fit_encoder, fit_target
 from ..data.splits import Split
+from ..data.statistics import TrainingRows
 from ..data.target import Target
-from ..engine.devices import training_device
+from ..engine.devices import processor, training_device
 from ..engine.initializers import initial_weights
 from ..engine.layout import Layout
 from ..engine.member import Plan, State, random_streams
+from ..engine.unfolding import adopt_statistics
 from ..errors import InputError
 from ..model.head import Calibration, Head
 from ..scoring.choice import chosen_metric
@@ -40,6 +42,7 @@ class WarmStart:
     encoders: list[Encoder] = field(default_factory=list)
     target: Target | None = None
     inputs: Inputs | None = None  # how the data must be read for those encoders
+    feeds: list[Feed] = field(default_factory=list)  # each member's, from a fit on the same rows
 
 
 COLD = WarmStart()
@@ -80,6 +83,8 @@ class Builder:
             state, stopping = initial_state(own, plan, self.start, index), stopping_of(own)
             hyperparameters = make_hyperparameters(own, plan.layout)
             learners.append(Learner(plan, hyperparameters, state, feed, turn.train, weights, meter, stopping))
+            if self.start.tensors:
+                adopt_statistics(learners[-1])
         return Fit(learners, split, metric, head, self.brief)
 
     def _measured_rows(self, split: Split) -> int:
@@ -93,12 +98,15 @@ class Builder:
         return replace(given, least=max(0.0, least or 0.0) if never_negative else least)
 
     def _feed(self, config: Config, split: Split, target: Target, index: int) -> Feed:
+        if self.start.feeds:
+            return self.start.feeds[index]
         given = self.start.encoders[index % len(self.start.encoders)] if self.start.encoders else None
         key = split.digest, config.decided_by(Stage.ENCODE), target, given
         if key not in self._feeds:
-            encoder = given or fit_encoder(self.dataset, split.train, config.data)
+            rows = TrainingRows(self.dataset, split.train, split.units, target, processor())
+            encoder = given or fit_encoder(rows, config.data)
             device = training_device(config.training.device, self.threads)
-            self._feeds[key] = Feed(self.dataset, encoder, target, config.training.dtype, device)
+            self._feeds[key] = Feed(rows, encoder, target, config.training.dtype, device)
         return self._feeds[key]
 
 
@@ -113,9 +121,12 @@ def initial_state(config: Config, plan: Plan, start: WarmStart, index: int) -> S
 
 
 def _given_weights(layout: Layout, given: dict[str, np.ndarray]) -> np.ndarray:
-    theta = np.zeros(layout.size)
-    saved, _ = layout.folded(theta)  # given weights are in a saved model's form, and what that folds away starts at 0
-    wanted = {slot.name for slot in saved.slots}
+    theta = initial_weights(layout, "zeros", 1.0, False, np.random.default_rng(0))
+    saved, _ = layout.folded(theta)  # given weights are in a saved model's form, and what that folds away starts afresh
+    unfolded = {name.removeprefix("gamma") for name in given if name.startswith("gamma")}  # layers that kept batch norm
+    if unfolded and not any(slot.parameter.name == "gamma" for slot in layout.slots):
+        raise InputError("model.weights has batch norm that could not be folded away. Set model.batch_norm=true.")
+    wanted = {slot.name for slot in saved.slots} | {slot.name for slot in layout.slots if str(slot.layer) in unfolded}
     tensors = {name: tensor for name, tensor in layout.tensors(theta).items() if name in wanted}
     if (extra := f"W{len(layout.layers) + 1}") in given:
         raise InputError(f"model.weights has more layers than model.layers ({extra}). Make them agree.")
@@ -125,7 +136,7 @@ def _given_weights(layout: Layout, given: dict[str, np.ndarray]) -> np.ndarray:
             found = "lacks it" if values is None else f"has {values.shape}"
             raise InputError(
                 f"model.weights: this network needs {name} of shape {tensor.shape}, and the file {found}. "
-                "W is (fan_in, fan_out); check model.layers too."
+                "W is (fan_in, fan_out); check model.layers and model.conv too."
             )
         if values.dtype.kind not in "fiu" or not np.isfinite(values).all():
             raise InputError(f"model.weights: {name} must hold finite numbers.")

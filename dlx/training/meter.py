@@ -12,6 +12,8 @@ from ..scoring.metrics import error_metric
 from ..scoring.scores import is_error
 from .stopping import Figures, Measurement
 
+_SHARPENINGS = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8)
+
 
 class Meter:
     """Loss, error and score on train and dev, measured alike: no dropout, no augmentation, no penalty.
@@ -51,7 +53,18 @@ class Meter:
             errors if self.by_error else [self._score(logits, *own) for own in zip(self.places, wanted, strict=True)]
         )
         figures = Figures(epoch, losses[0] + penalty, *losses[:2], *errors[:2], *scores[:2])
-        return Measurement(figures, list(map(self._watched, losses[1:], errors[1:], scores[1:])), logits)
+        watched = self._calibrated_losses(logits) if self.monitor == "calibrated_loss" else losses[1:]
+        return Measurement(figures, list(map(self._watched, watched, errors[1:], scores[1:])), logits)
+
+    def _calibrated_losses(self, logits: np.ndarray) -> list[float]:
+        """On dev and its halves, each at its best temperature (Berta and others, 2025).
+
+        The plain loss rises as soon as a network grows too sure of itself, though it may still be learning.
+        """
+        dev = slice(len(self.train_rows), None)
+        factors = _SHARPENINGS if self.head.target.classes else (1.0,)
+        losses = np.array([self.head.objective.losses(factor * logits[dev], self.y[dev]) for factor in factors])
+        return (self.loss_means[1:, dev] @ losses.T).min(axis=1).tolist()
 
     def _score(self, logits: np.ndarray, places: np.ndarray, wanted: bool) -> float:
         weights = None if self.weights is None else self.weights[places]

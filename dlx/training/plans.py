@@ -102,11 +102,14 @@ def check_suits(config: Config, dataset: Dataset) -> None:
             raise InputError(
                 f"{key}: {config.get(key)} is for a regression, and these are classes. Remove it, or set data.task."
             )
-    if config.model.conv and not dataset.inputs.image:
-        raise InputError("model.conv is for images, and this is a table. Remove it.")
+    given = "the network is given a pretrained model's features" if dataset.inputs.image else "this is a table"
+    if config.model.conv and not dataset.inputs.pixels:
+        raise InputError(f"model.conv is for images' pixels, and {given}. Remove it.")
     for name in config.regularizer.augment.active:
-        if not dataset.inputs.image and name != "noise":
-            raise InputError(f"regularizer.augment.{name} is for images. For a table, only noise applies.")
+        if not dataset.inputs.pixels and name != "noise":
+            raise InputError(f"regularizer.augment.{name} is for images' pixels, and {given}. Only noise applies.")
+    if config.model.embedding != "none" and dataset.inputs.image:
+        raise InputError("model.embedding is for a table's numbers, and these are images. Remove it.")
 
 
 def require_memory(size: int, parameters: int) -> None:

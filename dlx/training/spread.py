@@ -40,6 +40,7 @@ def _guesser(config: Config, trained: Fit, rows: np.ndarray, sizes: np.ndarray) 
     settings = {
         "data.normalize": "robust",
         "data.bins": 0,
+        "data.target_statistics": False,
         "data.max_levels": min(30, config.data.max_levels),
         "data.target_transform": "none",
         "split.folds": _FOLDS,

@@ -8,6 +8,7 @@ from dlx.config.schema import Data
 from dlx.data import feed
 from dlx.data.fitting import fit_encoder
 from dlx.data.readers.builtin import builtin_source
+from dlx.data.statistics import TrainingRows
 from dlx.engine.device import NUMPY
 from tests.helpers import load_text
 
@@ -15,8 +16,11 @@ from tests.helpers import load_text
 def encoded(columns, train=None, **settings):
     frame = pd.DataFrame(columns)
     dataset = load_text(frame.assign(y=np.arange(len(frame)) % 2).to_csv(index=False))
-    encoder = fit_encoder(dataset, np.arange(train or len(frame)), Data(path="-", **settings))
-    return feed.Feed(dataset, encoder, dataset.target, "float64", NUMPY).inputs(np.arange(len(frame)), dtype=np.float64)
+    training = TrainingRows(dataset, np.arange(train or len(frame)))
+    encoder = fit_encoder(training, Data(path="-", **settings))
+    return feed.Feed(training, encoder, dataset.target, "float64", NUMPY).inputs(
+        np.arange(len(frame)), dtype=np.float64
+    )
 
 
 X = np.random.default_rng(0).lognormal(size=(40_000, 3))

@@ -101,13 +101,18 @@ def is_image(name: str) -> bool:
     return suffix in _FORMAT_1_SUFFIXES or (suffix not in (".csv", ".gz", ".parquet") and suffix in _formats())
 
 
-def usual_size(paths: Sequence[str], longest: int = DEFAULT_SIDE) -> tuple[int, int]:
-    """The median (height, width) of a sample, scaled down to at most `longest` a side."""
+def sample_sizes(paths: Sequence[str]) -> np.ndarray:
+    """The (height, width) of some of the images."""
     sizes = []
     for path in paths[:: max(1, len(paths) // _SAMPLED_FILES)]:
         with _opened(path) as image:
             sizes.append(image.size if _orientation(image) in (5, 6, 7, 8) else image.size[::-1])
-    size = np.median(sizes, axis=0)
+    return np.array(sizes)
+
+
+def usual_size(paths: Sequence[str], longest: int = DEFAULT_SIDE) -> tuple[int, int]:
+    """The median (height, width) of a sample, scaled down to at most `longest` a side."""
+    size = np.median(sample_sizes(paths), axis=0)
     height, width = np.maximum(1, np.round(size * min(1, longest / size.max())))
     return int(height), int(width)
 
@@ -121,7 +126,9 @@ def are_deep(paths: Sequence[str]) -> bool:
     return True
 
 
-def decode(paths: Sequence[str], size: tuple[int, int], channels: int | None, deep: bool = False) -> np.ndarray:
+def decode(
+    paths: Sequence[str], size: tuple[int, int], channels: int | None, deep: bool = False, crop: bool = False
+) -> np.ndarray:
     """(images, height, width, channels) as bytes, or as float32 if `deep`. With no `channels`, grey if all are."""
     import joblib
 
@@ -132,7 +139,7 @@ def decode(paths: Sequence[str], size: tuple[int, int], channels: int | None, de
     # Small images spend their time in Python rather than in the codecs, so threads do not help with many of them.
     backend = "loky" if len(paths) > _WORTH_PROCESSES else "threading"
     batches = joblib.Parallel(-1 if len(starts) > 1 else 1, backend=backend, return_as="generator")(
-        joblib.delayed(_decode_batch)(paths[start : start + _BATCH], size, channels, deep) for start in starts
+        joblib.delayed(_decode_batch)(paths[start : start + _BATCH], size, channels, deep, crop) for start in starts
     )
     pixels = np.empty((len(paths), *size, channels or 1), np.float32 if deep else np.uint8)
     for batch, start in zip(batches, starts, strict=True):
@@ -142,7 +149,7 @@ def decode(paths: Sequence[str], size: tuple[int, int], channels: int | None, de
     return pixels
 
 
-def conform(pixels: np.ndarray, size: tuple[int, int], channels: int) -> np.ndarray:
+def conform(pixels: np.ndarray, size: tuple[int, int], channels: int, crop: bool = False) -> np.ndarray:
     """An array of images at another size or number of channels."""
     if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
         raise InputError(
@@ -150,6 +157,9 @@ def conform(pixels: np.ndarray, size: tuple[int, int], channels: int) -> np.ndar
         )
     if pixels.shape[1:] == (*size, channels):
         return pixels
+    if crop:
+        left, top, right, bottom = _middle(pixels.shape[2], pixels.shape[1], size)
+        pixels = pixels[:, top:bottom, left:right]
     limits.require_memory(len(pixels) * size[0] * size[1] * channels * 4, "The images", "Lower data.image_size.")
     if pixels.dtype == np.uint8:
         images = (Image.fromarray(image if image.shape[2] == 3 else image[..., 0]) for image in pixels)
@@ -161,20 +171,41 @@ def conform(pixels: np.ndarray, size: tuple[int, int], channels: int) -> np.ndar
     return resized.reshape(len(pixels), -1, *size).transpose(0, 2, 3, 1).repeat(channels // pixels.shape[3], axis=3)
 
 
-def _decode_batch(paths: Sequence[str], size: tuple[int, int], channels: int | None, deep: bool) -> np.ndarray:
+def upright(path: str, side: int) -> Image.Image:
+    """In bytes, and perhaps shrunk, though not below twice this side."""
+    with _opened(path) as image:
+        return _opaque_bytes(_loaded(image, side)).copy()
+
+
+def _decode_batch(
+    paths: Sequence[str], size: tuple[int, int], channels: int | None, deep: bool, crop: bool
+) -> np.ndarray:
     pixels = np.empty((len(paths), *size, channels or 3), np.float32 if deep else np.uint8)
     for index, path in enumerate(paths):
         with _opened(path) as image:
-            image.draft(None, (2 * max(size),) * 2)  # a JPEG can be decoded at a fraction of its size
-            image.load()
-            turn = _TURNS.get(_orientation(image))
-            upright = image if turn is None else image.transpose(turn)
+            shown = _loaded(image, max(size))
+            shown = shown.crop(_middle(*shown.size, size)) if crop else shown
             if deep:
-                pixels[index] = _measurements(upright, size)
+                pixels[index] = _measurements(shown, size)
             else:
-                pixels[index] = _fitted(_opaque_bytes(upright), size, channels or (1 if image.mode == "L" else 3))
+                pixels[index] = _fitted(_opaque_bytes(shown), size, channels or (1 if image.mode == "L" else 3))
     grey = channels is None and (pixels == pixels[..., :1]).all()
     return pixels[..., :1] if grey else pixels
+
+
+def _loaded(image: Image.Image, side: int) -> Image.Image:
+    image.draft(None, (2 * side, 2 * side))  # a JPEG can be decoded at a fraction of its size
+    image.load()
+    turn = _TURNS.get(_orientation(image))
+    return image if turn is None else image.transpose(turn)
+
+
+def _middle(width: int, height: int, size: tuple[int, int]) -> tuple[int, int, int, int]:
+    """The left, top, right and bottom of the largest box with the proportions of `size`."""
+    scale = min(height / size[0], width / size[1])
+    rows, columns = (max(1, round(scale * side)) for side in size)
+    left, top = (width - columns) // 2, (height - rows) // 2
+    return left, top, left + columns, top + rows
 
 
 def _orientation(image: Image.Image) -> int:

@@ -2,8 +2,10 @@
 
 from .categories import Categories
 from .dates import Dates
-from .images import Images
+from .images import Features, Images
 from .numbers import Bins, Numbers
+from .target_statistics import TargetStatistics
+from .texts import Texts
 from .transform import Transform
 
 # By the name that a saved model uses, in the order of their inputs.
@@ -12,5 +14,8 @@ TRANSFORMS: dict[str, type[Transform]] = {
     "bins": Bins,
     "dates": Dates,
     "categories": Categories,
+    "target_statistics": TargetStatistics,
+    "texts": Texts,
     "images": Images,
+    "features": Features,
 }

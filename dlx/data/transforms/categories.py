@@ -33,7 +33,7 @@ class Categories(Transform):
     def fit(cls, rows: TrainingRows, settings: Data) -> Self | None:
         if not len(columns := rows.inputs.positions("category")):
             return None
-        fitted = [_commonest(rows.inputs.columns[index], rows.codes(index), settings.max_levels) for index in columns]
+        fitted = [commonest(rows.inputs.columns[index], rows.codes(index), settings.max_levels) for index in columns]
         levels, pooled = [own for own, _ in fitted], np.array([pooled for _, pooled in fitted])
         return cls(columns, levels, pooled, (np.array(list(map(len, levels))) == 1) & ~pooled)
 
@@ -53,7 +53,8 @@ class Categories(Transform):
 
     def apply(self, values: np.ndarray, out: np.ndarray, device: Device) -> None:
         codes = values.take(self.columns, axis=1).astype(np.intp)
-        known, ends = codes != UNSEEN, np.cumsum(self._widths)
+        # Another transform may know rarer levels, which come after these.
+        known, ends = (codes != UNSEEN) & (codes < self._widths - self.pooled), np.cumsum(self._widths)
         slots = np.where(known, ends - self._widths + codes, ends - 1)
         out[...] = 0
         rows, columns = (known | self.pooled | self.constant).nonzero()
@@ -64,8 +65,7 @@ class Categories(Transform):
         constant = np.broadcast_to(self.constant, len(self.columns))
         for index, levels, pooled, same in zip(self.columns, self.levels, self.pooled, constant, strict=True):
             if slots := [*range(len(levels)), *([UNSEEN] if pooled else [])]:
-                spellings = _spellings(Column("", "category", tuple(levels)))
-                known = {text: code for text, code in spellings.items() if code != UNSEEN or not same}
+                known = {text: code for text, code in spellings(levels).items() if code != UNSEEN or not same}
                 codes = graph.look_up(cells[index], known, 0 if same else UNSEEN)
                 parts.append((codes == np.array(slots, np.int64)).astype(np.float64))
         return graph.join(parts)
@@ -75,7 +75,7 @@ class Categories(Transform):
         return np.array(list(map(len, self.levels)), np.intp) + self.pooled
 
 
-def _commonest(column: Column, codes: np.ndarray, most: int) -> tuple[tuple[str, ...], bool]:
+def commonest(column: Column, codes: np.ndarray, most: int) -> tuple[tuple[str, ...], bool]:
     """The levels to keep, ties going to the one that train shows first; and whether any others are pooled."""
     seen, first, counts = np.unique(codes[codes != UNSEEN], return_index=True, return_counts=True)
     order = np.lexsort((first, -counts))
@@ -84,8 +84,9 @@ def _commonest(column: Column, codes: np.ndarray, most: int) -> tuple[tuple[str,
     return tuple(column.levels[code] for code in seen[order]), len(order) < len(seen)
 
 
-def _spellings(column: Column) -> dict[str, int]:
+def spellings(levels: Sequence[str]) -> dict[str, int]:
     """ONNX cannot trim or fold text portably, so the usual ways to write each level are listed instead."""
+    column = Column("", "category", tuple(levels))
     forms = [
         form
         for text in (*column.levels, *column.codes, "")

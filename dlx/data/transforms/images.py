@@ -1,4 +1,4 @@
-"""Images: their pixels, normalised per channel."""
+"""Images: their pixels, normalised per channel, or a pretrained model's features."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ import numpy as np
 
 from ...engine.arrays import Graph, Value
 from ...engine.device import Device, standardised
+from ...errors import InputError
 from ..columns import Inputs
-from ..statistics import TrainingRows
+from ..statistics import TrainingRows, usable_scale
 from .transform import Transform
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ class Images(Transform):
 
     @classmethod
     def fit(cls, rows: TrainingRows, settings: Data) -> Self | None:
-        if not (shape := rows.inputs.image):
+        if not (shape := rows.inputs.pixels):
             return None
         if settings.normalize == "none":
             return cls(shape, np.zeros(shape[2]), np.ones(shape[2]))
@@ -38,7 +39,7 @@ class Images(Transform):
 
     @classmethod
     def rough_width(cls, inputs: Inputs, settings: Data) -> int:
-        return math.prod(inputs.image or (0,))
+        return math.prod(inputs.pixels or (0,))
 
     @cached_property
     def sources(self) -> np.ndarray:
@@ -59,3 +60,33 @@ class Images(Transform):
         # Broadcasting over three channels would run the inner loop three values at a time.
         pixels = math.prod(self.shape[:2])
         return np.tile(self.center, pixels).astype(np.float32), np.tile(1 / self.scale, pixels).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Features(Transform):
+    """(feature − center)/scale, with one scale for all, since their sizes are part of what the model learnt."""
+
+    center: np.ndarray
+    factor: np.ndarray
+
+    @classmethod
+    def fit(cls, rows: TrainingRows, settings: Data) -> Self | None:
+        if rows.dataset.features is None:
+            return None
+        features = rows.dataset.features[rows.rows]
+        center = features.mean(axis=0)
+        return cls(center, np.full_like(center, 1 / usable_scale(np.sqrt(features.var(axis=0).mean()), 1.0)))
+
+    @classmethod
+    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
+        return inputs.pretrained.width if inputs.image and inputs.pretrained else 0
+
+    @property
+    def sources(self) -> np.ndarray:
+        return np.zeros(len(self.center), np.intp)
+
+    def apply(self, values: np.ndarray, out: np.ndarray, device: Device) -> None:
+        device.standardise(values, self.center, self.factor, out)
+
+    def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
+        raise InputError("The ONNX export cannot hold a pretrained image model. Export with --format numpy.")

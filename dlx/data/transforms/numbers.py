@@ -46,6 +46,7 @@ class Numbers(Transform):
     flagged: np.ndarray
     seen: np.ndarray | None = None  # (2, columns): the least and the greatest value
     offset: np.ndarray | float = 0.0
+    graded: np.ndarray | bool = True  # per column: whether it took more than two values
 
     @classmethod
     def fit(cls, rows: TrainingRows, settings: Data) -> Self | None:
@@ -60,7 +61,10 @@ class Numbers(Transform):
         # Nothing was learnt about a column that never varied. An infinite scale holds it at its one value.
         constant = seen[0] == seen[1]
         scale, offset = np.where(constant, np.inf, scale), np.where(constant, center - impute, 0)
-        return cls(columns, impute, center, scale, settings.normalize == "robust", flagged, seen, offset)
+        # Only values that are all at the two ends reach this variance (Bhatia and Davis, 2000).
+        mean, deviation = rows.moments.mean[columns], rows.moments.deviation[columns]
+        graded = deviation**2 < 0.999 * (mean - seen[0]) * (seen[1] - mean)
+        return cls(columns, impute, center, scale, settings.normalize == "robust", flagged, seen, offset, graded)
 
     @classmethod
     def rough_width(cls, inputs: Inputs, settings: Data) -> int:

@@ -45,6 +45,17 @@ class Transform(ABC):
     def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
         """`apply`, from each column's raw cells (rows, 1), or from the pixels."""
 
+    def held_out(self, rows: TrainingRows) -> np.ndarray | None:
+        """For a transform that learns from targets: the training rows' inputs, each fitted without its own.
+
+        `apply` would give their targets away, and the network would trust these inputs far more than they deserve.
+        """
+        return None
+
+    def mixes(self, column: int) -> bool:
+        """Whether this column also goes into inputs that `sources` puts down to another."""
+        return False
+
     def narrowed(self, inputs: Inputs) -> Inputs:
         """The columns as it needs them read."""
         return inputs

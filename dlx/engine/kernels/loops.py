@@ -178,3 +178,18 @@ def standardise(values: ndarray, center: ndarray, factor: ndarray, out: Rows) ->
         inputs = contiguous(out[i])
         for j in range(len(center)):
             inputs[j] = standardised(values[i, j], center[j], factor[j])
+
+
+def sparse_product(starts: ndarray, columns: ndarray, values: ndarray, right: ndarray, out: ndarray) -> None:
+    """`out` starts at zero. A lone output is summed in a register, which is several times quicker."""
+    for i in range(len(out)):
+        if right.shape[1] == 1:
+            total = 0.0
+            for entry in range(starts[i], starts[i + 1]):
+                total += values[entry] * right[columns[entry], 0]
+            out[i, 0] = total
+            continue
+        for entry in range(starts[i], starts[i + 1]):
+            value, line, sums = values[entry], right[columns[entry]], out[i]
+            for j in range(len(line)):
+                sums[j] += value * line[j]

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..activations import Activation
-from ..arrays import Array, Operation, Value, padded
+from ..arrays import Array, Operation, Sparse, Value, padded
 from ..channels import Sweep
 from ..convolution import Grid
 from ..device import Device, Labels, Span
@@ -115,6 +115,11 @@ class Processor(Device):
     def standardise(self, values: np.ndarray, center: np.ndarray, factor: np.ndarray, out: np.ndarray) -> None:
         values = np.ascontiguousarray(values, np.uint8 if values.dtype == np.uint8 else out.dtype)
         self._run(loops.standardise, out.dtype, [(values[at], center, factor, out[at]) for at in self._cut_rows(out)])
+
+    def sparse_product(self, left: Sparse, right: np.ndarray) -> np.ndarray:
+        out = np.zeros((len(left.starts) - 1, right.shape[1]), np.float32)
+        self._run(loops.sparse_product, out.dtype, [(*left, np.ascontiguousarray(right, np.float32), out)])
+        return out
 
     def take(self, matrix: Array, rows: np.ndarray, out: Array) -> None:
         take = super().take

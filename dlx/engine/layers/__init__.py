@@ -2,6 +2,7 @@
 
 from .conv import Conv
 from .dense import Dense, ScaledDense
+from .embeddings import BinEmbedding, CosineEmbedding
 from .layer import Layer
 from .normalised_dense import NormalisedDense, ScaledNormalisedDense
 
@@ -12,4 +13,6 @@ LAYERS: dict[str, type[Layer]] = {
     "normalised_dense": NormalisedDense,
     "scaled_normalised_dense": ScaledNormalisedDense,
     "conv": Conv,
+    "bin_embedding": BinEmbedding,
+    "cosine_embedding": CosineEmbedding,
 }

@@ -24,11 +24,17 @@ class Role(IntEnum):
     STATE = 2  # kept by the layer itself, such as a running mean
 
 
+class Normal(NamedTuple):
+    """Starting values of this spread, whatever the config's initializer."""
+
+    deviation: float
+
+
 class Parameter(NamedTuple):
     name: str  # the layer's number is added to it: W becomes W1
     shape: tuple[int, ...]  # a weight's last axis is its fan_out
     role: Role
-    initializer: str | float = 0.0  # for a weight, the rule that suits it; for the others, the starting value
+    initializer: str | Normal | float = 0.0  # the rule that suits a weight matrix, or else the starting values
 
 
 class Idle(NamedTuple):

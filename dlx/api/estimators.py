@@ -1,0 +1,187 @@
+"""dlx.Classifier and dlx.Regressor: init's recipe and `fit`, as scikit-learn estimators. They write no files."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from ..config.loading import load_config
+from ..config.schema import Config
+from ..cores import one_blas_thread
+from ..data.frozen import Access, Frozen
+from ..data.readers.columnar import frame_to_arrow, is_frame
+from ..data.readers.conversion import number_array, strings
+from ..data.streaming import RowStream
+from ..diagnosis.suggestion import column_profiles, suggested_config
+from ..errors import DivergedError, InputError, import_extra
+from ..experiment.experiment import Experiment, prepare_in_memory
+from ..training.fit import fit
+
+if not TYPE_CHECKING:
+    import_extra("sklearn", "sklearn", "dlx.Classifier and dlx.Regressor")
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
+
+_TARGET, _WEIGHT = "(target)", "(weight)"
+_DEV_SHARE = 0.2  # if there are no folds. The test set is the caller's to hold back
+
+
+class _Estimator(BaseEstimator):
+    """`config` holds any settings to put over init's recipe, by section or by dotted key.
+
+    With `recipe=False` they go over dlx's plain defaults instead. After `fit`, `config_` is all that was used.
+    """
+
+    def __init__(self, config: Mapping[str, Any] | None = None, recipe: bool = True, random_state: Any = 0) -> None:
+        self.config, self.recipe, self.random_state = config, recipe, random_state
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+    @one_blas_thread()
+    def _fit(self, X: Any, y: np.ndarray, sample_weight: Any, task: str, own: dict[str, Any]) -> Self:
+        table = self._table(X, reset=True)
+        if len(table) != len(y):
+            raise InputError(f"X and y have inconsistent numbers of samples: {len(table):,} and {len(y):,}.")
+        table = table.append_column(_TARGET, number_array(y) if y.dtype.kind == "f" else strings(y))
+        given = {"split.ratios": [1 - _DEV_SHARE, _DEV_SHARE], "seed": self._seed()} | _dotted(self.config or {})
+        given |= own | {"data.path": "memory", "data.target": _TARGET, "data.task": task}
+        if sample_weight is not None:
+            weights = _checked_weights(sample_weight, y)
+            table = table.append_column(_WEIGHT, number_array(weights)).take(number_array(np.flatnonzero(weights)))
+            given["data.weight"] = _WEIGHT
+        if len(table) < 2:
+            raise InputError("dlx needs a row to train on and another to judge by, and X has 1 sample.")
+
+        experiment = self._prepared(load_config({}, given), table, given)
+        for warning in experiment.dataset.warnings:
+            logging.getLogger(__name__).warning(warning)
+        fitted = fit(experiment.config, experiment.dataset, experiment.split, start=experiment.start)
+        if fitted.diverged:
+            raise DivergedError("Training diverged. Lower training.learning_rate.")
+        self.config_, self.model_ = experiment.config, fitted.model()
+        return self
+
+    def _prepared(self, config: Config, table: Any, given: dict[str, Any]) -> Experiment:
+        experiment = prepare_in_memory(config, table)
+        if not self.recipe:
+            return experiment
+        # The caller's own score decides nothing here, so a rare class is no reason to change the metric.
+        suggested, _ = suggested_config(experiment, column_profiles(experiment), given, choose_metric=False)
+        return prepare_in_memory(suggested, table)
+
+    @one_blas_thread()
+    def _logits(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        settings, inputs = self.config_.data, self.model_.inputs
+        frozen = Frozen.behind(inputs, settings, Access(download=True, cached=False))
+        stream = RowStream(self._table(X, reset=False), settings, inputs, frozen=frozen)
+        # In float64, or a row's last digits would depend on the rows beside it.
+        precise = tuple(replace(group, thetas=group.thetas.astype(np.float64)) for group in self.model_.groups)
+        model = replace(self.model_, groups=precise)
+        return np.concatenate([model.logits(rows.values) for rows in stream])
+
+    def _table(self, X: Any, reset: bool) -> Any:
+        """As Arrow, with the columns named as they were at `fit`. A frame's cells stay raw."""
+        if is_frame(X):
+            table = frame_to_arrow(X)
+            validate_data(
+                self, X if hasattr(X, "columns") else np.empty(table.shape), reset=reset, skip_check_array=True
+            )
+            if not min(table.shape):
+                raise InputError(f"X has {len(table)} samples and {table.num_columns} features. Both must be above 0.")
+        else:
+            matrix = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+            table = frame_to_arrow({f"x{number}": column for number, column in enumerate(matrix.T, 1)})
+        if reset:
+            self._names = [name.strip() or f"x{number}" for number, name in enumerate(table.column_names, 1)]
+        return table.rename_columns(self._names) if reset or hasattr(X, "columns") or not is_frame(X) else table
+
+    def _seed(self) -> int:
+        state = self.random_state
+        return int(state if isinstance(state, int | np.integer) else check_random_state(state).randint(2**31))
+
+
+class Classifier(ClassifierMixin, _Estimator):
+    """Predicts classes from raw columns: numbers, categories, dates and text, with any of their cells missing."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        y = _checked_target(self, y, dtype=None)
+        check_classification_targets(y)
+        self.classes_, numbers = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise InputError("y has only one class, so there is nothing to tell apart.")
+        # dlx reads labels as people write them, and would take None for no label. So it is given their numbers.
+        self._fit(X, numbers, sample_weight, "classification", self._numbered_settings())
+        self._known = np.array(self.model_.target.classes, np.intp)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        logits = self._logits(X)
+        return self.classes_[self._known[self.model_.head.decisions(logits)]]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Calibrated, with a column for each of `classes_`."""
+        logits = self._logits(X)
+        probabilities = np.zeros((len(logits), len(self.classes_)))
+        probabilities[:, self._known] = self.model_.head.probabilities(logits)
+        return probabilities
+
+    def _numbered_settings(self) -> dict[str, Any]:
+        """The settings that name classes, with each class as its number."""
+        numbers = {str(name): str(number) for number, name in enumerate(self.classes_.tolist())}
+
+        def number_of(name: Any) -> str:
+            if str(name) not in numbers:
+                raise InputError(f"The config names the class {name!r}, which is not in y.")
+            return numbers[str(name)]
+
+        def numbered(value: Any) -> Any:
+            return (
+                {number_of(key): numbered(own) for key, own in value.items()} if isinstance(value, Mapping) else value
+            )
+
+        given = _dotted(self.config or {})
+        settings: dict[str, Any] = {key: numbered(given[key]) for key in ("metric.costs", "training.class_weight") if key in given}
+        positive = given.get("metric.positive")
+        return settings if positive is None else settings | {"metric.positive": number_of(positive)}
+
+
+class Regressor(RegressorMixin, _Estimator):
+    """Predicts a number from raw columns: numbers, categories, dates and text, with any of their cells missing."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        return self._fit(X, _checked_target(self, y, np.float64), sample_weight, "regression", {})
+
+    def predict(self, X: Any) -> np.ndarray:
+        logits = self._logits(X)
+        return self.model_.head.decisions(logits)
+
+
+def _checked_target(estimator: _Estimator, y: Any, dtype: Any) -> np.ndarray:
+    if y is None:
+        raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    return column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
+
+
+def _checked_weights(sample_weight: Any, y: np.ndarray) -> np.ndarray:
+    weights = check_array(sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+    check_consistent_length(weights, y)
+    if weights.ndim != 1 or weights.min() < 0 or not weights.any():
+        raise InputError("sample_weight must hold one weight for each row: none negative, and not all zero.")
+    return weights
+
+
+def _dotted(config: Mapping[str, Any]) -> dict[str, Any]:
+    """Sections are opened, so that their other settings still come from the recipe."""
+    flat: dict[str, Any] = {}
+    for key, value in config.items():
+        is_section = isinstance(value, Mapping) and key in Config.model_fields
+        flat |= {f"{key}.{name}": own for name, own in value.items()} if is_section else {key: value}
+    return flat

@@ -1,0 +1,55 @@
+"""From free text to its words, in any script. A word is known by its hash, so no model holds a user's text."""
+
+import re
+import unicodedata
+import zlib
+from collections.abc import Sequence
+from functools import cache
+from itertools import islice
+
+import numpy as np
+
+from .cells import MISSING, fold
+
+HASHES = 2**24  # which float32 holds exactly. 0 is no word
+_FEWEST_SLOTS, _MOST_SLOTS = 32, 1024
+_MEASURED_TEXTS = 2000
+_CHARACTERS_A_WORD = 40  # at the very most, on average
+# Thai, Lao, Tibetan, Burmese, Khmer, kana, Chinese and Hangul. Each character is a word, and pairs do the rest.
+_UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
+
+
+def words_of(text: str, most: int = _MOST_SLOTS) -> list[str]:
+    """Letter case is ignored. A punctuation mark or an emoji is a word too."""
+    folded = fold(text[: most * _CHARACTERS_A_WORD]).replace("’", "'")
+    return [] if folded in MISSING else list(islice(_word_pattern().findall(folded), most))
+
+
+def spaced_words(text: str) -> float:
+    """About how many words a person would count. An address or a code is one, whatever marks it holds."""
+    return len(text.split()) + len(re.findall(f"[{_UNSPACED}]", text)) / 2
+
+
+def slots_for(texts: Sequence[str]) -> int:
+    """How many words of each text are kept: all of nearly every text, unless a few are far longer than the rest."""
+    lengths = [len(words_of(text)) for text in texts[:: 1 + len(texts) // _MEASURED_TEXTS]]
+    enough = min(np.quantile(lengths, 0.99), 4 * np.mean(lengths), _MOST_SLOTS)
+    return 1 << (int(max(_FEWEST_SLOTS, enough)) - 1).bit_length()
+
+
+def word_hashes(texts: Sequence[str], slots: int) -> np.ndarray:
+    """(texts, slots): each text's first words in order, and then zeros."""
+    hashes = np.zeros((len(texts), slots), np.float32)
+    hash_of = cache(lambda word: 1 + zlib.crc32(word.encode(errors="replace")) % (HASHES - 1))
+    for row, text in zip(hashes, texts, strict=True):
+        words = words_of(text, slots)
+        row[: len(words)] = list(map(hash_of, words))
+    return hashes
+
+
+@cache
+def _word_pattern() -> re.Pattern[str]:
+    # To Python, the vowel signs of Hindi and its relatives are no letters.
+    marks = "".join(chr(code) for code in range(0x300, 0xE00) if unicodedata.category(chr(code)).startswith("M"))
+    letters = f"[^\\W{_UNSPACED}]+"
+    return re.compile(f"{letters}(?:[{marks}']+{letters})*[{marks}]*|\\S")
