@@ -10,7 +10,7 @@ import numpy as np
 from ..data.columns import UNSEEN, Column
 from ..data.target import Target
 from ..diagnosis.verdict import describe_change
-from ..errors import InputError
+from ..errors import InputError, listing
 from ..experiment.shared_rows import shared_rows
 from ..experiment.stored_metric import metric_of
 from ..scoring.bootstrap import Bootstrap
@@ -20,6 +20,7 @@ from ..scoring.scores import Judged, Scores
 from ..store import files
 from ..store.directory import RunSource, open_finished
 from ..store.run import PLOTS, Run
+from .shown import Shown
 
 _LEAST_SHARED = 20  # dev rows
 
@@ -40,17 +41,23 @@ class Compared(Judged):
     gain_metric: str | None = None  # which the gain is in
 
 
-@dataclass(frozen=True)
-class Comparison:
+@dataclass(frozen=True, repr=False)
+class Comparison(Shown):
     runs: list[Compared]
     settings: dict[str, list[Any]]  # those that differ, with each run's value
     sentences: list[str]
     plot: Path
 
+    def summary(self) -> list[str]:
+        return [f"Settings that differ: {listing(self.settings) or 'none'}", *self.sentences]
+
+    def picture(self) -> Path | None:
+        return self.plot
+
 
 def compare(*runs: RunSource, output: str | os.PathLike[str] | None = None, force: bool = False) -> Comparison:
     """Compare each run with the first. The overlaid curves go to `output`, or among the last run's plots."""
-    from ..report.training_plots import draw_comparison
+    from ..report.comparison_plots import draw_comparison
 
     if len(runs) < 2:
         raise InputError("Name at least two runs to compare.")

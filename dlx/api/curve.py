@@ -23,15 +23,20 @@ from ..progress import SILENT, Progress
 from ..report import preload, refresh
 from ..search.runner import Trials, Workers
 from ..store.directory import RUNS, Destination, RunSource, newest_run, open_finished, passed_over
-from ..store.run import TRIALS, InRun, Run
+from ..store.run import PLOTS, TRIALS, InRun, Run
+from .shown import Shown
 
 EXAMPLE = "builtin:digits"
 _LEAST_ROWS, _HALVINGS = 10, 5
 
 
-@dataclass(frozen=True, kw_only=True)
-class Curved(InRun, Curves):
-    pass
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Curved(Shown, InRun, Curves):
+    def summary(self) -> list[str]:
+        return [str(self.run), *(curve.sentence for curve in self.curves)]
+
+    def picture(self) -> Path | None:
+        return self.run / PLOTS / "curve.png"
 
 
 class Subject(NamedTuple):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ..config.loading import Overrides
 from ..cores import one_blas_thread
+from ..diagnosis.contest import Clock
 from ..diagnosis.diagnosis import Diagnosis
 from ..diagnosis.inspection import Inspection
 from ..diagnosis.next_config import write_next
-from ..diagnosis.probing import Budget
 from ..diagnosis.reading import first_reading
 from ..diagnosis.retraining import retrained
 from ..errors import InputError
@@ -20,15 +20,22 @@ from ..report import preload, refresh
 from ..scoring.scores import Scores
 from ..search.runner import Trials, Workers
 from ..store.directory import RunSource, open_finished, passed_over
-from ..store.run import NEXT, SUSPECTS, TRIALS, InRun, Run
+from ..store.run import NEXT, PLOTS, SUSPECTS, TRIALS, InRun, Run
+from .shown import Shown
 
 DEFAULT_BUDGET = 120.0
 
 
-@dataclass(frozen=True, kw_only=True)
-class Diagnosed(InRun, Diagnosis):
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Diagnosed(Shown, InRun, Diagnosis):
     next_config: Path | None  # next.yaml
     mislabelled: Path | None
+
+    def summary(self) -> list[str]:
+        return [f"{self.run}: {self.verdict}", self.sentence, *filter(None, [self.reason])]
+
+    def picture(self) -> Path | None:
+        return self.run / PLOTS / ("remedies.png" if self.remedies else "ladder.png")
 
 
 @one_blas_thread()
@@ -53,9 +60,9 @@ def diagnose(
     with nullcontext() if quick and bayes_error is None else opened.in_use():
         diagnosis = stored = opened.read(Diagnosis)
         if not quick:
-            reading, experiment = _reading(opened, stored, bayes_error), reopen(opened.require_data())
+            reading, experiment = _reading(opened, stored, bayes_error), reopen(opened.require_data(), progress)
             with Trials(experiment, Workers(jobs, cluster, progress, preload), opened / TRIALS) as trials:
-                diagnosis = retrained(opened, trials, reading, Budget(started, budget))
+                diagnosis = retrained(opened, trials, reading, Clock(started, budget))
             write_next(opened, diagnosis)
             opened.write(diagnosis)
             refresh(opened, "diagnosis")

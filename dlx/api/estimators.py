@@ -148,7 +148,9 @@ class Classifier(ClassifierMixin, _Estimator):
             )
 
         given = _dotted(self.config or {})
-        settings: dict[str, Any] = {key: numbered(given[key]) for key in ("metric.costs", "training.class_weight") if key in given}
+        settings: dict[str, Any] = {
+            key: numbered(given[key]) for key in ("metric.costs", "training.class_weight") if key in given
+        }
         positive = given.get("metric.positive")
         return settings if positive is None else settings | {"metric.positive": number_of(positive)}
 

@@ -26,13 +26,17 @@ from ..shell import command
 from ..store.directory import RunSource, neighbours, now, open_finished, passed_over
 from ..store.run import InRun, Look, Run, RunRecord
 from .predict import LoadedModel, Outputs
+from .shown import Shown
 
 _USUAL_RANGE = 0.9
 
 
-@dataclass(frozen=True, kw_only=True)
-class Evaluated(InRun, Evaluation):
-    pass
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Evaluated(Shown, InRun, Evaluation):
+    def summary(self) -> list[str]:
+        metric = self.judged_by
+        score = f"{metric.title} {metric.show(self.score)} (90%: {metric.show_interval(self.score_interval)})"
+        return [f"{self.run} on {self.data}", f"{score} on {self.rows:,} rows.", *self.notes]
 
 
 def evaluate(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 
 import numpy as np
 
@@ -20,7 +21,8 @@ from ..progress import SILENT, Progress
 from ..report import refresh
 from ..scoring.scores import Truth
 from ..store.directory import RunSource, open_finished, passed_over
-from ..store.run import InRun
+from ..store.run import PLOTS, InRun
+from .shown import Shown
 
 _EFFECTS = 4
 _LEAST_ROWS, _MOST_ROWS = 1000, 20_000
@@ -29,9 +31,14 @@ _ENCODED_VALUES = 2**26
 _RARE_ROWS = 1000  # of each class, that a sample keeps if it can
 
 
-@dataclass(frozen=True, kw_only=True)
-class Explained(InRun, Explanation):
-    pass
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Explained(Shown, InRun, Explanation):
+    def summary(self) -> list[str]:
+        leaders = ", ".join(f"{own.name} ({self.judged_by.show_gain(own.importance)})" for own in self.columns[:5])
+        return [f"{self.run}: what shuffling a column costs", leaders, *self.notes]
+
+    def picture(self) -> Path | None:
+        return self.run / PLOTS / "importance.png"
 
 
 @one_blas_thread()

@@ -9,23 +9,36 @@ from ..engine.gradcheck import GradientCheck
 from ..experiment.experiment import prepare
 from ..experiment.snapshots import configured
 from ..training.gradient_checks import PRECISE, check_config, check_everything
+from .shown import Shown
 
 
-@dataclass(frozen=True)
-class GradientChecks:
+@dataclass(frozen=True, repr=False)
+class GradientChecks(Shown):
     passed: bool
     checks: list[GradientCheck]
+    planted: str | None = None
+
+    def summary(self) -> list[str]:
+        failed = [f"{check.name}: wrong in layer {check.failed_layer}" for check in self.checks if not check.passed]
+        return [f"{len(self.checks) - len(failed)} of {len(self.checks)} gradient checks passed", *failed]
 
 
 @one_blas_thread()
-def gradcheck(config: ConfigSource | None = None, overrides: Overrides = (), *, data: Any = None) -> GradientChecks:
-    """Check a config's network at its starting weights. With none, check every activation, loss and regularizer."""
+def gradcheck(
+    config: ConfigSource | None = None, overrides: Overrides = (), *, data: Any = None, plant: str | None = None
+) -> GradientChecks:
+    """Check a config's network at its starting weights. With none, check every activation, layer, loss and regularizer.
+
+    `plant` names a tensor, such as W2, whose gradient is spoilt on purpose. The check should then fail there.
+    """
     if config is None and data is None:
-        checks = check_everything(parse_overrides(overrides))
+        checks = check_everything(parse_overrides(overrides), plant)
     else:
         with configured(config, overrides, data) as settings:
             experiment = prepare(settings.changed(PRECISE))
-        checks = [
-            check_config(str(settings.name), experiment.config, experiment.dataset, experiment.split, experiment.start)
-        ]
-    return GradientChecks(all(check.passed for check in checks), checks)
+        checks = []
+        for index in range(1 if plant else len(settings.model.variants) or 1):
+            name = f"{settings.name}, variant {index + 1}" if settings.model.variants else str(settings.name)
+            member, start = experiment.config.alone(index), experiment.start.of_member(index)
+            checks.append(check_config(name, member, experiment.dataset, experiment.parts, start, plant))
+    return GradientChecks(all(check.passed for check in checks), checks, plant)

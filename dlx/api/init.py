@@ -25,13 +25,14 @@ from ..experiment.experiment import prepare
 from ..experiment.snapshots import configured, in_memory
 from ..shell import command
 from ..store import files
+from .shown import Shown
 
 _IMAGE_SIDE, _FEW_IMAGES = 32, 2000
 _SAME_SHAPE = 0.05  # difference in the logarithm of height over width
 
 
-@dataclass(frozen=True)
-class Initialised:
+@dataclass(frozen=True, repr=False)
+class Initialised(Shown):
     config: Path
     task: str
     target: str
@@ -43,6 +44,12 @@ class Initialised:
 
     def __fspath__(self) -> str:
         return os.fspath(self.config)
+
+    def summary(self) -> list[str]:
+        notes = [
+            f"{column.name}: {'dropped, ' * column.dropped}{column.note}" for column in self.columns if column.note
+        ]
+        return [f"Wrote {self.config}", f"{self.rows:,} rows, for {self.task} of {self.target!r}.", *notes[:8]]
 
 
 def init(

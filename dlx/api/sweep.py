@@ -8,7 +8,7 @@ from .. import limits
 from ..config import space as spaces
 from ..config.loading import ConfigSource, Overrides, parse_overrides, varied
 from ..config.schema import setting_is_whole
-from ..config.writing import config_text
+from ..config.writing import as_overrides, config_text
 from ..cores import one_blas_thread
 from ..errors import DivergedError, InputError
 from ..experiment.experiment import prepare
@@ -22,12 +22,20 @@ from ..search.resuming import resumable
 from ..search.runner import Trials, Workers
 from ..store import files
 from ..store.directory import Destination, RunSource
-from ..store.run import BEST, TRIALS, InRun, Run
+from ..store.run import BEST, PLOTS, TRIALS, InRun, Run
+from .shown import Shown
 
 
-@dataclass(frozen=True, kw_only=True)
-class Swept(InRun, Ranking):
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Swept(Shown, InRun, Ranking):
     best_config: Path
+
+    def summary(self) -> list[str]:
+        expected = f"expect dev {self.judged_by.label} {self.judged_by.show(self.corrected_score)}"
+        return [f"{self.run}: {len(self.trials)} settings", f"Best: {as_overrides(self.best.change)}; {expected}."]
+
+    def picture(self) -> Path | None:
+        return min((self.run / PLOTS).glob("*.png"), default=None)
 
 
 @one_blas_thread()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from ..config.loading import ConfigSource, Overrides
@@ -21,18 +22,31 @@ from ..progress import SILENT, Progress
 from ..report import refresh
 from ..scoring.scores import Scores
 from ..store.directory import Destination, RunSource
-from ..store.run import InRun, Run
+from ..store.run import PLOTS, InRun, Run
 from ..training.callbacks import ShowProgress
 from ..training.fit import fit
 from ..training.fitted import Fit
+from .shown import Shown
 
 _LONG_SCORING = 5e9  # multiplications
 
 
-@dataclass(frozen=True, kw_only=True)
-class Trained(InRun, Scores):
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Trained(Shown, InRun, Scores):
     verdict: Verdict
     diagnosis: Diagnosis
+
+    def summary(self) -> list[str]:
+        metric, dev = self.judged_by, self.dev.honest
+        figures = f"{metric.show(self.train.score)} on train, and {metric.show(dev.score)} on dev"
+        return [
+            f"{self.run}: {self.training_summary}",
+            f"{metric.title}: {figures} (90%: {metric.show_interval(dev.interval)}).",
+            f"First reading: {self.verdict}. {self.diagnosis.sentence}",
+        ]
+
+    def picture(self) -> Path | None:
+        return self.run / PLOTS / "learning_curves.png"
 
 
 @one_blas_thread()

@@ -8,8 +8,8 @@ from typing import Any
 from ..config.loading import ConfigSource, Overrides, load_config
 from ..config.writing import config_text
 from ..cores import one_blas_thread
+from ..diagnosis.contest import Clock
 from ..diagnosis.diagnosis import Tuning
-from ..diagnosis.probing import Budget
 from ..diagnosis.tuning import tuned_config
 from ..experiment.experiment import prepare
 from ..experiment.snapshots import configured
@@ -22,15 +22,23 @@ from ..store import files
 from ..store.directory import Destination, RunSource
 from ..store.run import BEST, TRIALS, TUNED, InRun, Run
 from .diagnose import require_budget
+from .shown import Shown
 from .train import Trained, resume_training, train_experiment, trained
 
 DEFAULT_BUDGET = 300.0
 
 
-@dataclass(frozen=True, kw_only=True)
-class Tuned(InRun, Tuning):
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Tuned(Shown, InRun, Tuning):
     best_config: Path
     trained: Trained
+
+    def summary(self) -> list[str]:
+        steps = [f"Step {number}: {step.name}" for number, step in enumerate(self.steps, 1)]
+        return [f"{self.run}: {self.stopped}", *steps, self.trained.summary()[1]]
+
+    def picture(self) -> Path | None:
+        return self.trained.picture()
 
 
 @one_blas_thread()
@@ -63,7 +71,7 @@ def complete_tune(run: Run, trials: Trials, started: float) -> Tuned:
         trials.folder = run / TRIALS
         if not (run / BEST).exists():
             best, tuning = tuned_config(
-                Judge(trials, automatic_folds(experiment)), Budget(started, run.record.request["budget"])
+                Judge(trials, automatic_folds(experiment)), Clock(started, run.record.request["budget"])
             )
             run.write(tuning)
             changed = {key: f"was {experiment.config.get(key)}" for key in experiment.config.differences(best)}

@@ -16,7 +16,7 @@ from .session import Session, fail_usage
 
 app = typer.Typer(
     help="Train a neural network from a YAML file, and learn why it is not better.",
-    epilog="Example: dlx train builtin:digits && dlx diagnose",
+    epilog="Example: dlx train builtin:spirals model.layers=[4] && dlx diagnose",
     no_args_is_help=True,
     rich_markup_mode=None,  # plain help appears at once
     pretty_exceptions_enable=False,
@@ -76,6 +76,7 @@ def train(config: Config, settings: Settings = None, out: Out = None, force: For
 def diagnose(
     arguments: RunAndPaths = None,
     quick: Annotated[bool, Option("--quick", help="Only read what is stored.")] = False,
+    everything: Annotated[bool, Option("--all", help="Show the ladder, every remedy and every note.")] = False,
     bayes_error: Annotated[float | None, Option(metavar="X", help="The best achievable error, if known.")] = None,
     budget: Budget = 120,
     jobs: Jobs = None,
@@ -86,7 +87,7 @@ def diagnose(
     paths, settings = _paths_and_settings(arguments, most=1)
     with Session(json) as session:
         options = session.workers(jobs, cluster, quick=quick, bayes_error=bayes_error, budget=budget)
-        session.show(dlx.diagnose(paths[0] if paths else None, settings, **options))
+        session.show(dlx.diagnose(paths[0] if paths else None, settings, **options), everything=everything)
 
 
 @command("dlx curve runs/churn-001\n  dlx curve churn.yaml --over regularizer.l2=0,0.1,1,10")
@@ -256,7 +257,11 @@ def export(
 
 @command("dlx gradcheck churn.yaml model.activation=tanh")
 def gradcheck(
-    arguments: Annotated[list[str] | None, Argument(metavar="[CONFIG] [KEY=VALUE]...")] = None, json: Json = False
+    arguments: Annotated[list[str] | None, Argument(metavar="[CONFIG] [KEY=VALUE]...")] = None,
+    plant: Annotated[
+        str | None, Option(metavar="TENSOR", help="Spoil this gradient, such as W2, to see it found.")
+    ] = None,
+    json: Json = False,
 ) -> None:
     """Check backprop against finite differences.
 
@@ -264,7 +269,7 @@ def gradcheck(
     """
     paths, settings = _paths_and_settings(arguments, most=1)
     with Session(json) as session:
-        session.show(result := dlx.gradcheck(paths[0] if paths else None, settings))
+        session.show(result := dlx.gradcheck(paths[0] if paths else None, settings, plant=plant))
     raise typer.Exit(0 if result.passed else 1)
 
 

@@ -10,7 +10,8 @@ from ..errors import listing
 from ..scoring.metrics import METRICS
 from ..shell import command
 from ..store.run import PLOTS, REPORT
-from .render_runs import show_diagnosed, show_evaluated, show_explained, show_trained
+from .render_diagnosis import show_diagnosed
+from .render_runs import show_evaluated, show_explained, show_trained
 from .terminal import line, suggest, table
 
 if TYPE_CHECKING:
@@ -27,8 +28,8 @@ if TYPE_CHECKING:
 _MOST_ROWS = 40
 
 
-def render(result: Any) -> None:
-    _RENDERERS[type(result).__name__](result)
+def render(result: Any, **options: Any) -> None:
+    _RENDERERS[type(result).__name__](result, **options)
 
 
 def _initialised(result: Initialised) -> None:
@@ -180,7 +181,10 @@ def _gradient_checks(result: GradientChecks) -> None:
             table(("tensor", "size", "checked", "at a kink", "difference", ""), tensors, "<>>>><", styles)
         if not check.passed:
             line(f"Backprop is wrong in layer {check.failed_layer}, the first that fails on the way back.", "bold red")
-    if result.passed:
+    if result.planted:
+        found = "found it" if not result.passed else "missed it, since that gradient is too small to check"
+        line(f"The gradient of {result.planted} was made 10% too large on purpose, and the check {found}.", "bold")
+    elif result.passed:
         line("Passed: backprop agrees with finite differences.", "bold green")
 
 

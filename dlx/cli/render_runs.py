@@ -1,20 +1,16 @@
-"""The summaries of one model: after training, diagnosis and evaluation."""
+"""The summaries of one model: after training, evaluation and explanation."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ..config.writing import as_overrides
-from ..diagnosis.diagnosis import Diagnosis, Remedy
 from ..report.advice import next_step
-from ..scoring.metric import Metric
-from ..scoring.metrics import METRICS, error_metric
+from ..scoring.metrics import METRICS
 from ..shell import command
 from ..store.run import REPORT
 from .terminal import line, suggest, table
 
 if TYPE_CHECKING:
-    from ..api.diagnose import Diagnosed
     from ..api.evaluate import Evaluated
     from ..api.explain import Explained
     from ..api.train import Trained
@@ -36,44 +32,10 @@ def show_trained(result: Trained, tuned: bool = False) -> None:
         line(sentence)
     if not tuned:
         line(f"First reading: {result.verdict}. {result.diagnosis.sentence}", "bold")
-    _findings(result.diagnosis)
+    for finding in result.diagnosis.findings:
+        line(f"• {finding}")
     line(f"Report: {result.run / REPORT}", wrap=False)
     suggest(command("evaluate", result.run) if tuned else next_step(result.run, result.diagnosis).command)
-
-
-def show_diagnosed(result: Diagnosed) -> None:
-    metric = result.judged_by
-    also = f" (also {', '.join(result.also)})" if result.also else ""
-    line(f"Run: {result.run}", "dim", wrap=False)
-    line(f"{'Verdict' if result.tested else 'First reading'}: {result.verdict}{also}", "bold")
-    line(result.sentence, "bold")
-    line()
-    _ladder(result, metric)
-    if result.remedies:
-        line()
-        _remedies(result, metric)
-    if result.untried:
-        line(f"No time to try: {', '.join(result.untried)}.", "yellow")
-    line()
-    _findings(result)
-    if parts := result.decomposition:
-        terms = f"bias and noise {parts.bias_and_noise:.3g} + variance {parts.variance:.3g}"
-        line(f"• At {parts.rows:,} rows a network, {parts.loss_name} {parts.loss:.3g} = {terms}.")
-    if (loss := result.half_data_loss) is not None:
-        change = f"{'rose' if loss > 0 else 'fell'} by {metric.show_gain(abs(loss))}"
-        if metric.show_gain(abs(loss)) == metric.show_gain(0.0):
-            change = "did not change"
-        line(f"• With half the data and as many updates, dev {metric.label} {change}.")
-    error = error_metric(result.task)
-    for piece in result.slices[:3]:
-        figure = f"{error.label} {error.show(piece.error)} on {piece.rows:,} dev rows"
-        line(f"• Worse where {piece.column} {piece.condition}: {figure}.")
-    for shift in result.shifts[:5]:
-        line(f"• {shift.column} shifted from train to dev: {shift.description}.")
-    if result.mislabelled:
-        line(f"Labels worth a second look: {result.mislabelled}", wrap=False)
-    line(f"Report: {result.run / REPORT}", wrap=False)
-    suggest(next_step(result.run, result).command)
 
 
 def show_evaluated(result: Evaluated) -> None:
@@ -133,38 +95,3 @@ def show_explained(result: Explained) -> None:
     for note in result.notes:
         line(f"• {note}", "yellow")
     line(f"Report: {result.run / REPORT}", wrap=False)
-
-
-def _findings(diagnosis: Diagnosis) -> None:
-    for finding in diagnosis.findings:
-        line(f"• {finding}")
-
-
-def _ladder(diagnosis: Diagnosis, metric: Metric) -> None:
-    """A bar is how far the score is from a perfect one."""
-    shortfalls = [metric.shortfall(rung.score) for rung in diagnosis.ladder]
-    rows, below = [], 0.0
-    for rung, left, step in zip(diagnosis.ladder, shortfalls, diagnosis.steps(), strict=True):
-        length, shared = (round(_BAR * own / (max(shortfalls) or 1)) for own in (left, min(below, left)))
-        rows.append((rung.name, metric.show(rung.score), "░" * shared + "█" * (length - shared), step))
-        below = max(below, left)
-    table(("", "", "", ""), rows, "<><<")
-
-
-def _remedies(diagnosis: Diagnosis, metric: Metric) -> None:
-    def row(remedy: Remedy) -> tuple[str, ...]:
-        low, high = map(metric.show_signed, remedy.interval)
-        figures = ("", "diverged") if remedy.diverged else (metric.show_signed(remedy.gain), f"{low} to {high}")
-        change = as_overrides(remedy.change)
-        several = f"({len(remedy.change)} settings)" if len(remedy.change) > 2 and not remedy.helps else change
-        return "✓" * remedy.helps, remedy.name, *figures, several
-
-    styles = ["green" if remedy.helps else "" for remedy in diagnosis.remedies]
-    table(("", "remedy", "gain", "90% interval", "change"), map(row, diagnosis.remedies), "<<>><", styles)
-    unit = f"points of {metric.label}" if metric.is_rate else metric.label
-    least = metric.show_gain(diagnosis.worthwhile)
-    line(f"Gains are in {unit}, on {diagnosis.method}. ✓ is over {least} and beyond luck.", "dim")
-    if best := diagnosis.next:
-        _, _, gain, interval, change = row(best)
-        line(f"next.yaml gains {gain} ({interval}) with {best.name}:", "bold")
-        line(f"  {change}")

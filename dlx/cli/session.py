@@ -32,7 +32,7 @@ class Session:
     def workers(self, jobs: int | None, cluster: str | None, **others: Any) -> dict[str, Any]:
         return {"jobs": jobs, "cluster": cluster, "progress": self.progress, **others}
 
-    def show(self, result: Any) -> None:
+    def show(self, result: Any, **options: Any) -> None:
         self.stack.close()
         for warning in getattr(result, "warnings", ()):
             tell(f"Warning: {warning}")
@@ -41,7 +41,7 @@ class Session:
         else:
             from .render import render
 
-            render(result)
+            render(result, **options)
         sys.stdout.flush()
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:

@@ -1,8 +1,9 @@
 """Every setting, with its default and what it allows."""
 
+import json
 import os
 from collections.abc import Collection, Mapping
-from functools import cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -394,9 +395,11 @@ class Config(Section):
 
     def member(self, index: int) -> "Config":
         """The config that one member trains by."""
-        if not self.model.variants:
-            return self
-        return self.changed(self.model.variants[index] | {"model.variants": [], "split.folds": 1, "model.ensemble": 1})
+        return self.alone(index) if self.model.variants else self
+
+    def alone(self, index: int) -> "Config":
+        """A config for that member and no other."""
+        return _alone(self.model_dump_json(), index)
 
     @property
     def member_configs(self) -> list["Config"]:
@@ -449,6 +452,16 @@ class Config(Section):
         """The changes that turn this config into the other."""
         own = self.flat()
         return {key: value for key, value in other.flat().items() if value != own[key]}
+
+
+@lru_cache(maxsize=4096)
+def _alone(config: str, index: int) -> Config:
+    """Kept, since planning many trials asks for the same members over and over."""
+    settings = json.loads(config)
+    variant = settings["model"]["variants"][index] if settings["model"]["variants"] else {}
+    for key, value in (variant | {"model.variants": [], "split.folds": 1, "model.ensemble": 1}).items():
+        set_dotted(settings, key, value)
+    return Config.model_validate(settings)
 
 
 BUILTIN = "builtin:"

@@ -17,6 +17,17 @@ class Decomposition:
     rows: int
     darts: list[tuple[float, float]]  # each network on a target whose centre is the truth
 
+    @property
+    def variance_share(self) -> float:
+        return self.variance / (self.loss or 1)
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"Of the error of {self.networks} networks on {self.rows:,} rows each, {self.variance_share:.0%} is "
+            "variance (they disagree), and the rest is bias and noise (they are wrong together)."
+        )
+
 
 def decompose(predictions: np.ndarray, y: np.ndarray, rows: int) -> Decomposition:
     """predictions is (networks, dev rows, classes) of probabilities, or (networks, dev rows, 1) of numbers."""

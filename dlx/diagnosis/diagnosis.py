@@ -1,9 +1,11 @@
 """What a diagnosis holds, and a tune's steps: diagnosis.json and tune.json."""
 
+import statistics
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 from ..scoring.intervals import Interval
+from ..scoring.metric import Metric
 from ..scoring.scores import Judged
 from .decomposition import Decomposition
 from .shift import Shift
@@ -12,6 +14,7 @@ from .slices import Slice
 Verdict = Literal[
     "not_learning", "undertrained", "high_bias", "high_variance", "data_mismatch", "good_fit", "plateau", "inconclusive"
 ]
+NO_TIME, NO_MEMORY = "there was no time", "it would not fit in memory"
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Remedy:
     """A change to the config, and what retraining with it gained."""
 
     name: str
-    family: Verdict  # the verdict if it wins
+    family: Verdict  # the fault that it mends, going by what it did to train and dev
     change: dict[str, Any]
     gain: float
     interval: Interval
@@ -40,6 +43,26 @@ class Remedy:
     train_gain: float | None = None  # on the rows that it trained on
     before: float | None = None  # the unchanged config's score, on the same rows and seeds
     after: float | None = None
+    train_before: float | None = None
+    train_after: float | None = None
+    confirmed: bool = True  # on the real config, rather than only screened on a cheaper one
+
+    @property
+    def outcome(self) -> str:
+        if self.helps or self.diverged or not self.confirmed:
+            return "helps" if self.helps else "diverged" if self.diverged else "unconfirmed"
+        return "hurts" if self.interval[1] < 0 else "no clear gain"
+
+    def figures(self, metric: Metric) -> tuple[str, str, str]:
+        """The scores before and after, the gain, and its interval."""
+        if self.diverged:
+            return "", "", ""
+        both = (
+            ""
+            if self.before is None or self.after is None
+            else f"{metric.show(self.before)} → {metric.show(self.after)}"
+        )
+        return both, metric.show_signed(self.gain), " to ".join(map(metric.show_signed, self.interval))
 
 
 @dataclass(frozen=True)
@@ -57,12 +80,42 @@ class Diagnosis(Judged):
     bayes_error: float | None = None
     # The rest comes from retraining.
     tested: bool = False
+    reason: str = ""  # what in the figures shows the verdict
     method: str = ""
+    screening: str = ""  # how the remedies that are not confirmed were measured
     remedies: list[Remedy] = field(default_factory=list)
     untried: list[str] = field(default_factory=list)
+    why_untried: dict[str, str] = field(default_factory=dict)
     next: Remedy | None = None  # what next.yaml changes
     half_data_loss: float | None = None
     decomposition: Decomposition | None = None
+
+    @property
+    def half_data_sentence(self) -> str:
+        metric, loss = self.judged_by, self.half_data_loss
+        if loss is None:
+            return ""
+        size = metric.show_gain(abs(loss))
+        change = "the same" if size == metric.show_gain(0.0) else f"{'worse' if loss > 0 else 'better'} by {size}"
+        return f"With half the training rows, dev {metric.label} was {change}."
+
+    @property
+    def untried_sentences(self) -> list[str]:
+        reasons = self._excuses
+        by_reason = {why: [name for name in reasons if reasons[name] == why] for why in reasons.values()}
+        return [f"Not tried, as {why}: {'; '.join(names)}." for why, names in by_reason.items()]
+
+    @property
+    def commonest_excuse(self) -> str:
+        return statistics.mode(self._excuses.values())
+
+    @property
+    def ran_out_of_time(self) -> bool:
+        return NO_TIME in self._excuses.values() or (self.next is not None and not self.next.confirmed)
+
+    @property
+    def _excuses(self) -> dict[str, str]:
+        return {name: self.why_untried.get(name, NO_TIME) for name in self.untried}
 
     def steps(self) -> list[str]:
         """For each rung, the name and size of its step down from all those before it. Fitting noise is no step."""

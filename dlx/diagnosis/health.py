@@ -9,6 +9,7 @@ from ..training.layouts import hidden_activations
 
 _FACTOR = 100  # by which a signal must shrink or grow across the hidden layers
 _NORMALISED_FACTOR = 10_000  # batch norm itself grows the gradient by about a quarter a layer, until training starts
+_WILD = 20  # spread of the untrained logits
 _DEEP = 6  # hidden layers, from which batch norm is worth naming as a cure
 
 
@@ -29,6 +30,12 @@ def health_findings(config: Config, start: Sequence[LayerHealth], kept: Sequence
         findings.append(
             f"{name} gradients: at the start, the gradient at layer 1 is {growth:.1e} times that at "
             f"layer {last.layer}. {_cure(config)}"
+        )
+    if not findings and start[-1].activation_spread > _WILD and not (starts_soundly(config) or config.model.weights):
+        model = config.model
+        findings.append(
+            f"The starting weights are far too large (model.initializer={model.initializer}, init_gain "
+            f"{model.init_gain:g}): the network starts out sure of its wrong answers. {_better_start(config)}"
         )
     if (deadest := max(kept, key=lambda layer: layer.dead)).dead > 0.5:
         units = "channels" if kept.index(deadest) < sum(map(len, config.model.conv)) else "units"

@@ -1,211 +1,213 @@
-"""Trying remedies within a budget: all once, the contenders again, then other doses, then the winners together."""
+"""Trying remedies within a budget: screen them all cheaply, race the survivors, and confirm the finalists."""
 
 import time
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from ..config.schema import Config
-from ..experiment.experiment import Experiment
-from ..search.judge import Judge, Scored
-from .diagnosis import Remedy, Verdict
-from .remedies import Probe, Situation, combine, effective, fresh_starts, probes
-from .verdict import choose_next
+from ..errors import InputError
+from ..search.judge import Judge
+from ..search.sketch import Sketch
+from .contest import Clock, Contest
+from .diagnosis import NO_MEMORY, NO_TIME, Remedy, Verdict
+from .remedies import fresh_starts, optimisation, probes
+from .remedies.probe import Probe, Situation, combine, effective
 
-_CONTENDERS = 6
-_CHEAP_SECONDS = 10
-_MORE_SEEDS = 3  # times as many
+# The effort is in seconds of one core, by a guess from counts alone, so what is tried seldom depends on a clock.
+_TRAININGS, _LEAST_EFFORT = 7, 16.0
+_USUAL_BUDGET = 120.0  # a larger one buys more effort
+_SCREENING, _RACING, _CONFIRMING = 0.4, 0.12, 0.36  # shares of the effort. The rest measures bias and variance
+_MOST_FINALISTS, _MOST_SEEDS = 6, 4
 _LIKELIER = 2  # for the family that the first reading points to
-
-
-@dataclass(frozen=True)
-class Budget:
-    """Seconds from a start. `pace` is how much slower than the rough guess this machine has been."""
-
-    start: float
-    seconds: float
-    pace: float = 1.0
-
-    def deadline(self, share: float = 1.0) -> float:
-        return self.start + share * self.seconds
+_FAITHFUL = 0.25  # of a member's training, for a screening to speak for the real config
 
 
 @dataclass(frozen=True)
 class Findings:
-    remedies: list[Remedy]  # best first
-    best: Remedy | None  # a remedy, or several together
-    untried: list[str]
-    baseline: Scored | None
-
-
-def situation_of(experiment: Experiment, config: Config, epochs_run: int, stopped_early: bool) -> Situation:
-    inputs = experiment.dataset.inputs
-    numbers = sum(column.kind != "category" for column in inputs.columns)
-    rows = len(experiment.split.train)
-    return Situation(config, rows, max(1, epochs_run), stopped_early, inputs.image, numbers, experiment.majority)
+    remedies: list[Remedy] = field(default_factory=list)  # single changes: those that help, and then the best first
+    best: Remedy | None = None  # a remedy, or several together. It is confirmed, unless there was no time for that
+    lead: Remedy | None = None  # one that screened clearly well, and that there was no time to confirm
+    untried: dict[str, str] = field(default_factory=dict)  # with the reason, by name
+    least: float | None = None  # δ
+    screening: str = ""
 
 
 class Probing:
-    def __init__(self, judge: Judge, situation: Situation, budget: Budget, seeds: int) -> None:
-        self.judge, self.situation, self.budget, self.seeds = judge, situation, budget, seeds
-        self.config = situation.config
-        self.baseline: Scored | None = None
-        self.tried: dict[str, tuple[Probe, Scored]] = {}  # by key
+    def __init__(self, judge: Judge, situation: Situation, clock: Clock) -> None:
+        self.situation, self.config, self.clock = situation, situation.config, clock
+        self.screen = self.real = Contest(judge, situation, clock)
+        self.workers = judge.trials.pool.workers
+        self.unread: dict[str, str] = {}  # why the data was not read for a probe, by its name
+        # A config that hardly trains says little about how long its remedies take.
+        sound = effective(Probe("undertrained", optimisation.sound_training(situation)), self.config)
+        one_network = self.real.seconds(sound) / self.config.members
+        self.effort = max(_TRAININGS * max(self.real.seconds(), one_network), _LEAST_EFFORT)
+        self.effort = min(
+            self.effort * max(1, clock.seconds / _USUAL_BUDGET), 0.85 * self.workers * max(clock.left(), 0.05)
+        )
 
     def run(self, suspected: Verdict | None) -> Findings:
-        singles = self._in_order(suspected)
-        cheap = len(self.judge.splits) == 1 and self._work(singles) < _CHEAP_SECONDS
-        self._try(singles, self.seeds - 1 if cheap else 1, "Trying each remedy", 0.55)
-        if self._untried(singles) and not (self.baseline and any(remedy.helps for _, remedy in self._ranked(singles))):
-            self._try(self._untried(singles), 1, "Trying the rest", 0.9)  # with no winner yet, that beats repeating
-        untried = [probe.name for probe in self._untried(singles)]
-        if not self.baseline:
-            return Findings([], None, untried, None)
-
-        self._try(self._contenders(singles), self.seeds, "Repeating the contenders", 0.68)
-        self._try(self._unsettled(singles), _MORE_SEEDS * self.seeds, "Adding seeds", 0.76)
-        doses = [effective(dose, self.config) for probe in self._promising(singles)[:2] for dose in probe.follow_ups]
-        singles += self._untried(doses)
-        fresh = fresh_starts(self.situation)
-        self._try([*doses, *fresh], self.seeds, "Trying other doses", 0.84)
-        combined = self._combinations(self._promising(singles), self._work(singles))
-        self._try(combined, self.seeds, "Combining the winners", 0.96)
-
-        remedies = [remedy for _, remedy in self._ranked(singles)]
-        fresh = [replace(probe, family=remedies[0].family) for probe in fresh] if remedies else fresh
-        candidates = [remedy for _, remedy in self._ranked([*singles, *combined, *fresh])]
-        return Findings(remedies, choose_next([*remedies, *candidates], self._least), untried, self.baseline)
+        singles, fresh = self._readable(probes(self.situation)), fresh_starts(self.situation)
+        self._screen(self._in_order([*singles, *fresh], suspected))
+        untried = {
+            own.name: self.screen.excuses.get(own.key, NO_TIME) for own in singles if own.key not in self.screen.tried
+        }
+        if not self.screen.baseline:
+            return Findings(untried=untried | self.unread)
+        strengths, combined = self._race(singles)
+        singles += strengths
+        self._confirm(singles, [*fresh, *combined])
+        return self._findings(singles, [*fresh, *combined], untried | self.unread)
 
     def leap(self) -> Remedy | None:
         """The best fresh start, if one helps. From a config that is far off, it saves several rounds."""
-        fresh = fresh_starts(self.situation, thorough=True)
-        self._try(fresh, 1, "Trying fresh starts", 1)
-        if not self.baseline or not (best := choose_next([remedy for _, remedy in self._ranked(fresh)], self._least)):
-            return None
-        # Which fault it mends shows in how much of its gain is on the training rows as well.
-        on_train = best.train_gain or 0.0
-        return replace(best, family="high_bias" if on_train > best.gain / 2 else "high_variance")
+        self.real.run(fresh := fresh_starts(self.situation), 1, "Trying fresh starts", 1)
+        found = [remedy for _, remedy in self.real.ranked(fresh)]
+        return choose_next(found, self.real.least) if found else None
 
-    @property
-    def _least(self) -> float:
-        assert self.baseline
-        return self.judge.metric.worthwhile(self.baseline.score)
+    def _readable(self, found: list[Probe]) -> list[Probe]:
+        """Reads the data anew for those that need it, if there is time."""
+        experiment = self.situation.experiment
+        for probe in sorted((own for own in found if own.lacking or own.reading_seconds), key=lambda own: -own.prior):
+            if probe.lacking or probe.reading_seconds > self.clock.deadline(0.5) - time.time():
+                self.unread[probe.name] = probe.lacking or NO_TIME
+                continue
+            try:
+                experiment.dataset_for(self.config.changed(probe.change), self.real.judge.trials.progress)
+            except InputError as error:
+                self.unread[probe.name] = NO_MEMORY if "free memory" in str(error) else str(error).rstrip(".")
+        return [probe for probe in found if probe.name not in self.unread]
 
-    def _try(self, probes: Sequence[Probe], seeds: int, label: str, share: float) -> None:
-        """What cannot finish by this share of the budget is not started."""
-        deadline = self.budget.deadline(share)
-        pairs = [(probe, self.config.changed(probe.change)) for probe in probes if probe.change]
-        pairs = [(probe, config) for probe, config in pairs if self._affordable(config, deadline)]
-        if not pairs:
+    def _screen(self, found: list[Probe]) -> None:
+        confirmable = self.real.seconds() / min(self.workers, len(self.real.judge.splits)) < self.clock.left() / 2
+        share, until = (_SCREENING, 0.55) if confirmable else (1 - _RACING, 0.85)
+        if (affordable := share * self.effort / (self.real.seconds() + sum(map(self.real.seconds, found)))) < 1:
+            self.screen = Contest(Sketch(self.real.judge, self.config, affordable), self.situation, self.clock)
+        trials, started = self.real.judge.trials, time.time()
+        before = trials.seconds_trained
+        self.screen.run(found, 1, "Trying each remedy", until)
+        if (work := trials.seconds_trained - before) > 4:
+            self.clock.pace = self.workers * (time.time() - started) / work
+        if (rest := [probe for probe in found if probe.key not in self.screen.tried]) and not self._promising(found):
+            self.screen.run(rest, 1, "Trying the rest", 0.95)  # with no winner yet, that beats repeating
+
+    def _race(self, singles: list[Probe]) -> tuple[list[Probe], list[Probe]]:
+        """Tries other strengths of the best remedies, and then the best together. Returns both kinds."""
+        others = (Probe(probe.family, change) for probe in self._promising(singles)[:2] for change in probe.follow_ups)
+        strengths = [own for own in (effective(probe, self.config) for probe in others) if own.change]
+        strengths = self._within(
+            [own for own in strengths if own.key not in self.screen.tried], self.screen, _RACING / 2
+        )
+        self.screen.run(strengths, 1, "Trying other strengths", 0.62)
+        best = self._promising([*singles, *strengths])
+        picks = [best[:2], best[:3], *([best[0], other] for other in best[2:4]), best[:5]]
+        combined = list({own.key: own for parts in picks if (own := combine(self.config, parts))}.values())
+        self.screen.run(combined := self._within(combined, self.screen, _RACING), 1, "Combining the best", 0.7)
+        return strengths, combined
+
+    def _confirm(self, singles: list[Probe], wholes: list[Probe]) -> None:
+        hopeful = self._hopeful([*singles, *wholes])
+        leaders = {remedy.family: probe for probe, remedy in reversed(hopeful) if probe in singles}.values()
+        ranked = [probe for probe, _ in hopeful]
+        # The best single change tells the fault, and the best of all goes into next.yaml.
+        first = [*[probe for probe in ranked if probe in singles][:1], *ranked[:1]]
+        order = {own.key: own for own in (*first, *(probe for probe in ranked if probe in leaders), *ranked)}
+        finalists = self._within(list(order.values())[:_MOST_FINALISTS], self.real, _CONFIRMING / 2, least=2)
+        if not finalists:
             return
-        # If time is short, one seed of each is worth more than all the seeds of a few.
-        work = self._work([probe for probe, _ in pairs]) * self.budget.pace
-        short = seeds * work / self.judge.trials.pool.workers > deadline - time.time()
-        for count in dict.fromkeys((1, seeds) if short else (seeds,)):
-            baseline, *results = self.judge.score(
-                [self.config, *(c for _, c in pairs)], count, label, deadline=deadline
-            )
-            if baseline and baseline.seeds > (self.baseline.seeds if self.baseline else 0):
-                self.baseline = baseline
-            for (probe, _), scored in zip(pairs, results, strict=True):
-                earlier = self.tried.get(probe.key)
-                if scored and not (earlier and earlier[1].seeds > scored.seeds):
-                    self.tried[probe.key] = probe, scored
+        affordable = int(_CONFIRMING * self.effort / (self.real.seconds() + sum(map(self.real.seconds, finalists))))
+        # Members and folds each have a seed of their own, so they need fewer repeats.
+        lone = self.config.members == len(self.real.judge.splits) == 1
+        seeds = min(_MOST_SEEDS if lone else 2, max(2 if lone else 1, affordable))
+        self.real.run(finalists, seeds, "Confirming the best", 0.92)
 
-    def _in_order(self, suspected: Verdict | None) -> list[Probe]:
+        confirmed = self.real.ranked(finalists)
+        unsettled = [probe for probe, remedy in confirmed[:2] if remedy.gain > self.real.least / 2]
+        if unsettled and self.real.seeds_disagree(unsettled[0]):
+            spare = int(_CONFIRMING * self.effort / (self.real.seconds() + sum(map(self.real.seconds, unsettled))))
+            self.real.run(unsettled, min(3 * seeds, seeds + spare), "Adding seeds", 0.92)
+        if not any(remedy.helps for _, remedy in confirmed):
+            passed_over = [own for own, remedy in hopeful if own not in finalists and self._screened_clearly(remedy)]
+            self.real.run(passed_over[: self.workers], seeds, "Confirming the next best", 0.95)
+
+    def _findings(self, singles: list[Probe], wholes: list[Probe], untried: dict[str, str]) -> Findings:
+        everything = [*singles, *wholes]
+        measured = {probe.key: remedy for probe, remedy in self.screen.ranked(everything)}
+        measured |= {probe.key: remedy for probe, remedy in self.real.ranked(everything, len(measured))}
+        remedies = [measured[key] for key in dict.fromkeys(probe.key for probe in singles) if key in measured]
+        remedies.sort(key=lambda own: (not own.helps, own.diverged, not own.confirmed, -own.gain))
+        judged = self.real if self.real.baseline else self.screen
+        best = choose_next(list(measured.values()), judged.least)
+
+        sketch = self.screen.judge if isinstance(self.screen.judge, Sketch) else None
+        leads = [own for own in remedies if not own.confirmed and self._screened_clearly(own)]
+        # Once better-looking ones have failed the real test, the screening's other hopes count for little.
+        lead = leads[0] if leads and not best and not any(own.confirmed for own in measured.values()) else None
+        best = best or (lead if sketch and sketch.share >= _FAITHFUL else None)
+        if sketch and not self.real.baseline and (lead or (sketch.share < _FAITHFUL and self._hopeful(everything))):
+            untried = untried | {"the best of these on the whole config": NO_TIME}
+        return Findings(
+            remedies, _agreeing(best, remedies), lead, untried, judged.least, sketch.method if sketch else ""
+        )
+
+    def _screened_clearly(self, remedy: Remedy) -> bool:
+        return remedy.gain > self.screen.least and remedy.simultaneous_interval[0] > 0 and not remedy.diverged
+
+    def _in_order(self, found: list[Probe], suspected: Verdict | None) -> list[Probe]:
         """Likeliest and cheapest first, but each further probe of a family counts for less, so that all get a turn."""
-        found = [(p.prior / self._seconds(self.config.changed(p.change)) ** 0.5, p) for p in probes(self.situation)]
         turns: Counter[Verdict] = Counter()
         promise = {}
-        for alone, probe in sorted(found, key=lambda pair: -pair[0]):
+        for probe in sorted(found, key=self._worth, reverse=True):
             turns[probe.family] += 1
-            promise[probe.name] = alone * (_LIKELIER if probe.family == suspected else 1) / turns[probe.family]
-        return sorted((probe for _, probe in found), key=lambda probe: -promise[probe.name])
-
-    def _untried(self, probes: Sequence[Probe]) -> list[Probe]:
-        return [probe for probe in probes if probe.change and probe.key not in self.tried]
-
-    def _contenders(self, probes: Sequence[Probe]) -> list[Probe]:
-        """The best few that could still help, and each family's leader if it could."""
-        ranked = self._ranked(probes)
-        leaders = {remedy.family: probe for probe, remedy in reversed(ranked)}.values()
-        hopeful = [probe for probe, remedy in ranked if remedy.interval[1] > self._least and remedy.gain > 0]
-        return [probe for place, probe in enumerate(hopeful) if place < _CONTENDERS or probe in leaders]
-
-    def _unsettled(self, probes: Sequence[Probe]) -> list[Probe]:
-        """The leaders, if the seeds disagree too much to tell whether they help."""
-        assert self.baseline
-        leaders = [(probe, remedy) for probe, remedy in self._ranked(probes)[:3] if remedy.gain > self._least / 2]
-        first = [self.tried[probe.key][1].tally for probe, _ in leaders[:1]]
-        unsure = any(gain.seed_error > gain.gain / 4 for gain in self.judge.bootstrap.gains(self.baseline.tally, first))
-        return [probe for probe, _ in leaders] if unsure else []
-
-    def _combinations(self, promising: Sequence[Probe], most_work: float) -> list[Probe]:
-        """Costs multiply (a wider network, for longer, five times over), so the total is capped."""
-        picks = [promising[:2], promising[:3], *([promising[0], other] for other in promising[2:4]), promising[:5]]
-        found: list[Probe] = []
-        for probe in (combine(self.config, parts) for parts in picks if len(parts) > 1):
-            if not found or self.seeds * self._work([*found, probe]) <= 1.5 * most_work:
-                found.append(probe)
-        return found
-
-    def _work(self, probes: Sequence[Probe]) -> float:
-        distinct = {probe.key: probe.change for probe in probes}
-        return len(self.judge.splits) * sum(self._seconds(self.config.changed(change)) for change in distinct.values())
-
-    def _seconds(self, config: Config) -> float:
-        stops_alike = (config.training.epochs, config.early_stopping) == (
-            self.config.training.epochs,
-            self.config.early_stopping,
-        )
-        return self.judge.trials.seconds(
-            self.judge.trials_for(config, 1)[0], self.situation.epochs_run if stops_alike else None
-        )
-
-    def _affordable(self, config: Config, deadline: float) -> bool:
-        trial = self.judge.trials_for(config, 1)[0]
-        stored = self.judge.trials.has(trial)
-        return stored or (
-            self._seconds(config) * self.budget.pace < deadline - time.time() and self.judge.trials.fits(trial)
-        )
-
-    def _ranked(self, probes: Sequence[Probe]) -> list[tuple[Probe, Remedy]]:
-        assert self.baseline
-        distinct = {probe.key: probe for probe in reversed(probes)}
-        tried = [(probe, self.tried[key][1]) for key, probe in distinct.items() if key in self.tried]
-        gains = self.judge.bootstrap.gains(self.baseline.tally, [scored.tally for _, scored in tried])
-        ranked = []
-        for (probe, scored), gain in zip(tried, gains, strict=True):
-            helps = gain.gain > self._least and gain.simultaneous[0] > 0 and not scored.diverged
-            seeds = min(scored.seeds, self.baseline.seeds)
-            figures = gain.gain, gain.interval, gain.simultaneous, gain.corrected
-            on_train = self.judge.metric.gain(
-                self.baseline.mean("train_score", seeds), scored.mean("train_score", seeds)
+            promise[probe.key] = (
+                self._worth(probe) * (_LIKELIER if probe.family == suspected else 1) / turns[probe.family]
             )
-            ranked.append(
-                (
-                    probe,
-                    Remedy(
-                        probe.name,
-                        probe.family,
-                        probe.change,
-                        *figures,
-                        helps,
-                        seeds,
-                        scored.diverged,
-                        on_train,
-                        gain.before,
-                        gain.after,
-                    ),
-                )
-            )
-        return sorted(ranked, key=lambda pair: (pair[1].diverged, -pair[1].gain, pair[1].name))
+        return sorted(found, key=lambda probe: -promise[probe.key])
 
-    def _promising(self, probes: Sequence[Probe]) -> list[Probe]:
-        """Best first, and only the best dose of each setting."""
-        found: list[Probe] = []
-        for probe, remedy in self._ranked(probes):
-            gains = remedy.gain > self._least / 3 and remedy.interval[0] > -self._least / 3 and not remedy.diverged
-            if gains and all(probe.change.keys() != other.change.keys() for other in found):
-                found.append(probe)
-        return found
+    def _worth(self, probe: Probe) -> float:
+        return probe.prior / self.real.seconds(probe) ** 0.5
+
+    def _within(self, found: Sequence[Probe], contest: Contest, share: float, least: int = 1) -> list[Probe]:
+        """The first few, and any others that this share of the effort pays for."""
+        chosen = list(found[:least])
+        for probe in found[least:]:
+            if sum(map(contest.seconds, [*chosen, probe])) <= share * self.effort:
+                chosen.append(probe)
+        return chosen
+
+    def _hopeful(self, found: Sequence[Probe]) -> list[tuple[Probe, Remedy]]:
+        """Those that could still turn out to help, best first."""
+        ranked = [(probe, remedy) for probe, remedy in self.screen.ranked(found) if not remedy.diverged]
+        return [
+            (probe, own)
+            for probe, own in ranked
+            if own.gain > self.screen.least / 3 and own.interval[1] > self.screen.least
+        ]
+
+    def _promising(self, found: Sequence[Probe]) -> list[Probe]:
+        """Best first, and only the best strength of each setting."""
+        chosen: list[Probe] = []
+        for probe, remedy in self.screen.ranked(found):
+            gains = min(remedy.gain, 2 * self.screen.least / 3 + remedy.interval[0]) > self.screen.least / 3
+            if gains and not remedy.diverged and all(probe.change.keys() != other.change.keys() for other in chosen):
+                chosen.append(probe)
+        return chosen
+
+
+def choose_next(candidates: Sequence[Remedy], least: float) -> Remedy | None:
+    """The simplest change that gains about as much as any: remedies piled up can be close to failing altogether."""
+    helping = [remedy for remedy in candidates if remedy.helps]
+    most = max((remedy.gain for remedy in helping), default=0)
+    near = [remedy for remedy in helping if remedy.gain >= most - least / 3]
+    return min(near, key=lambda remedy: (len(remedy.change), -remedy.gain), default=None)
+
+
+def _agreeing(best: Remedy | None, remedies: Sequence[Remedy]) -> Remedy | None:
+    """Many changes at once blur the evidence, so they take the family of a single one that does most of their work.
+
+    That is unless their own figures contradict it: only what fits the training rows better mends bias.
+    """
+    if not best or not (single := next((own for own in remedies if own.helps and own.gain > best.gain / 3), None)):
+        return best
+    contradicted = single.family != "high_variance" and (best.train_gain or 0) < best.gain / 10
+    return best if contradicted or best in remedies else replace(best, family=single.family)

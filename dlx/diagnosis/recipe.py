@@ -1,4 +1,4 @@
-"""The settings that `dlx init` writes for a table, scaled to it. Each comes with its reason, which becomes a comment."""
+"""The settings that `dlx init` writes for a table, scaled to it. Each has its reason, which becomes a comment."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 Recipe = dict[str, tuple[Any, str]]
 
 _WORK = 1e12  # rows × weights over a whole training: about half a minute on two cores
-_MOST_EMBEDDED = 200  # numeric columns
+MOST_EMBEDDED = 200  # numeric columns
 _MOST_FOLDED_ROWS = 150_000  # beyond it a dev set is a small share, and folds would add little
 _STEPS = 2000
 
@@ -26,7 +26,7 @@ def table_recipe(size: TableSize, by_error: bool = True) -> Recipe:
     batch_size, width = int(min(256, max(min(32, rows // 2 + 1), rows // 14))), 256 if rows >= 60_000 else 128
     epochs = epochs_for(rows, batch_size, 50, _STEPS)
     variants = _variants(size, batch_size)
-    inputs = size.numbers * (8 if size.numbers <= _MOST_EMBEDDED else 1) + size.levels
+    inputs = size.numbers * (8 if size.numbers <= MOST_EMBEDDED else 1) + size.levels
     affordable = _WORK / (epochs * rows * width * (inputs + width))
     count = next((count for count in (8, 4) if count <= affordable and rows >= 5 * count), 2)
     recipe: Recipe = {
@@ -62,11 +62,11 @@ def _variants(size: TableSize, batch_size: int) -> list[dict[str, Any]]:
     """The first two and the first four are teams too. Bins suit sharp thresholds, and cosines smooth curves."""
 
     def bins(count: int) -> dict[str, Any]:
-        return {"data.bins": count, "model.embedding": "bins"} if 0 < size.numbers <= _MOST_EMBEDDED else {}
+        return {"data.bins": count, "model.embedding": "bins"} if 0 < size.numbers <= MOST_EMBEDDED else {}
 
     def cosines(frequency: float) -> dict[str, Any]:
         embedding = {"model.embedding": "cosines", "model.embedding_frequency": frequency}
-        return embedding if 0 < size.numbers <= _MOST_EMBEDDED else {}
+        return embedding if 0 < size.numbers <= MOST_EMBEDDED else {}
 
     muon = {"training.optimizer": "muon", "training.batch_size": min(512, 3 * batch_size), "model.input_scaling": 5.0}
     slow = {"model.activation": "relu", "training.learning_rate": 0.004}
@@ -99,3 +99,7 @@ def schedule(batch_size: int, epochs: int) -> Recipe:
         "training.epochs": (epochs, ""),
         "training.batch_size": (batch_size, ""),
     }
+
+
+def settings_of(recipe: Recipe) -> dict[str, Any]:
+    return {key: value for key, (value, _) in recipe.items()}

@@ -11,6 +11,7 @@ from .slices import show_value
 
 _FALSE_ALARMS = 0.01  # over all columns together
 _LEAST_DISTANCE = 0.1
+_FEW_VALUES = 3
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,21 @@ def image_summaries(pixels: np.ndarray) -> tuple[list[Column], np.ndarray]:
 def _shift(column: Column, first: np.ndarray, second: np.ndarray) -> Shift:
     values, codes = np.unique(np.concatenate([first, second]), return_inverse=True)  # NaN sorts last
     shares = np.array([np.bincount(part, minlength=len(values)) / len(part) for part in np.split(codes, [len(first)])])
-    if column.kind != "category":
+    by_value = column.kind == "category" or len(values) <= _FEW_VALUES
+    if not by_value:
         shares = shares.cumsum(axis=1)
     at = int(np.abs(shares[0] - shares[1]).argmax())
-    if column.kind == "category":
-        which = f"are {show_value(column, values[at])}"
+    if np.isnan(values[at]) and by_value:
+        which = "is empty"
+    elif by_value:
+        which = f"is {show_value(column, values[at])}"
     elif np.isnan(values[min(at + 1, len(values) - 1)]):
-        which = "have a value"
+        which = "has a value"
     else:
-        which = f"are at most {show_value(column, values[at])}"
+        which = f"is {show_value(column, values[at])} or {'earlier' if column.kind == 'date' else 'less'}"
     before, after = shares[:, at]
-    return Shift(column.name, float(abs(before - after)), f"{before:.0%} against {after:.0%} {which}")
+    return Shift(
+        column.name,
+        float(abs(before - after)),
+        f"it {which} in {before:.0%} of train's rows, and in {after:.0%} of dev's",
+    )

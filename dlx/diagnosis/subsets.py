@@ -7,9 +7,11 @@ import numpy as np
 from ..config.schema import Config
 from ..data import splits
 from ..data.dataset import sample
+from ..scoring.scores import Truth
 from ..search.runner import Trials
 from ..search.trial import Trial
 from ..store.run import Run
+from .contest import Clock
 from .decomposition import decompose
 from .diagnosis import Diagnosis
 from .suspects import write_suspects
@@ -17,58 +19,56 @@ from .suspects import write_suspects
 _NETWORKS = 4
 _LEAST_ROWS = 5  # to a network
 _PREDICTED_VALUES = 2**21
+_EFFORT = 0.2  # as a share of what the remedies were given
+_MOST_DEV = 20_000
 
 
-def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, deadline: float) -> Diagnosis:
-    """The diagnosis with as much of this as there is time for. Also writes mislabelled.csv."""
-    experiment = trials.experiment
-    config = experiment.config
-    dataset = experiment.dataset
-    split = experiment.split
-    metric = experiment.metric
-    model, dev = run.model(), run.dev_predictions()
-    rows = split.dev
-    beliefs = model.head.beliefs(dev.logits)
+def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, clock: Clock, effort: float, epochs: int) -> Diagnosis:
+    """The diagnosis with as much of this as there is time for, from one member. Also writes mislabelled.csv."""
+    experiment, dataset = trials.experiment, trials.experiment.dataset
+    rows, beliefs = experiment.split.dev, run.model().head.beliefs(run.dev_predictions().logits)
+    config, parts = experiment.config.alone(0), experiment.parts
+    split = replace(parts, dev=sample(parts.dev, _MOST_DEV), fold=None)
+    quarters = splits.disjoint_subsets(dataset, split, _NETWORKS, config.seed)
+    if min(len(part.train) for part in quarters) < _LEAST_ROWS:
+        write_suspects(run, experiment, rows, beliefs)
+        return diagnosis
 
-    parts = splits.disjoint_subsets(dataset, split, _NETWORKS, config.seed)
-    if min(len(part.train) for part in parts) >= _LEAST_ROWS:
-        doubted = sample(split.train, _PREDICTED_VALUES // beliefs.shape[1])
-        half = splits.subset(dataset, split, len(split.train) // 2, config.seed)
-        wanted = [
-            Trial(_same_updates(config, _NETWORKS, seed), part, np.concatenate([split.dev, doubted]))
-            for seed, part in enumerate(parts)
-        ]
-        *outcomes, halved = trials.run(
-            [*wanted, Trial(_same_updates(config, 2, 0), half)], "Measuring bias and variance", deadline=deadline
-        )
-        if halved:
-            on_half, on_all = (
-                metric.score(dev.y, own, dev.weights) for own in (halved.predictions, dev.held_out_predictions)
-            )
-            diagnosis = replace(diagnosis, half_data_loss=metric.gain(on_half, on_all))
-        each = np.array([o.beliefs for o in outcomes if o and o.status != "diverged"])
-        if len(each) == _NETWORKS:
-            diagnosis = replace(diagnosis, decomposition=decompose(each[:, : len(rows)], dev.y, len(parts[0].train)))
-            # A training row is judged by the networks that did not train on it.
-            unseen = np.array([~np.isin(doubted, part.train) for part in parts])[..., None]
-            beliefs = np.concatenate([beliefs, (each[:, len(rows) :] * unseen).sum(axis=0) / unseen.sum(axis=0)])
-            rows = np.concatenate([rows, doubted])
-        elif None in outcomes:
-            diagnosis = replace(diagnosis, untried=[*diagnosis.untried, "the bias-variance decomposition"])
+    # Under folds, every row has been judged by a network that did not train on it.
+    doubted = sample(split.train, _PREDICTED_VALUES // beliefs.shape[1] * (parts.fold is None))
+    whole = Trial(config, split)
+    seconds = trials.seconds(whole, epochs)
+    longer = int(np.clip(_EFFORT * effort / seconds - 1, 1, _NETWORKS))
+    wanted = [
+        Trial(_on_a_share(config, _NETWORKS, longer, seed), part, np.concatenate([split.dev, doubted]))
+        for seed, part in enumerate(quarters)
+    ]
+    half = splits.subset(dataset, split, len(split.train) // 2, config.seed)
+    wanted += [Trial(_on_a_share(config, 2, min(2, longer), 0), half), whole]
+    in_time = all(map(trials.has, wanted)) or seconds / _NETWORKS < clock.left()
+    outcomes = trials.run(wanted, "Measuring bias and variance", deadline=clock.deadline()) if in_time else []
+    *networks, on_half, on_all = outcomes or [None] * len(wanted)
+
+    truth, metric = Truth.of(dataset, split.dev), experiment.metric
+    if on_half and on_all:
+        scores = (metric.score(truth.y, own.predictions, truth.weights) for own in (on_half, on_all))
+        diagnosis = replace(diagnosis, half_data_loss=metric.gain(*scores))
+    each = np.array([own.beliefs for own in networks if own and own.status != "diverged"])
+    if len(each) == _NETWORKS:
+        on_dev, on_train = np.split(each, [len(split.dev)], axis=1)
+        diagnosis = replace(diagnosis, decomposition=decompose(on_dev, truth.y, len(quarters[0].train)))
+        # A training row is judged by the networks that did not train on it.
+        unseen = np.array([~np.isin(doubted, part.train) for part in quarters])[..., None]
+        beliefs = np.concatenate([beliefs, (on_train * unseen).sum(axis=0) / unseen.sum(axis=0)])
+        rows = np.concatenate([rows, doubted])
     write_suspects(run, experiment, rows, beliefs)
     return diagnosis
 
 
-def _same_updates(config: Config, factor: int, seed: int) -> Config:
-    """For 1/factor of the rows: as many steps, and the same penalty per row."""
-    changes = {
-        "seed": config.seed + seed,
-        "regularizer.l1": config.regularizer.l1 / factor,
-        "regularizer.l2": config.regularizer.l2 / factor,
-    }
+def _on_a_share(config: Config, parts: int, longer: int, seed: int) -> Config:
+    """For one of this many parts of the rows: the same penalty per row, and `longer` times the epochs."""
+    changes = {f"regularizer.{key}": config.get(f"regularizer.{key}") / parts for key in ("l1", "l2")}
     if config.training.batch_size != "full":
-        changes |= {
-            f"training.{key}": min(10**9, factor * getattr(config.training, key))
-            for key in ("epochs", "eval_every", "step_every")
-        }
-    return config.changed(changes)
+        for key in ("epochs", "eval_every", "step_every"):
+            changes[f"training.{key}"] = min(10**9, longer * getattr(config.training, key))
+    return config.changed(changes | {"seed": config.seed + seed})

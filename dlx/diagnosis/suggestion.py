@@ -10,14 +10,14 @@ from ..config.loading import load_config
 from ..config.schema import Config
 from ..data.dataset import sample
 from ..data.readers.images import sample_sizes
+from ..data.statistics import TrainingRows
 from ..data.transforms.target_statistics import MANY_LEVELS
+from ..experiment.experiment import Experiment
 from ..experiment.folding import why_no_folds
 from ..pretrained import weights
 from .image_recipes import PRETRAINED, convolution_recipe, pretrained_recipe
-from ..data.statistics import TrainingRows
-from ..experiment.experiment import Experiment
 from .profile import ColumnProfile, profile_column
-from .recipe import Recipe, TableSize, table_recipe
+from .recipe import Recipe, TableSize, settings_of, table_recipe
 
 _PROFILED_ROWS = 50_000
 _MOST_FOLDS = 8
@@ -38,7 +38,7 @@ def suggested_config(
     folds, members = given.get("split.folds", 1), len(recipe.get("model.variants", ((), ""))[0])
     if given.keys() & {"model.ensemble", "model.variants", "model.weights"} or folds not in (1, members):
         recipe = {key: own for key, own in recipe.items() if key not in ("model.variants", "split.folds")}
-    values = {key: value for key, (value, _) in recipe.items()}
+    values = settings_of(recipe)
     lists = {key: list(dict.fromkeys([*config.get(key), *values.get(key, [])])) for key in ("data.drop", *_READINGS)}
     return load_config(load_config(config, values), {**given, **lists}), recipe
 
@@ -108,25 +108,32 @@ def _data_settings(experiment: Experiment, profiles: list[ColumnProfile]) -> Rec
 
 def _recipe(experiment: Experiment, profiles: list[ColumnProfile], by_error: bool, pretrained: bool | None) -> Recipe:
     """`pretrained` is the user's own choice, if they made one."""
-    dataset, parts, config = experiment.dataset, experiment.parts, experiment.config
+    dataset = experiment.dataset
     classes = bool(dataset.target.classes)
     if image := dataset.inputs.image:
         rows = len(experiment.split.train)
         if pretrained or (pretrained is None and _suits_pretraining(experiment) and weights.is_installed()):
             return pretrained_recipe(rows, classes)
         return convolution_recipe(rows, image, classes, natural=image[2] == 3)
-    kept = [column for column in profiles if not column.dropped]
-    levels = [column.distinct for column in kept if column.kind == "category"]
+    return table_recipe(table_size(experiment, profiles), by_error)
+
+
+def table_size(experiment: Experiment, profiles: list[ColumnProfile] | None = None) -> TableSize:
+    """Of the columns as they are read now, or as the profiles would have them."""
+    dataset, parts, config = experiment.dataset, experiment.parts, experiment.config
+    columns = [(column.kind, len(column.levels)) for column in dataset.inputs.columns]
+    if profiles is not None:
+        columns = [(profile.kind, profile.distinct) for profile in profiles if not profile.dropped]
+    levels = [count for kind, count in columns if kind == "category"]
     may_fold = not config.split.time and not why_no_folds(config, parts, experiment.fingerprints, _MOST_FOLDS)
-    size = TableSize(
+    return TableSize(
         rows=len(parts.train) + len(parts.dev) * may_fold,
-        numbers=sum(column.kind in ("number", "date") for column in kept),
+        numbers=sum(kind in ("number", "date") for kind, _ in columns),
         levels=sum(min(count, 2 * MANY_LEVELS) for count in levels),
-        classes=classes,
+        classes=bool(dataset.target.classes),
         many_levels=max(levels, default=0) > MANY_LEVELS,
         may_fold=may_fold,
     )
-    return table_recipe(size, by_error)
 
 
 def image_notes(experiment: Experiment, chosen: Config) -> list[str]:

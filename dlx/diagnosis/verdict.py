@@ -1,71 +1,57 @@
-"""The verdict once remedies have been tried: the family of the one that gained the most."""
+"""The verdict once remedies have been tried: the fault that the best of them mended."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 from ..scoring.intervals import Interval
 from ..scoring.metric import Metric
 from ..scoring.scores import Scores
-from .diagnosis import Diagnosis, Remedy, Verdict
+from .diagnosis import NO_TIME, Diagnosis, Remedy, Verdict
+from .probing import Findings
 from .reading import at_floor, good_fit_sentence, mismatch
 
 _MEANINGS = {
-    "undertrained": "The network is undertrained",
-    "high_bias": "High bias: the model is too simple or too constrained",
-    "high_variance": "High variance: the model fits noise in its training rows",
+    "undertrained": "Undertrained: training did not get the most out of this network.",
+    "high_bias": "High bias: the model is too simple or too constrained.",
+    "high_variance": "High variance: the model does better on its training rows than on new ones, and need not.",
 }
 
 
-def tested_verdict(
-    reading: Diagnosis, scores: Scores, remedies: Sequence[Remedy], best: Remedy | None, rows: int, complete: bool
-) -> Diagnosis:
-    """`best` is the checked choice for next.yaml, `rows` were scored, and `complete` says every remedy was tried."""
-    metric, least, floor = scores.judged_by, reading.worthwhile, reading.bayes_error
-    winners = sorted((remedy for remedy in remedies if remedy.helps), key=lambda remedy: -remedy.gain)
-    if not winners and best and best.helps:
-        winners = [best]  # no change helps alone, but together they do
-    families: list[Verdict] = list(dict.fromkeys(remedy.family for remedy in winners))
-    shifted = mismatch(scores)
-
+def tested_verdict(reading: Diagnosis, scores: Scores, found: Findings, rows: int) -> Diagnosis:
+    """`rows` were scored."""
+    reading = replace(reading, worthwhile=found.least or reading.worthwhile)
+    metric, best, shifted = scores.judged_by, found.best, mismatch(scores)
+    families: list[Verdict] = [own.family for own in (best, *found.remedies) if own and own.helps]
     verdict: Verdict
-    if shifted and shifted[0] > max((remedy.gain for remedy in winners), default=0):
+    reason = ""
+    if shifted and shifted[0] > max((own.gain for own in found.remedies if own.helps), default=0):
         verdict, sentence = "data_mismatch", shifted[1]
-    elif winners:
-        verdict = winners[0].family
-        sentence = f'{_MEANINGS[verdict]}, and "{winners[0].name}" {describe_gain(winners[0], metric)}.'
-    elif reading.verdict == "not_learning":
-        verdict = "not_learning"
-        tried = "no remedy changed that: check that the labels belong to their rows" if complete else "time ran out"
-        sentence = f"The network is not learning: it is no better than a constant, and {tried}."
-    elif at_floor(scores, floor) or (floor is not None and scores.dev.interval[0] <= floor):
-        verdict, sentence = "good_fit", good_fit_sentence(scores, floor)
-    elif not complete:
-        verdict = "inconclusive"
-        sentence = "The budget ran out before a remedy that helps was found. Raise --budget."
-    elif all(remedy.corrected_gain < least for remedy in remedies):
-        possible = metric.show_gain(max([0, *(remedy.interval[1] for remedy in remedies)]))
-        verdict = "plateau"
-        sentence = f"A plateau: no remedy helps, and a gain of more than {possible} from any is unlikely."
-    else:
-        lead = max(remedies, key=lambda remedy: remedy.gain)
-        needed = rows * max(2, ((lead.gain - lead.simultaneous_interval[0]) * 1.3 / lead.gain) ** 2)
-        verdict = "inconclusive"
-        sentence = (
-            f'Inconclusive: "{lead.name}" {describe_gain(lead, metric)}, which could be the luck of trying many; '
-            f"about {float(f'{needed:.2g}'):,.0f} dev rows would settle it."
+    elif best:
+        verdict, doubt = best.family, " That is unconfirmed: there was time only to screen it." * (not best.confirmed)
+        sentence, reason = (
+            f"{_MEANINGS[verdict]} With {best.name}, {describe_gain(best, metric)}.{doubt}",
+            _reason(best, metric),
         )
-
-    if shifted:
-        families.append("data_mismatch")
-    also = [other for other in families if other != verdict]
+    else:
+        verdict, sentence = _without_a_remedy(reading, scores, found, rows)
+    also = [other for other in dict.fromkeys(families + ["data_mismatch"] * bool(shifted)) if other != verdict]
     return replace(
-        reading, verdict=verdict, sentence=sentence, also=also, tested=True, remedies=list(remedies), next=best
+        reading,
+        verdict=verdict,
+        sentence=sentence,
+        reason=reason,
+        also=also,
+        tested=True,
+        remedies=found.remedies,
+        untried=list(found.untried),
+        why_untried=found.untried,
+        screening=found.screening,
+        next=best,
     )
 
 
 def describe_gain(remedy: Remedy, metric: Metric) -> str:
-    low, high = map(metric.show_signed, remedy.interval)
-    return f"improved dev {metric.label} by {metric.show_gain(remedy.gain)} (90%: {low} to {high})"
+    assert remedy.before is not None and remedy.after is not None
+    return f"dev {describe_change(metric, remedy.before, remedy.after, remedy.interval)}"
 
 
 def describe_change(metric: Metric, before: float, after: float, interval: Interval) -> str:
@@ -76,9 +62,44 @@ def describe_change(metric: Metric, before: float, after: float, interval: Inter
     return f"{metric.label} went from {metric.show(before)} to {metric.show(after)}, {size}"
 
 
-def choose_next(candidates: Sequence[Remedy], least: float) -> Remedy | None:
-    """The simplest change that gains about as much as any: remedies piled up can be close to failing altogether."""
-    helping = [remedy for remedy in candidates if remedy.helps]
-    most = max((remedy.gain for remedy in helping), default=0)
-    near = [remedy for remedy in helping if remedy.gain >= most - least / 3]
-    return min(near, key=lambda remedy: (len(remedy.change), -remedy.gain), default=None)
+def _reason(best: Remedy, metric: Metric) -> str:
+    assert best.train_before is not None and best.train_after is not None and best.train_gain is not None
+    before, after = metric.show(best.train_before), metric.show(best.train_after)
+    train = f"Train {metric.label} {f'stayed at {before}' if before == after else f'went from {before} to {after}'}"
+    if best.family == "undertrained":
+        return f"{train}: the same network could fit its own rows better."
+    if best.family == "high_bias":
+        return f"{train}: the model was not fitting even its own rows as well as it could."
+    if best.train_gain < best.gain:
+        return f"{train}, so the gap between train and dev narrowed."
+    return f"{train}: early stopping had cut training short, as the network began to memorise."
+
+
+def _without_a_remedy(reading: Diagnosis, scores: Scores, found: Findings, rows: int) -> tuple[Verdict, str]:
+    metric, floor, hurried = scores.judged_by, reading.bayes_error, NO_TIME in found.untried.values()
+    if not found.remedies and hurried:
+        return reading.verdict, f"{reading.sentence} That is untested: the budget ended before any remedy was tried."
+    if found.lead:
+        return "inconclusive", (
+            f"There was no time to confirm the best lead. In a much smaller trial with {found.lead.name}, "
+            f"{describe_gain(found.lead, metric)}."
+        )
+    if reading.verdict == "not_learning":
+        tried = "the budget ended" if hurried else "no remedy changed that: check that the labels belong to their rows"
+        return "not_learning", f"The network is not learning: it is no better than a constant, and {tried}."
+    if at_floor(scores, floor) or (floor is not None and scores.dev.honest.interval[0] <= floor):
+        return "good_fit", good_fit_sentence(scores, floor)
+    if hurried:
+        return "inconclusive", f"None of {len(found.remedies)} remedies helped, but the budget ended before the rest."
+    doubtful = [own for own in found.remedies if own.confirmed and own.corrected_gain >= reading.worthwhile]
+    if not doubtful:
+        return "plateau", (
+            f"A plateau: none of {len(found.remedies)} remedies made dev {metric.label} clearly better by "
+            f"{metric.show_gain(reading.worthwhile)} or more. More data or better inputs are what is left to try."
+        )
+    lead = max(doubtful, key=lambda remedy: remedy.gain)
+    needed = rows * max(2, ((lead.gain - lead.simultaneous_interval[0]) * 1.3 / lead.gain) ** 2)
+    return "inconclusive", (
+        f"Too close to call. With {lead.name}, {describe_gain(lead, metric)}, but among so many remedies that could "
+        f"be luck. About {float(f'{needed:.2g}'):,.0f} dev rows would settle it."
+    )

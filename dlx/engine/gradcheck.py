@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..errors import InputError, listing
 from .activations import Activation
 from .arrays import Array, Operation
 from .cohort import Backprop, Cohort
@@ -20,6 +21,7 @@ EPSILON = 1e-6
 TOLERANCE = 1e-6
 ROUNDING = 1e-9  # of one difference quotient, per unit of cost
 ROWS = 16
+PLANTED_FACTOR = 1.1
 _STEPS = EPSILON * np.array([1, -1, 2, -2])
 _COORDINATES = 20_000  # in all; a tensor that is too large for its share is sampled
 _WORK = 5e9  # multiplications
@@ -47,11 +49,17 @@ class GradientCheck:
     tensors: list[TensorCheck]
 
 
-def check_gradients(name: str, member: Member, device: Device, rng: np.random.Generator) -> GradientCheck:
-    """Check a float64 member on one batch, with its dropout masks frozen."""
-    member = replace(member, plan=replace(member.plan, batch_size=min(ROWS, member.plan.rows), optimizer="sgd"))
+def check_gradients(
+    name: str, member: Member, device: Device, rng: np.random.Generator, plant: str | None = None
+) -> GradientCheck:
+    """Check a float64 member on one batch, with its dropout masks frozen. `plant` names a gradient to spoil."""
+    member = replace(
+        member, plan=replace(member.plan, batch_size=min(ROWS, member.plan.rows), optimizer="sgd", averaging=0.0)
+    )
     layout, cohort = member.plan.layout, Cohort([member], device)
     learnt = [slot for slot in layout.slots if slot.parameter.role != Role.STATE]
+    if plant and plant not in (names := [slot.name for slot in learnt]):
+        raise InputError(f"--plant: this network has no tensor {plant!r}. It has: {listing(names, 30)}.")
     for tensor in (slot.view(cohort.theta[0]) for slot in learnt):
         if not tensor.any():  # zeros would hide the terms that they multiply
             fan_in = tensor.size // tensor.shape[-1]
@@ -61,6 +69,8 @@ def check_gradients(name: str, member: Member, device: Device, rng: np.random.Ge
     with np.errstate(all="ignore"):
         cohort.batches.draw(0)
         backprop.run(0)
+        if plant:
+            layout.tensors(cohort.optimizer.gradient)[plant] *= PLANTED_FACTOR
         gradient, cost = _applied_gradient(cohort), _Cost(member, cohort.theta[0], backprop)
         share = max(8, int(min(_COORDINATES, _WORK / (len(_STEPS) * ROWS * layout.cost)) / len(learnt)))
         checks, pairs = [], []

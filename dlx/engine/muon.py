@@ -48,3 +48,9 @@ def muon_step(device: Device, gradient: Array, momentum: Array) -> Iterator[Oper
         yield device.product(polynomial, before, out=after)
         before, after = after, before
     yield lambda: xp.multiply(before, _ADAM_SIZE * math.sqrt(many), out=wide)
+
+
+def muon_cost(shape: tuple[int, ...]) -> int:
+    """Multiplications in one step for a matrix."""
+    few, many = sorted((math.prod(shape[:-1]), shape[-1]))
+    return ITERATIONS * few * few * (few + 2 * many)

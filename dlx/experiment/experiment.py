@@ -62,12 +62,6 @@ class Experiment:
         return self.parts.pooled()
 
     @property
-    def majority(self) -> float | None:
-        """The largest class's share of the training rows."""
-        y = self.dataset.y[self.split.train]
-        return float(np.bincount(y).max() / len(y)) if self.dataset.target.classes else None
-
-    @property
     def resolved(self) -> Config:
         """The config with what `auto` came to."""
         config, dataset = self.config, self.dataset
@@ -91,12 +85,13 @@ class Experiment:
             changes["model.initializer"] = suited.pop() if suited else "xavier"
         return config.changed(changes)
 
-    def dataset_for(self, config: Config) -> Dataset:
+    def dataset_for(self, config: Config, progress: Progress = SILENT) -> Dataset:
         """The data as a variation of the config reads it."""
+        config = config.model_copy(update={"split": self.config.split})  # a lone member's has no folds
         if (key := config.decided_by(Stage.READ)) == self.config.decided_by(Stage.READ):
             return self.dataset
         if key not in self._other_readings:
-            self._other_readings[key] = _read(config, self.start, self.rules, False, OFFLINE).dataset
+            self._other_readings[key] = _read(config, self.start, self.rules, False, Access(progress=progress)).dataset
             self._drops_vary |= config.data.drop != self.config.data.drop
         return self._other_readings[key]
 

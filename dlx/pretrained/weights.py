@@ -63,6 +63,18 @@ def is_installed() -> bool:
     return all(find_spec(library) for library in _LIBRARIES)
 
 
+def why_not_at_hand(name: str, kind: Kind) -> str:
+    """Nothing, if a model of REPOSITORIES can be used with no download."""
+    if not is_installed():
+        return "it needs dlx's pretrained extra"
+    try:
+        hub.fetch(REPOSITORIES[kind][name], _FILES[kind], download=False)
+    except InputError:
+        setting = "data.pretrained" if kind == "image" else "data.text_encoder"
+        return f"its weights are not downloaded yet: train once with {setting}={name}"
+    return ""
+
+
 def locate(name_or_folder: str | Path, kind: Kind, download: bool, expected_digest: str | None = None) -> Weights:
     """A name in REPOSITORIES comes before a folder of that name."""
     name = str(name_or_folder)

@@ -20,6 +20,6 @@ def next_step(run: Path, diagnosis: Diagnosis) -> Step:
         return Step(command("evaluate", run), "scores the test set, once you are done choosing")
     if not diagnosis.tested:
         return Step(command("diagnose", run), "retrains with each remedy, and reports what it gains")
-    if diagnosis.untried:
+    if diagnosis.ran_out_of_time:
         return Step(command("diagnose", run, "--budget", 600), "goes on with the remedies that there was no time for")
     return Step(command("curve", run), "shows whether more data would help")

@@ -11,6 +11,7 @@ from ..store.run import PLOTS, Run
 from . import style
 from .style import BLUE, GREEN, GREY, INK, ORANGE, SKY, figure, short
 
+_PALE = "#b4bac1"
 _RUNG_COLORS = {"floor": GREY, "train": BLUE, "train-dev": SKY, "dev": ORANGE}
 
 
@@ -53,7 +54,7 @@ def _remedies(path: Path, diagnosis: Diagnosis) -> None:
     reach = unit * max([2 * diagnosis.worthwhile, *(remedy.interval[1] for remedy in remedies)])
     with figure(path, 1.1 + 0.27 * len(remedies), left=2.5) as axes:
         for index, remedy in enumerate(remedies):
-            color, fill = (GREEN, GREEN) if remedy.helps else (GREY, "white")
+            color, fill = (GREEN, GREEN) if remedy.helps else (INK if remedy.confirmed else _PALE, "white")
             axes.plot(unit * np.array(remedy.interval), [index, index], color=color)
             axes.plot(
                 max(unit * remedy.gain, -reach),
@@ -80,16 +81,16 @@ def _bullseye(path: Path, parts: Decomposition) -> None:
             )
         middle = darts.mean(axis=0)
         axes.plot(0, 0, "+", color=INK, markersize=12, label="the truth")
-        axes.plot(*np.array([(0, 0), middle]).T, color=BLUE, label=f"bias + noise {parts.bias_and_noise:.3g}")
+        axes.plot(*np.array([(0, 0), middle]).T, color=BLUE, label=f"bias + noise, {1 - parts.variance_share:.0%}")
         for index, dart in enumerate(darts):
             axes.plot(
                 *np.array([middle, dart]).T,
                 ":",
                 color=ORANGE,
-                label=None if index else f"variance {parts.variance:.3g}",
+                label=None if index else f"variance, {parts.variance_share:.0%}",
             )
         axes.plot(*darts.T, "X", color=ORANGE, markersize=10, label=f"a network ({parts.rows:,} rows)")
-        axes.set(title=f"Bias and variance: {parts.loss_name} {parts.loss:.3g}", aspect="equal", anchor="W")
+        axes.set(title=f"Bias and variance in the {parts.loss_name}", aspect="equal", anchor="W")
         axes.set(xlim=(-1.02 * reach, 1.02 * reach), ylim=(-1.02 * reach, 1.02 * reach))
         axes.legend(loc="lower left", bbox_to_anchor=(0.93, 0))
         axes.axis("off")

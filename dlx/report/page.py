@@ -20,6 +20,7 @@ from ..search.ranking import Ranking
 from ..store import files
 from ..store.run import PICTURES, PLOTS, REPORT, Run
 from .advice import next_step
+from .captions import learning_curves_caption
 from .thresholds import choices
 from .thumbnails import thumbnails
 
@@ -55,6 +56,9 @@ def write_page(run: Run) -> None:
         metric=judged.judged_by,
         error=error_metric(judged.task),
         thresholds=choices(scores, run.model(), run.dev_predictions()) if scores and scores.dev_figures else [],
+        curves_caption=learning_curves_caption([own.figures for own in run.history()], scores.best_epoch)
+        if scores
+        else "",
         next_step=next_step(run.path, diagnosis) if diagnosis else None,
         plots={path.stem: _inline(path.read_bytes()) for path in sorted((run / PLOTS).glob("*.png"))},
         thumbnails=[_inline(_png(image)) for image in thumbnails(pictures["mistakes"])]

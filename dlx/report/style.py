@@ -37,24 +37,31 @@ _drawing = threading.Lock()  # neither Matplotlib nor the warning filters are sa
 
 
 @contextmanager
-def figure(path: Path, height: float = 3.6, panels: int = 1, left: float = 0.85, bottom: float = 0.55) -> Iterator[Any]:
-    """Axes, or a list of them one above the other, saved as a PNG at the end. Margins are in inches."""
+def sheet(path: Path, width: float, height: float) -> Iterator[Figure]:
+    """An empty figure, saved as a PNG at the end."""
     with _drawing, warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # about glyphs that the font lacks, and flat or empty ranges
-        drawing = Figure((WIDTH, height), dpi=120)
+        drawing = Figure((width, height), dpi=120)
         canvas = FigureCanvasAgg(drawing)
-        # Fixed margins: working out a layout takes as long as drawing.
-        margins = {
-            "left": left / WIDTH,
-            "right": 0.965,
-            "bottom": bottom / height,
-            "top": 1 - 0.35 / height,
-            "hspace": 0.28,
-        }
-        yield drawing.subplots(panels, sharex=True, gridspec_kw=margins, subplot_kw={"axes_class": StyledAxes})
+        yield drawing
         canvas.draw()
         with files.atomic(path) as file:
             Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB").save(file, "png", compress_level=2)
+
+
+@contextmanager
+def figure(path: Path, height: float = 3.6, panels: int = 1, left: float = 0.85, bottom: float = 0.55) -> Iterator[Any]:
+    """Axes, or a list of them one above the other. Margins are in inches."""
+    # Fixed margins: working out a layout takes as long as drawing.
+    margins = {
+        "left": left / WIDTH,
+        "right": 0.965,
+        "bottom": bottom / height,
+        "top": 1 - 0.35 / height,
+        "hspace": 0.28,
+    }
+    with sheet(path, WIDTH, height) as drawing:
+        yield drawing.subplots(panels, sharex=True, gridspec_kw=margins, subplot_kw={"axes_class": StyledAxes})
 
 
 def log_scale(axes: Any, which: str, ticks: Sequence[float] = ()) -> None:

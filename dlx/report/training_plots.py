@@ -1,24 +1,21 @@
 """Plots of one training: its curves, its layers and its predictions on dev."""
 
-from collections.abc import Sequence
-from itertools import cycle
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from matplotlib.colors import ListedColormap
 
 from ..data.dataset import sample
 from ..diagnosis.inspection import Inspection
 from ..model.model import Model
 from ..scoring.calibration import reliability
 from ..scoring.confusion import MATRIX_CLASSES, commonest_confusions, confusion_matrix
-from ..scoring.metrics import error_metric
 from ..scoring.scores import Scores
 from ..store import files
 from ..store.run import PICTURES, PLOTS, DevPredictions, Run
 from . import style
+from .boundary import draw_boundary
 from .style import BLUE, DEV, GREEN, GREY, ORANGE, TRAIN, figure, short
 from .threshold_plots import draw_thresholds
 from .thumbnails import contact_sheet
@@ -41,33 +38,14 @@ def draw(run: Run) -> None:
     else:
         _residuals(folder / "residuals.png", model, dev)
     if "grid" in pictures:
-        _boundary(folder / "decision_boundary.png", model, pictures)
+        with figure(folder / "decision_boundary.png", 4.6) as axes:
+            draw_boundary(axes, model, pictures)
     if "augmented" in pictures:
         with files.atomic(folder / "augmented_samples.png") as file:
             contact_sheet(pictures["augmented"]).save(file, "png")
 
 
-def draw_comparison(runs: Sequence[Run], path: Path) -> None:
-    first, names = runs[0].read(Scores), {run.read(Scores).metric for run in runs}
-    metric = first.judged_by if len(names) == 1 else error_metric(first.task)
-    with figure(path, 5.6, panels=2) as (losses, errors):
-        shown = []
-        for run, color, marker in zip(runs, cycle(style.PALETTE), cycle(style.MARKERS)):
-            epoch, _, train_loss, dev_loss, train_score, dev_score = _columns(run, by_error=len(names) > 1)
-            kept = [int(np.abs(epoch - run.read(Scores).best_epoch).argmin())]
-            for axes, train, dev in ((losses, train_loss, dev_loss), (errors, train_score, dev_score)):
-                axes.plot(epoch, train, color=color, linestyle="--", linewidth=1.1)
-                axes.plot(
-                    epoch, dev, color=color, marker=marker, markevery=kept, markersize=7, label=short(run.path.name)
-                )
-            shown.append(dev_score)
-        losses.set_title("Loss: dev solid, train dashed, kept epoch marked")
-        style.log_scale(losses, "y")
-        losses.legend(loc="upper right")
-        _finish_errors(errors, metric, shown)
-
-
-def _columns(run: Run, by_error: bool = False) -> np.ndarray:
+def history_columns(run: Run, by_error: bool = False) -> np.ndarray:
     """The history's epochs, costs and losses, and then its scores or its errors."""
     figure = "error" if by_error else "score"
     names = "epoch", "cost", "train_loss", "dev_loss", f"train_{figure}", f"dev_{figure}"
@@ -76,7 +54,7 @@ def _columns(run: Run, by_error: bool = False) -> np.ndarray:
 
 def _learning_curves(path: Path, run: Run) -> None:
     scores = run.read(Scores)
-    epoch, cost, train_loss, dev_loss, train_score, dev_score = _columns(run)
+    epoch, cost, train_loss, dev_loss, train_score, dev_score = history_columns(run)
     with figure(path, 5.6, panels=2) as (losses, errors):
         if not np.allclose(cost, train_loss):
             losses.plot(epoch, cost, color=GREEN, linestyle=":", label="cost (train + penalty)")
@@ -88,10 +66,10 @@ def _learning_curves(path: Path, run: Run) -> None:
         if train_loss.max() > 10 * train_loss.min() > 0:
             style.log_scale(losses, "y")
         losses.legend(loc="upper right")
-        _finish_errors(errors, scores.judged_by, [train_score, dev_score])
+        finish_scores(errors, scores.judged_by, [train_score, dev_score])
 
 
-def _finish_errors(axes: Any, metric: Any, curves: list[np.ndarray]) -> None:
+def finish_scores(axes: Any, metric: Any, curves: list[np.ndarray]) -> None:
     axes.set(title=metric.title, xlabel="epoch")
     style.error_axis(axes.yaxis, metric)
     style.whole_ticks(axes.xaxis)
@@ -185,29 +163,3 @@ def _residuals(path: Path, model: Model, dev: DevPredictions) -> None:
             title="Residuals on dev", xlabel=f"predicted {short(model.target.name, 40)}", ylabel="true − predicted"
         )
         axes.locator_params(nbins=5)
-
-
-def _boundary(path: Path, model: Model, pictures: dict[str, np.ndarray]) -> None:
-    (x, y) = pictures["grid_axes"]
-    points = pictures["points"]
-    labels = pictures["point_labels"]
-    classes = model.target.classes
-    colors = style.class_colors(len(classes))
-    scale: dict[str, Any] = {"cmap": "viridis", "vmin": labels.min(), "vmax": labels.max()}
-    if classes:
-        scale = {"cmap": ListedColormap(colors), "vmin": -0.5, "vmax": len(classes) - 0.5}
-    with figure(path, 4.6) as axes:
-        axes.imshow(
-            pictures["grid"], extent=(x[0], x[-1], y[0], y[-1]), origin="lower", aspect="auto", alpha=0.25, **scale
-        )
-        if 0 < len(classes) <= len(style.MARKERS):
-            marks = [
-                axes.plot(*points[labels == i].T, style.MARKERS[i], color=color, markersize=3.5)[0]
-                for i, color in enumerate(colors)
-            ]
-            axes.legend(marks, [f" {short(name, 14)}" for name in classes], loc="upper right", handletextpad=0)
-        else:
-            axes.scatter(*points.T, c=labels, s=12, **scale)
-        names = [short(column.name, 40) for column in model.inputs.columns]
-        axes.set(title="Decision boundary" if classes else "Fitted surface", xlabel=names[0], ylabel=names[1])
-        axes.grid(False)

@@ -71,8 +71,11 @@ class Bootstrap:
         """For the mean score over seeds, with the uncertainty of rows and of seeds."""
         return self.metric.clipped(*_around(tally.score, self.draws([tally])[0] + _seed_noise(tally)))
 
-    def gains(self, baseline: Tally, candidates: Sequence[Tally]) -> list[Gain]:
-        """Each candidate is paired with as many of the baseline's seeds as they share."""
+    def gains(self, baseline: Tally, candidates: Sequence[Tally], picked_from: int = 0) -> list[Gain]:
+        """Each candidate is paired with as many of the baseline's seeds as they share.
+
+        If a screening has `picked_from` more, its luck with these rows is partly theirs, and is allowed for.
+        """
         if not candidates:
             return []
         pairs, gain_of = [(baseline.first(len(own)), own.first(len(baseline))) for own in candidates], self.metric.gain
@@ -88,6 +91,7 @@ class Bootstrap:
         jitter = 1e-12 * np.random.default_rng(0).random(DRAWS)
         ranks = (draws + jitter).argsort(axis=1).argsort(axis=1)
         depth = np.quantile(np.minimum(ranks, DRAWS - 1 - ranks).min(axis=0), 0.1) / DRAWS
+        depth *= min(1.0, len(candidates) / max(1, picked_from)) ** 0.5
         bands = np.quantile(draws, [depth, 1 - depth], axis=1).T.tolist()
         luck, found = self.luck([other for _, other in pairs]), []
         for (base, other), own, (low, high), noise in zip(pairs, draws, bands, by_seed, strict=True):

@@ -49,16 +49,23 @@ class Scored:
 class Judge:
     def __init__(self, trials: Trials, folds: int | None = None) -> None:
         """On the dev set, or by cross-validation over train and dev."""
-        self.trials, experiment = trials, trials.experiment
-        self.metric, self.splits = experiment.metric, [experiment.split]
+        self.trials, self.metric, experiment = trials, trials.experiment.metric, trials.experiment
         if folds:
-            self.splits = splits.folds(experiment.dataset, experiment.split, folds, experiment.config.split.seed)
-        self.rows = np.concatenate([split.dev for split in self.splits])
+            self.use(splits.folds(experiment.dataset, experiment.split, folds, experiment.config.split.seed))
+            self.method = f"{len(self.splits)}-fold cross-validation over {len(self.rows):,} train and dev rows"
+        else:
+            self.use([experiment.split])
+            self.method = f"{len(self.rows):,} {'dev' if experiment.split.fold is None else 'out-of-fold'} rows"
+
+    def use(self, own: list[splits.Split]) -> None:
+        experiment = self.trials.experiment
+        self.splits, self.rows = own, np.concatenate([split.dev for split in own])
         truth = Truth.of(experiment.dataset, self.rows)
         self.bootstrap = Bootstrap(self.metric, truth.y, experiment.split.units[self.rows], truth.weights)
-        self.method = f"{len(self.rows):,} {'dev' if experiment.split.fold is None else 'out-of-fold'} rows"
-        if folds:
-            self.method = f"{len(self.splits)}-fold cross-validation over {len(self.rows):,} train and dev rows"
+
+    def seconds(self, config: Config, epochs: float | None = None) -> float:
+        """Roughly, for one seed on one core. `epochs` are those after which it is expected to stop."""
+        return sum(self.trials.seconds(trial, epochs) for trial in self.trials_for(config, 1))
 
     def trials_for(self, config: Config, seeds: int) -> list[Trial]:
         numbered = enumerate(self.splits * seeds)

@@ -42,6 +42,7 @@ class Trials(contextlib.ExitStack):
         super().__init__()
         self.experiment, self.progress, self.folder = experiment, workers.progress, folder
         self.known: dict[str, Outcome] = {}
+        self.seconds_trained = 0.0  # by the rough guess
         self.paused: dict[str, Paused] = {}
         self.room = limits.free_memory() / 4  # for paused trials. Any more start again, to the same result
         available = available_cores()
@@ -106,6 +107,7 @@ class Trials(contextlib.ExitStack):
                 if outcome:
                     self._keep(trials[index], until, outcome)
                     trials_done += 1
+                    self.seconds_trained += rough_seconds(trials[index], datasets[index], outcome.epochs)
             self.progress.update(seconds_done, f"{trials_done} of {len(trials)} trainings")
 
     def _keep(self, trial: Trial, until: float, outcome: Outcome) -> None:

@@ -38,6 +38,7 @@ class Outcome:
     train_error: float
     dev_error: float
     epochs: int
+    last_train_score: float | None = None  # at the last epoch, which shows memorising that early stopping hides
     recent_gain: float = 0.0  # of the dev score, over the second half of those epochs
     beliefs: np.ndarray | None = None  # (rows, classes) probabilities, or (rows, 1) numbers
     paused: Paused | None = field(default=None, repr=False)  # to go on from. Not stored

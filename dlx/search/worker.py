@@ -64,7 +64,8 @@ def _outcome(fit: Fit, trial: Trial) -> Outcome:
     else:
         (on_train, _), on_dev = fit.predict(train_rows), fit.held_out()
     train, dev = Truth.of(fit.dataset, train_rows), Truth.of(fit.dataset, dev_rows)
-    paused = fit.status == "running"
+    paused, went_on = fit.status == "running", fit.best_epoch < fit.epochs and not fit.diverged
+    at_last_epoch = fit.predict(train_rows, last=True)[0] if went_on else on_train
     return Outcome(
         status=fit.status,
         predictions=on_dev.scored.astype(np.int16)
@@ -74,6 +75,7 @@ def _outcome(fit: Fit, trial: Trial) -> Outcome:
         train_error=error.score(train.y, on_train.decisions),
         dev_error=error.score(dev.y, on_dev.decisions),
         epochs=fit.epochs,
+        last_train_score=metric.score(train.y, at_last_epoch.scored, train.weights),
         recent_gain=_recent_gain(fit, metric.score(dev.y, on_dev.scored, dev.weights)) if paused else 0.0,
         beliefs=None if trial.belief_rows is None else fit.calibrated_head.beliefs(fit.logits(trial.belief_rows)),
         paused=[learner.saved() for learner in fit.learners] if paused else None,

@@ -15,7 +15,7 @@ from ..engine.activations import ACTIVATIONS
 from ..engine.gradcheck import GradientCheck, check_gradients
 from .members import COLD, Builder, WarmStart
 
-PRECISE = {"training.dtype": "float64", "training.device": "cpu", "model.ensemble": 1}
+PRECISE = {"training.dtype": "float64", "training.device": "cpu", "model.ensemble": 1, "split.folds": 1}
 _FITTING_ROWS = 2000  # plenty for inputs on the scale that training sees
 _REGULARIZERS: dict[str, dict[str, Any]] = {
     "L2": {"regularizer.l2": 2.0},
@@ -27,31 +27,37 @@ _REGULARIZERS: dict[str, dict[str, Any]] = {
 }
 _LAYERS: dict[str, dict[str, Any]] = {
     "batch norm": {"model.batch_norm": True},
+    "embedding by bins": {"model.embedding": "bins", "data.bins": 4, "model.input_scaling": 3.0},
+    "embedding by cosines": {"model.embedding": "cosines", "model.input_scaling": 3.0},
     "convolution + max pool": {"model.conv": [[3, 2]]},
     "convolution + batch norm": {"model.conv": [[3], [4, 2]], "model.batch_norm": True, "regularizer.keep_prob": 0.7},
 }
 _IMAGE = (9, 8, 2)
 
 
-def check_config(name: str, config: Config, dataset: Dataset, split: Split, start: WarmStart = COLD) -> GradientCheck:
-    """The config must be PRECISE."""
-    built = Builder(dataset, start).build(config, replace(split, train=sample(split.train, _FITTING_ROWS)))
+def check_config(
+    name: str, config: Config, dataset: Dataset, split: Split, start: WarmStart = COLD, plant: str | None = None
+) -> GradientCheck:
+    """The config must be PRECISE, and have one member."""
+    built = Builder(dataset, start).build(config, replace(split, train=sample(split.train, _FITTING_ROWS), fold=None))
     member = built.learners[0]
     # The penalties are divided by the real m, and only the first batch is ever drawn.
     own, share = member.hyperparameters, len(member.train_rows) / len(split.train)
     member.hyperparameters = replace(own, l1=own.l1 * share, l2=own.l2 * share)
-    return check_gradients(name, member, built.feed.device, np.random.default_rng(config.seed))
+    return check_gradients(name, member, built.feed.device, np.random.default_rng(config.seed), plant)
 
 
-def check_everything(overrides: dict[str, Any]) -> list[GradientCheck]:
+def check_everything(overrides: dict[str, Any], plant: str | None = None) -> list[GradientCheck]:
+    """With a gradient to spoil, one plain network is enough."""
     cases: list[tuple[str, int, dict[str, Any]]] = [(name, 3, {"model.activation": name}) for name in ACTIVATIONS]
     for classes, outputs in ((2, "sigmoid"), (3, "softmax")):
         cases += [(f"{outputs} + {loss}", classes, {"model.loss": loss}) for loss in ("cross_entropy", "squared_error")]
-    cases += [("regression + squared_error", 0, {}), ("no hidden layer", 3, {"model.layers": []})]
+    cases += [(f"regression + {loss}", 0, {"model.loss": loss}) for loss in ("squared_error", "absolute_error")]
+    cases += [("no hidden layer", 3, {"model.layers": []})]
     cases += [(name, 3, change) for name, change in (_REGULARIZERS | _LAYERS).items()]
 
     checks = []
-    for name, classes, change in cases:
+    for name, classes, change in cases[:1] if plant else cases:
         config = load_config({"data": {"path": name}, "model": {"layers": [6, 5]}}, change | overrides | PRECISE)
         rng = np.random.default_rng(config.seed)
         rows = 30
@@ -61,5 +67,5 @@ def check_everything(overrides: dict[str, Any]) -> list[GradientCheck]:
         dataset = Dataset(Inputs(columns), target, rng.standard_normal((rows, 4)), y, rows, np.zeros(4))
         if config.model.conv:
             dataset = Dataset(Inputs((), _IMAGE), target, rng.standard_normal((rows, *_IMAGE)), y, rows, np.zeros(0))
-        checks.append(check_config(name, config, dataset, split_rows(dataset, config.split, [])))
+        checks.append(check_config(name, config, dataset, split_rows(dataset, config.split, []), plant=plant))
     return checks

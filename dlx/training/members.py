@@ -44,6 +44,10 @@ class WarmStart:
     inputs: Inputs | None = None  # how the data must be read for those encoders
     feeds: list[Feed] = field(default_factory=list)  # each member's, from a fit on the same rows
 
+    def of_member(self, index: int) -> "WarmStart":
+        first = index % max(1, len(self.tensors))
+        return replace(self, tensors=self.tensors[first : first + 1], encoders=self.encoders[first : first + 1])
+
 
 COLD = WarmStart()
 

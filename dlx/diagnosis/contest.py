@@ -1,0 +1,133 @@
+"""Probes against the unchanged config, before one judge: what each gained, and so which fault it mends."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ..config.schema import Config
+from ..scoring.bootstrap import Gain
+from ..search.judge import Judge, Scored
+from ..search.sketch import Sketch
+from .diagnosis import NO_MEMORY, Remedy, Verdict
+from .remedies.probe import Probe, Situation
+
+_ABOUT_AS_MUCH = 0.4  # of dev's gain
+
+
+@dataclass
+class Clock:
+    """A budget of seconds from a start. `pace` is how much slower than the rough guess this machine has been."""
+
+    start: float
+    seconds: float
+    pace: float = 1.0
+
+    def deadline(self, share: float = 1.0) -> float:
+        return self.start + share * self.seconds
+
+    def left(self, share: float = 1.0) -> float:
+        """In the seconds of the rough guess."""
+        return (self.deadline(share) - time.time()) / self.pace
+
+
+class Contest:
+    def __init__(self, judge: Judge, situation: Situation, clock: Clock) -> None:
+        self.judge, self.situation, self.clock, self.config = judge, situation, clock, situation.config
+        self.baseline: Scored | None = None
+        self.tried: dict[str, Scored] = {}  # by the probe's key
+        self.excuses: dict[str, str] = {}
+        self._seconds: dict[str, float] = {}
+
+    @property
+    def least(self) -> float:
+        """δ."""
+        assert self.baseline
+        return self.judge.metric.worthwhile(self.baseline.score)
+
+    def seconds(self, probe: Probe | None = None) -> float:
+        """Roughly, for one seed on one core, of a probe or of the unchanged config."""
+        if (key := probe.key if probe else "") not in self._seconds:
+            config, own = self.config.changed(probe.change if probe else {}), self.config
+            stops_alike = (config.training.epochs, config.early_stopping) == (own.training.epochs, own.early_stopping)
+            self._seconds[key] = self.judge.seconds(config, self.situation.epochs_run if stops_alike else None)
+        return self._seconds[key]
+
+    def run(self, probes: Sequence[Probe], seeds: int, label: str, share: float) -> None:
+        """What cannot finish by this share of the budget is not started."""
+        configs = {probe.key: self.config.changed(probe.change) for probe in probes}
+        probes = [probe for probe in probes if self._affordable(probe, configs[probe.key], share)]
+        if not probes:
+            return
+        # If time is short, one seed of each is worth more than all the seeds of a few.
+        short = seeds * sum(map(self.seconds, probes)) / self.judge.trials.pool.workers > self.clock.left(share)
+        wanted = [self.config, *(configs[probe.key] for probe in probes)]
+        for count in dict.fromkeys((1, seeds) if short else (seeds,)):
+            baseline, *results = self.judge.score(wanted, count, label, deadline=self.clock.deadline(share))
+            if baseline and baseline.seeds > (self.baseline.seeds if self.baseline else 0):
+                self.baseline = baseline
+            for probe, scored in zip(probes, results, strict=True):
+                earlier = self.tried.get(probe.key)
+                if scored and self.baseline and not (earlier and earlier.seeds > scored.seeds):
+                    self.tried[probe.key] = scored
+
+    def ranked(self, probes: Sequence[Probe], picked_from: int = 0) -> list[tuple[Probe, Remedy]]:
+        """Those of them that have been tried, best first."""
+        tried = [probe for probe in {probe.key: probe for probe in probes}.values() if probe.key in self.tried]
+        if not self.baseline:
+            return []
+        gains = self.judge.bootstrap.gains(
+            self.baseline.tally, [self.tried[own.key].tally for own in tried], picked_from
+        )
+        ranked = [(probe, self._remedy(probe, gain)) for probe, gain in zip(tried, gains, strict=True)]
+        return sorted(ranked, key=lambda pair: (pair[1].diverged, -pair[1].gain, pair[1].name))
+
+    def seeds_disagree(self, probe: Probe) -> bool:
+        assert self.baseline
+        (gain,) = self.judge.bootstrap.gains(self.baseline.tally, [self.tried[probe.key].tally])
+        return gain.seed_error > gain.gain / 4
+
+    def _affordable(self, probe: Probe, config: Config, share: float) -> bool:
+        trials = self.judge.trials_for(config, 1)
+        if all(map(self.judge.trials.has, trials)):
+            return True
+        if not self.judge.trials.fits(trials[0]):
+            self.excuses[probe.key] = NO_MEMORY
+            return False
+        return self.seconds(probe) / min(len(trials), self.judge.trials.pool.workers) < self.clock.left(share)
+
+    def _remedy(self, probe: Probe, gain: Gain) -> Remedy:
+        assert self.baseline
+        scored, metric, confirmed = self.tried[probe.key], self.judge.metric, not isinstance(self.judge, Sketch)
+        seeds = min(scored.seeds, self.baseline.seeds)
+        before, after = self.baseline.mean("train_score", seeds), scored.mean("train_score", seeds)
+        gap = metric.gain(gain.before, self.baseline.mean("last_train_score", seeds))
+        return Remedy(
+            name=probe.name,
+            family=fault_mended(probe.family, gain.gain, metric.gain(before, after), gap),
+            change=probe.change,
+            gain=gain.gain,
+            interval=gain.interval,
+            simultaneous_interval=gain.simultaneous,
+            corrected_gain=gain.corrected,
+            helps=confirmed and gain.gain > self.least and gain.simultaneous[0] > 0 and not scored.diverged,
+            seeds=seeds,
+            diverged=scored.diverged,
+            train_gain=metric.gain(before, after),
+            before=gain.before,
+            after=gain.after,
+            train_before=before,
+            train_after=after,
+            confirmed=confirmed,
+        )
+
+
+def fault_mended(meant_for: Verdict, gain: float, train_gain: float, gap: float) -> Verdict:
+    """`gap` is how much better the unchanged config did on train at its last epoch than on dev."""
+    if gain <= 0:
+        return meant_for
+    if train_gain < _ABOUT_AS_MUCH * gain:
+        return "high_variance"
+    if meant_for != "high_variance":
+        return meant_for
+    # A network that memorises is stopped early, with a high train error, and a regulariser can then improve both.
+    return "high_variance" if gap > gain / 2 else "high_bias"

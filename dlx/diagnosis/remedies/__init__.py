@@ -1,0 +1,46 @@
+"""The changes worth trying on a config. Each is bold, since a timid one cannot rescue a config that is far off.
+
+To add one, yield a Probe from the file of its kind, and give its setting a phrase in naming.py.
+"""
+
+from ..recipe import settings_of, table_recipe
+from ..suggestion import table_size
+from . import capacity, images, optimisation, regularisation, tables
+from .probe import Change, Probe, Situation, effective, rounded
+
+_KINDS = (optimisation, capacity, regularisation, tables, images)
+
+
+def probes(situation: Situation) -> list[Probe]:
+    """Those that would change something, each with only the keys that it changes."""
+    found = (effective(probe, situation.config) for kind in _KINDS for probe in kind.probes(situation))
+    return list({probe.key: probe for probe in found if probe.change}.values())
+
+
+def fresh_starts(situation: Situation) -> list[Probe]:
+    """For a config with several faults at once, where mending any one of them shows nothing."""
+    config, dataset = situation.config, situation.experiment.dataset
+    if config.model.weights or config.model.variants or config.model.conv or config.data.pretrained:
+        return []
+    plain = optimisation.sound_training(situation) | capacity.no_regularisation(config)
+    plain |= {
+        "model.layers": [128, 128],
+        "model.activation": "relu",
+        "model.initializer": "auto",
+        "model.init_gain": 1.0,
+    }
+    plain["early_stopping.restore_best"] = True
+    changes: dict[str, Change] = {"a fresh start with L1": plain | {"regularizer.l1": rounded(5e-4 * situation.rows)}}
+    if dataset.inputs.image:
+        changes["a fresh start with dropout"] = plain | {"regularizer.keep_prob": 0.9}
+    else:
+        size = table_size(situation.experiment)._replace(rows=situation.rows, may_fold=False)
+        recipe = plain | settings_of(table_recipe(size, situation.experiment.metric.name == "error"))
+        team = recipe.pop("model.variants")[:4]
+        changes["a fresh start with one network of init's recipe"] = recipe
+        if config.split.folds in (1, len(team)):
+            changes["a fresh start with init's team of networks"] = recipe | {
+                "model.variants": team,
+                "model.ensemble": 1,
+            }
+    return [effective(Probe("high_bias", change, 2, name=name), config) for name, change in changes.items()]
