@@ -16,6 +16,7 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DLX_CACHE_DIR", str(tmp_path.with_name(f"{tmp_path.name}-cache")))
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from ..training.fit import fit
 
 if not TYPE_CHECKING:
     import_extra("sklearn", "sklearn", "dlx.Classifier and dlx.Regressor")
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -35,6 +36,11 @@ class _Estimator(BaseEstimator):
 
     With `recipe=False` they go over dlx's plain defaults instead. After `fit`, `config_` is all that was used.
     """
+
+    # For check_estimator. Rows are dealt into folds and batches, so two copies of one are not a weight of 2.
+    expected_failed_checks: ClassVar[dict[str, str]] = {
+        "check_sample_weight_equivalence_on_dense_data": "repeating a row changes the folds and the batches"
+    }
 
     def __init__(self, config: Mapping[str, Any] | None = None, recipe: bool = True, random_state: Any = 0) -> None:
         self.config, self.recipe, self.random_state = config, recipe, random_state
@@ -89,8 +95,9 @@ class _Estimator(BaseEstimator):
 
     def _table(self, X: Any, reset: bool) -> Any:
         """As Arrow, with the columns named as they were at `fit`. A frame's cells stay raw."""
-        if is_frame(X):
+        if named := is_frame(X) and not issparse(X):
             table = frame_to_arrow(X)
+            named = all(isinstance(name, str) for name in getattr(X, "column_names", getattr(X, "columns", ())))
             validate_data(
                 self, X if hasattr(X, "columns") else np.empty(table.shape), reset=reset, skip_check_array=True
             )
@@ -100,7 +107,9 @@ class _Estimator(BaseEstimator):
             matrix = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
             table = frame_to_arrow({f"x{number}": column for number, column in enumerate(matrix.T, 1)})
         if reset:
-            self._names = [name.strip() or f"x{number}" for number, name in enumerate(table.column_names, 1)]
+            self._names = [
+                (named and name.strip()) or f"x{number}" for number, name in enumerate(table.column_names, 1)
+            ]
         return table.rename_columns(self._names) if reset or hasattr(X, "columns") or not is_frame(X) else table
 
     def _seed(self) -> int:

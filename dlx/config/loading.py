@@ -122,7 +122,7 @@ def _anchor_paths(settings: dict[str, Any], folder: Path) -> None:
     for key in (*keys_with(Trait.PATH), *keys_with(Trait.MODEL)):
         section, name = key.split(".")
         path = settings[section].get(name) if isinstance(settings.get(section), Mapping) else None
-        if path and is_path(key, path):
+        if path is not None and is_path(key, path):
             if "\0" in str(path):
                 raise InputError(f"{key}: {path!r} is not a path.")
             anchored = folder.resolve() / os.path.expanduser(path)  # noqa: PTH111 (Path's version raises on ~nobody)

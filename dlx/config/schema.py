@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, get_args
 
@@ -43,11 +43,14 @@ def dotted(value: Any) -> Any:
     return flat
 
 
-def without(variant: Any, keys: Collection[str]) -> Any:
-    """A variant that leaves these settings to the config."""
+def without(variant: Any, changes: Mapping[str, Any]) -> Any:
+    """A variant that leaves these settings to the config. It cannot embed bins that are taken from it."""
     if not isinstance(variant, Mapping):
         return variant
-    return {key: value for key, value in dotted(variant).items() if key not in keys}
+    left = {key: value for key, value in dotted(variant).items() if key not in changes}
+    if changes.get("data.bins") in (0, 1) and left.get("model.embedding") == "bins":
+        del left["model.embedding"]
+    return left
 
 
 _NUMBER = BeforeValidator(_not_boolean)

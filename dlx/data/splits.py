@@ -151,7 +151,7 @@ def folds(dataset: Dataset, split: Split, count: int, seed: int) -> list[Split]:
 def with_folds(dataset: Dataset, split: Split, count: int, seed: int) -> Split:
     """Deals train and dev into folds, with units whole and the classes in proportion."""
     pool = np.sort(np.concatenate([split.train, split.train_dev, split.dev]))
-    ranks, _ = _spread_ranks(dataset, pool, split.units, np.random.default_rng(seed))
+    ranks, _ = _spread_ranks(dataset, pool, split.units, np.random.default_rng([seed, 1]))  # not the order of `subset`
     fold = np.full(len(split.units), -1, np.int16)
     for number, rows in enumerate(_cut_ordered(pool, ranks, [1] * count)):
         fold[rows] = number

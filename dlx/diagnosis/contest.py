@@ -93,6 +93,8 @@ class Contest:
         if not self.judge.trials.fits(trials[0]):
             self.excuses[probe.key] = NO_MEMORY
             return False
+        if isinstance(self.judge, Sketch):  # cut to fit the budget, and there is nothing cheaper to do instead
+            return True
         return self.seconds(probe) / min(len(trials), self.judge.trials.pool.workers) < self.clock.left(share)
 
     def _remedy(self, probe: Probe, gain: Gain) -> Remedy:

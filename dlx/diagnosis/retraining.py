@@ -16,6 +16,8 @@ from .remedies.probe import Situation
 from .subsets import with_subsets
 from .verdict import tested_verdict
 
+_SLOWEST_PACE = 3.0  # to expect. The machine may have been busy then, and the first trials will show
+
 
 def retrained(run: Run, trials: Trials, reading: Diagnosis, clock: Clock) -> Diagnosis:
     experiment, scores, history = trials.experiment, run.read(Scores), [epoch.figures for epoch in run.history()]
@@ -25,7 +27,8 @@ def retrained(run: Run, trials: Trials, reading: Diagnosis, clock: Clock) -> Dia
         figures = train.score, train.error, scores.dev.honest_error, scores.epochs, history[-1].train_score
         trials.remember(own, Outcome("finished", run.dev_predictions().held_out_predictions, *figures))
         if scores.seconds > 1:  # it had more cores than a trial does, though it also measured more
-            clock.pace = scores.seconds * min(1.5, trials.pool.workers) / trials.seconds(own, scores.epochs)
+            pace = scores.seconds * min(1.5, trials.pool.workers) / trials.seconds(own, scores.epochs)
+            clock.pace = min(pace, _SLOWEST_PACE)
 
     judge = Judge(trials, automatic_folds(experiment))
     epochs = config.training.epochs if diverged else max(1, scores.epochs)

@@ -54,7 +54,7 @@ class Optimizer:
             return [self.weights]
         at = slice(slots[0].start, slots[-1].start + padded(slots[-1].size))
         gradient, theta = self.gradient[:, at], self.theta[:, at]
-        if own.l2.any():
+        if float(own.l2.max()):
             self.before_updates.append(lambda: self.xp.copyto(gradient, with_l2(gradient, theta, own.l2)))
         for slot in slots:
             shape = len(theta), -1, slot.parameter.shape[-1]

@@ -101,7 +101,7 @@ class Fit:
     def model(self) -> Model:
         """The best so far."""
         groups = [
-            Networks(alike[0].source.encoder, *alike[0].plan.layout.folded(self._thetas(alike, last=False)))
+            Networks(alike[0].source.encoder, *alike[0].plan.layout.folded(self.thetas(alike, last=False)))
             for alike in _alike(self.learners)
         ]
         return Model(tuple(groups), self.calibrated_head)
@@ -177,10 +177,12 @@ class Fit:
         for alike in _alike(learners):
             feed, plan = alike[0].source, alike[0].plan
             predictor = Predictor(plan.layout, np.dtype(plan.dtype), len(rows), feed.device)
-            each += list(predictor.logits(feed.device.xp.asarray(self._thetas(alike, last)), rows, feed.fill))
+            each += list(predictor.logits(feed.device.xp.asarray(self.thetas(alike, last)), rows, feed.fill))
         return self.plan.objective.average(each)
 
-    def _thetas(self, learners: list[Learner], last: bool) -> np.ndarray:
+    def thetas(self, learners: list[Learner] | None = None, last: bool = False) -> np.ndarray:
+        """(members, P), of some that share a layout, or of all."""
+        learners = learners or self.learners
         thetas = np.array([learner.state.predicting if last else learner.record.kept_theta for learner in learners])
         for learner, theta in zip(learners, thetas, strict=True):
             output = learner.plan.layout.by_layer(theta)[-1]

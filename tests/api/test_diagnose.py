@@ -7,7 +7,10 @@ import pytest
 import dlx
 from dlx.config.loading import load_config
 from dlx.data.readers.builtin import builtin_source
+from dlx.diagnosis.contest import Clock, fault_mended
+from dlx.diagnosis.remedies.probe import Probe, effective
 from dlx.search import pools
+from dlx.search.runner import Trials
 from tests.helpers import customers
 
 pytestmark = pytest.mark.usefixtures("no_plots")
@@ -115,13 +118,61 @@ def test_a_curve_over_a_setting_marks_the_best():
     assert [(curve.name, curve.best) for curve in result.curves] == [("circles", 0.1), ("moons", 0.1)]
 
 
-def test_a_dense_network_is_named_as_the_limit_on_photographs():
+def test_convolution_is_found_for_a_pattern_that_can_lie_anywhere():
     rng = np.random.default_rng(0)
-    images, y = rng.integers(0, 200, (200, 16, 16), dtype=np.uint8), np.arange(200) % 2
-    for image, upright in zip(images, y, strict=True):  # a short bar, lying or upright, anywhere
-        row, column = rng.integers(12, size=2)
+    images, y = rng.integers(0, 200, (500, 12, 12), dtype=np.uint8), np.arange(500) % 2
+    for image, upright in zip(images, y, strict=True):  # a short bar, lying or upright
+        row, column = rng.integers(8, size=2)
         image[row : row + 1 + 3 * upright, column : column + 4 - 3 * upright] = 255
-    result = dlx.diagnose(
-        dlx.train(None, ["model.layers=[8]", "training.epochs=5"], data=(images, y)), budget=2, jobs=1
+    result = dlx.diagnose(dlx.train(None, ["model.layers=[8]", "training.epochs=5"], data=(images, y)), jobs=1)
+    assert result.next.change["model.conv"] and result.next.helps
+
+
+@pytest.mark.parametrize(
+    ("meant_for", "train_gain", "gap", "fault"),
+    [
+        ("undertrained", 0.1, 0.0, "undertrained"),
+        ("undertrained", -0.1, 0.5, "high_variance"),  # as when it only shortened the training
+        ("high_bias", 0.09, 0.0, "high_bias"),
+        ("high_bias", 0.0, 0.3, "high_variance"),  # a wider network, at no train error
+        ("high_variance", 0.1, 0.3, "high_variance"),  # early stopping had hidden the memorising
+        ("high_variance", 0.1, 0.0, "high_bias"),
+    ],
+)
+def test_a_remedy_is_read_by_what_it_did(meant_for, train_gain, gap, fault):
+    assert fault_mended(meant_for, 0.1, train_gain, gap) == fault
+
+
+def test_a_remedy_is_named_for_what_it_changes():
+    config = load_config("builtin:moons", ["training.schedule=cosine", "regularizer.l2=1"])
+    changes = {
+        "fewer epochs (50)": {"training.optimizer": "adam", "training.schedule": "cosine", "training.epochs": 50},
+        "wider layers (256-256) and less L2 (0.1)": {"model.layers": [256, 256], "regularizer.l2": 0.1},
+    }
+    assert [effective(Probe("undertrained", change), config).name for change in changes.values()] == list(changes)
+
+
+def test_the_figures_agree_with_each_other():
+    _, result = diagnosed("circles?rows=1700", "model.layers=[1]")
+    for remedy in (result.next, *result.remedies):
+        assert remedy.before - remedy.after == pytest.approx(remedy.gain)
+        assert remedy.interval[0] <= remedy.gain <= remedy.interval[1] and (remedy.confirmed or not remedy.helps)
+    assert all(rung.interval[0] <= rung.score <= rung.interval[1] for rung in result.ladder)
+    assert result.verdict == result.next.family and result.next.train_gain > 0
+    assert f"{result.next.before:.1%} to {result.next.after:.1%}" in result.sentence
+
+
+def test_a_training_slower_than_the_budget_is_screened_and_its_gain_is_unconfirmed(monkeypatch):
+    run = dlx.train(
+        "builtin:circles?rows=20000", ["model.layers=[1]", "training.epochs=20", "early_stopping.patience=null"]
     )
-    assert any("convolutional" in finding for finding in result.findings)
+    monkeypatch.setattr(Clock, "left", lambda self, share=1: 0.01)
+    result = dlx.diagnose(run, jobs=1)
+    assert result.remedies[0].gain > 0.1 and not any(remedy.helps or remedy.confirmed for remedy in result.remedies)
+    assert "confirm" in result.sentence and "there was no time" in result.why_untried.values()
+
+
+def test_a_remedy_that_memory_forbids_says_so(monkeypatch):
+    monkeypatch.setattr(Trials, "fits", lambda self, trial: max(trial.config.model.layers) < 64)
+    _, result = diagnosed("moons?rows=1700")
+    assert result.why_untried["wider layers (64-64)"] == "it would not fit in memory"

@@ -24,7 +24,11 @@ def test_ids_text_constants_and_leaks_are_dropped_with_their_reasons():
     result = dlx.init("my data.csv", "Churned")
     notes = {column.name: column.note for column in result.columns if column.note}
     assert load_config("my data.yaml").data.drop == ["row", "code", "comment", "country", "outcome", "fee"]
-    assert "ID" in notes["row"] and notes["comment"] == "free text" and "gives the target away" in notes["hint"]
+    assert (
+        "ID" in notes["row"]
+        and "words predict nothing" in notes["comment"]
+        and "gives the target away" in notes["hint"]
+    )
     assert len(notes) == 7 and all(name in Path("my data.yaml").read_text() for name in notes)
 
 
@@ -40,11 +44,11 @@ def test_the_config_trains_from_its_own_place(no_plots):
 def test_with_a_rare_class_the_model_still_ranks_the_rows(no_plots):
     frame = customers(1500)
     frame["churned"] = np.random.default_rng(3).random(1500) < 0.2 * (frame.age > 60)
-    assert dlx.evaluate(dlx.train(dlx.init(frame, "churned"), ["model.ensemble=1"])).auc > 0.75
+    assert dlx.evaluate(dlx.train(dlx.init(frame, "churned"))).auc > 0.75
 
 
 def test_a_frame_is_saved_beside_its_config(no_plots):
-    assert dlx.train(dlx.init(customers(100), "churned"), ["training.epochs=1"]).train.rows == 60
+    assert dlx.train(dlx.init(customers(100), "churned"), ["training.epochs=1"]).train.rows == 80
 
 
 def test_without_a_target_the_columns_are_listed():
@@ -61,4 +65,4 @@ def test_an_image_folder_goes_through_every_verb():
     predicted = dlx.predict(run, "pets/test")
     assert list(predicted.prediction) == [name.split("/")[0] for name in predicted.carried["file"]]
     assert dlx.curve(run, sizes=[8, 16], repeats=1).points[-1].dev_error == 0
-    assert any("augment" in remedy.name for remedy in dlx.diagnose(run, budget=4, jobs=1).remedies)
+    assert any("images" in remedy.name for remedy in dlx.diagnose(run, budget=4, jobs=1).remedies)

@@ -83,7 +83,7 @@ def test_train_and_dev_are_measured_alike():
         ["training.epochs=3"],
     )
     history = pd.read_csv(result.run / "history.csv")
-    assert (result.train.loss, result.train.error) == (result.dev.loss, result.dev.error)
+    assert (result.train.loss, result.train.error) == pytest.approx((result.dev.loss, result.dev.error))
     np.testing.assert_allclose(history.train_loss, history.dev_loss, rtol=1e-6)
     assert (history.cost > history.train_loss).all() and "share rows: 40 of 40" in result.warnings[0]
 

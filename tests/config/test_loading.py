@@ -89,7 +89,7 @@ def test_written_configs_read_back_the_same(name, rate):
 
 def test_the_schema_for_editors_describes_the_settings():
     properties = Config.model_json_schema()["$defs"]["Training"]["properties"]
-    assert properties["optimizer"]["enum"] == ["adam", "sgd", "momentum"]
+    assert properties["optimizer"]["enum"] == ["adam", "sgd", "momentum", "muon"]
     assert properties["learning_rate"]["exclusiveMinimum"] == 0
 
 

@@ -14,6 +14,7 @@ ACTIVATIONS = {
     "tanh": torch.tanh,
     "sigmoid": torch.sigmoid,
     "gelu": lambda z: F.gelu(z, approximate="tanh"),
+    "silu": F.silu,
     "linear": lambda z: z,
 }
 
@@ -127,3 +128,63 @@ def test_optimizer_steps(optimizer, extras):
     np.testing.assert_allclose([figures.cost for figures in member.record.history[:-1]], costs, rtol=1e-8)
     for own, tensor in zip(member.plan.layout.tensors(member.state.theta).values(), tensors, strict=True):
         np.testing.assert_allclose(own, tensor.detach(), rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize("kind", ["bins", "cosines"])
+@pytest.mark.parametrize("device", [NUMPY, processor()], ids=["whole arrays", "compiled"])
+def test_embeddings(kind, device):
+    x, y, classes = array_problem(80)
+    x[:, 1], x[:, 2] = x[:, 1] > 0, x[:, 2].round()  # a number that is only yes or no, and one with few bins
+    settings = {"model__embedding": kind, "data__bins": 6 * (kind == "bins"), "model__layers": [6]}
+    member = untrained(x, y, classes, training__batch_size="full", model__input_scaling=2, **settings)
+    inputs = torch.tensor(member.source.inputs(np.arange(80), dtype=np.float64))
+    *own, s, W1, b1, W2, b2 = tensors = torch_tensors(member)
+    if kind == "bins":
+        blocks = own[0].split(list(member.plan.layout.layers[0].bins))
+        a = torch.cat([inputs[:, :4], inputs[:, 4:] @ torch.block_diag(*blocks)], 1)
+    else:
+        frequency, phase, E = own
+        waves = torch.cos(2 * torch.pi * (inputs[:, [0, 2, 3], None] * frequency + phase))
+        a = torch.cat([inputs, torch.einsum("rnw,nws->rns", waves, E).flatten(1)], 1)
+    F.cross_entropy(F.relu((a * (2 * s).exp()) @ W1 + b1) @ W2 + b2, torch.tensor(y)).backward()
+    gradient = backpropagated(member, device).optimizer.gradient[0]
+    assert a.shape[1] == 4 + 3 * 4
+    for found, tensor in zip(member.plan.layout.tensors(gradient).values(), tensors, strict=True):
+        np.testing.assert_allclose(found, tensor.grad, rtol=1e-9, atol=1e-13)
+
+
+def test_muon_steps(monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "bfloat16", torch.Tensor.clone)  # PyTorch's own would round to three digits
+    x, y, _ = problem = array_problem()
+    training = {"optimizer": "muon", "learning_rate": 0.05, "epochs": 8, "batch_size": "full", "dtype": "float64"}
+    settings = {"training": training, "regularizer__weight_decay": 0.3, "regularizer__l2": 2}
+    member = untrained(*problem, **settings)
+    W1, b1, W2, b2, W3, b3 = tensors = torch_tensors(member)
+    rules = [
+        torch.optim.Muon([W1, W2], 0.05, weight_decay=0.3, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW([{"params": [W3], "weight_decay": 0.3}, {"params": [b1, b2, b3], "weight_decay": 0}], 0.05),
+    ]
+    for _ in range(8):
+        torch_cost(member, tensors, x, y).backward()
+        for rule in rules:
+            rule.step()
+            rule.zero_grad()
+    theta = trained(*problem, **settings).state.theta
+    for own, tensor in zip(member.plan.layout.tensors(theta).values(), tensors, strict=True):
+        np.testing.assert_allclose(own, tensor.detach(), atol=1e-6)
+
+
+def test_weight_averaging():
+    x, y, _ = problem = array_problem()
+    training = {"optimizer": "sgd", "learning_rate": 0.3, "epochs": 9, "batch_size": "full", "dtype": "float64"}
+    member = untrained(*problem, training=training)
+    tensors, decay = torch_tensors(member), np.exp(-1 / 2.5)
+    rule, averages = torch.optim.SGD(tensors, 0.3), [torch.zeros_like(tensor) for tensor in tensors]
+    for step in range(9):
+        rule.zero_grad()
+        torch_cost(member, tensors, x, y).backward()
+        rule.step()
+        torch.optim.swa_utils.get_ema_multi_avg_fn(decay)(averages, tensors, step)
+    state = trained(*problem, training=training | {"averaging": 2.5}).state
+    for own, average in zip(member.plan.layout.tensors(state.predicting).values(), averages, strict=True):
+        np.testing.assert_allclose(own, average / (1 - decay**9), rtol=1e-9, atol=1e-12)

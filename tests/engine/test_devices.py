@@ -35,6 +35,8 @@ def gpu(request):
 @pytest.mark.parametrize(
     ("classes", "settings"),
     [
+        (3, {"model__embedding": "cosines", "training__optimizer": "muon", "training__averaging": 2}),
+        (2, {"model__embedding": "bins", "data__bins": 4, "model__batch_norm": True}),
         (3, {"model__layers": [7] * len(ACTIVATIONS), "model__activation": list(ACTIVATIONS), "model__ensemble": 3}),
         (3, {"regularizer__keep_prob": 0.7, "regularizer__l1": 0.3, "regularizer__label_smoothing": 0.1}),
         (3, {"model__loss": "squared_error", "regularizer__augment": {"noise": 0.1}, "training__eval_every": 2}),

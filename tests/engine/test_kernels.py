@@ -59,10 +59,10 @@ def test_an_activation_and_a_metric_are_each_added_in_one_file():
             "\ndef softsign(z):\n    return z / (1.0 + abs(z))\n"
             "ACTIVATIONS['softsign'] = Activation(softsign, lambda z, a: (1.0 - abs(a)) * (1.0 - abs(a)))\n"
         )
-    with Path("site/dlx/scoring/metrics.py").open("a") as file:
+    with Path("site/dlx/scoring/metrics/__init__.py").open("a") as file:
         file.write(
-            "\nclass Hits(Metric):\n    name, label, task = 'hits', 'rows right', 'classification'\n"
-            "    def score(self, truth, predictions, weights=None):\n        return float(sum(truth == predictions))\n"
+            "\nfrom ..metric import MeanMetric\nclass Hits(MeanMetric):\n    name, label, task = 'hits', 'rows right', 'classification'\n"
+            "    def row_errors(self, truth, predictions):\n        return 1.0 * (truth == predictions)\n"
             "METRICS['hits'] = Hits()\n"
         )
     cli(*TRAIN, "model.activation=softsign", env=environment)
