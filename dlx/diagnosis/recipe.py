@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 Recipe = dict[str, tuple[Any, str]]
 
-_WORK = 1e12  # rows × weights over a whole training: about half a minute on two cores
+_WORK = 4e11  # rows × weights over a whole training: under half a minute on two cores
 MOST_EMBEDDED = 200  # numeric columns
+_MOST_BINS = 1200  # of all the columns together
+_MANY_NUMBERS = 30
 _MOST_FOLDED_ROWS = 150_000  # beyond it a dev set is a small share, and folds would add little
-_STEPS = 2000
+_EPOCHS, _STEPS = 42, 1700  # usually; and at least
 
 
 class TableSize(NamedTuple):
@@ -24,9 +26,9 @@ def table_recipe(size: TableSize, by_error: bool = True) -> Recipe:
     """No one network suits every table, so it is a team of unlike ones that cover for each other."""
     rows = size.rows
     batch_size, width = int(min(256, max(min(32, rows // 2 + 1), rows // 14))), 256 if rows >= 60_000 else 128
-    epochs = epochs_for(rows, batch_size, 50, _STEPS)
-    variants = _variants(size, batch_size)
-    inputs = size.numbers * (8 if size.numbers <= MOST_EMBEDDED else 1) + size.levels
+    epochs = epochs_for(rows, batch_size, _EPOCHS, _STEPS)
+    variants = _variants(size, batch_size, epochs)
+    inputs = size.numbers * (6 if size.numbers <= MOST_EMBEDDED else 1) + size.levels
     affordable = _WORK / (epochs * rows * width * (inputs + width))
     count = next((count for count in (8, 4) if count <= affordable and rows >= 5 * count), 2)
     recipe: Recipe = {
@@ -42,13 +44,15 @@ def table_recipe(size: TableSize, by_error: bool = True) -> Recipe:
             "predict with the weights' mean over this many epochs",
         ),
         "training.eval_every": (max(1, epochs // 50), ""),
-        "early_stopping.patience": (max(8, min(epochs, 50) // 4), "measurements without a gain"),
+        "early_stopping.patience": (10, "measurements without a gain"),
     }
     if size.may_fold and count > 2 and rows <= _MOST_FOLDED_ROWS:
         recipe["split.folds"] = (
             count,
             "each network is judged on its own share of train and dev, and trains on the rest",
         )
+    if _MANY_NUMBERS < size.numbers <= MOST_EMBEDDED:
+        recipe["model.embedding_size"] = (2, "learnt inputs for each number, where a variant embeds them")
     if size.many_levels:
         recipe["data.max_levels"] = (24, "the commonest levels get an input each")
         recipe["data.target_statistics"] = (True, "and all of them speak through their mean targets")
@@ -58,10 +62,11 @@ def table_recipe(size: TableSize, by_error: bool = True) -> Recipe:
     return schedule(batch_size, epochs) | recipe
 
 
-def _variants(size: TableSize, batch_size: int) -> list[dict[str, Any]]:
+def _variants(size: TableSize, batch_size: int, epochs: int) -> list[dict[str, Any]]:
     """The first two and the first four are teams too. Bins suit sharp thresholds, and cosines smooth curves."""
 
     def bins(count: int) -> dict[str, Any]:
+        count = min(count, max(8, _MOST_BINS // max(1, size.numbers)))
         return {"data.bins": count, "model.embedding": "bins"} if 0 < size.numbers <= MOST_EMBEDDED else {}
 
     def cosines(frequency: float) -> dict[str, Any]:
@@ -69,6 +74,7 @@ def _variants(size: TableSize, batch_size: int) -> list[dict[str, Any]]:
         return embedding if 0 < size.numbers <= MOST_EMBEDDED else {}
 
     muon = {"training.optimizer": "muon", "training.batch_size": min(512, 3 * batch_size), "model.input_scaling": 5.0}
+    muon["training.epochs"] = max(4, 2 * epochs // 3)
     slow = {"model.activation": "relu", "training.learning_rate": 0.004}
     return [
         bins(48),
@@ -76,7 +82,7 @@ def _variants(size: TableSize, batch_size: int) -> list[dict[str, Any]]:
         bins(32) | muon,
         cosines(0.3) | {"regularizer.keep_prob": 0.7},
         bins(24) | {"regularizer.l1": 0.2},
-        cosines(0.05) | {"data.normalize": "standard", "model.activation": "relu"},
+        cosines(0.05) | {"model.activation": "relu"},
         bins(48) | slow,
         {"model.input_scaling": 15.0},
     ]

@@ -46,7 +46,12 @@ def run_onnx(run, feed):
             "model.ensemble": 3,
             "training.class_weight": "balanced",
         },
-        {"data.target": "region", "model.layers": [9] * 7, "model.activation": list(ACTIVATIONS), "data.max_levels": 2},
+        {
+            "data.target": "region",
+            "model.layers": [9] * len(ACTIVATIONS),
+            "model.activation": list(ACTIVATIONS),
+            "data.max_levels": 2,
+        },
         {"data.target": "age", "model.ensemble": 2, "model.layers": []},
     ],
 )
