@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -52,5 +53,5 @@ def run_with_peak(command: Iterable[object], folder: Path) -> tuple[float, float
 
 def print_table(headings: Iterable[str], rows: Iterable[Iterable[object]]) -> None:
     headings = list(headings)
-    for row in (headings, ["---"] * len(headings), *rows):
+    for row in chain([headings, ["---"] * len(headings)], rows):
         print("| " + " | ".join(map(str, row)) + " |", flush=True)

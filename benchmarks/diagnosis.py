@@ -1,17 +1,19 @@
 """How often `dlx diagnose` is right: python -m benchmarks.diagnosis [fixing | reporting] [--again]
 
 The truth of a case is each family's best gain on test rows, with fresh seeds and a wider grid than the probes.
-Truths and results are cached. --again diagnoses afresh.
+Random search is run on about half of the cases that have something to gain. Truths and results are cached.
+--again diagnoses afresh.
 """
 
 import contextlib
 import json
 import math
+import os
 import shutil
 import sys
 import time
+import zlib
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -28,7 +30,8 @@ from dlx.store.run import Run
 from .common import CACHE, print_table
 from .diagnosis_cases import FIXING, REPORTING, Case, cases
 
-FRESH_SEEDS = (1000, 2000, 3000, 4000, 5000, 6000, 7000)
+FRESH_SEEDS = (1000, 2000, 3000, 4000, 5000)
+FAMILIES = ("undertrained", "high_bias", "high_variance")
 NOTHING_TO_GAIN = {"plateau", "good_fit", "not_learning", "inconclusive"}
 SEARCH_SPACE = {
     "model.layers": [[16], [64], [64, 64], [128, 128], [256, 256], [64, 64, 64]],
@@ -49,7 +52,7 @@ SEARCH_SPACE = {
 }
 
 
-def wide_grid(config: Config, rows: int) -> dict[str, list[dict]]:
+def wide_grid(config: Config, rows: int, images: bool) -> dict[str, list[dict]]:
     adam = {"training.optimizer": "adam", "training.epochs": max(60, config.training.epochs), "training.batch_size": 64}
     cosine = adam | {"training.schedule": "cosine", "early_stopping.patience": None}
     undertrained = [adam | {"training.learning_rate": rate} for rate in (3e-4, 1e-3, 3e-3, 1e-2, 3e-2)]
@@ -66,6 +69,8 @@ def wide_grid(config: Config, rows: int) -> dict[str, list[dict]]:
     variance += [{"regularizer.l1": rows * dose} for dose in (1e-4, 5e-4, 1.5e-3, 4e-3, 1e-2)]
     variance += [{"regularizer.keep_prob": keep_prob} for keep_prob in (0.9, 0.7, 0.4)]
     variance += [{"regularizer.weight_decay": 1.0}, {"model.ensemble": 5}, {"early_stopping.restore_best": True}]
+    variance += [{"training.averaging": 3}, {"model.input_scaling": 20}]
+    bias += [] if images else [{"model.embedding": "cosines"}, {"model.embedding": "bins", "data.bins": 24}]
     return {"undertrained": undertrained, "high_bias": bias, "high_variance": variance}
 
 
@@ -84,10 +89,13 @@ class Bench:
             dev, self.test = np.split(self.split.dev, [min(1500, len(self.split.dev) // 2)])
             self.split = replace(self.split, dev=dev)
         self.trials = Trials(self.experiment, Workers())
-        self.file = self.folder / "test_errors.json"
+        self.file = self.folder / "shortfalls.json"
         self.known = json.loads(self.file.read_text()) if self.file.exists() else {}
 
-    def errors(self, changes: list[dict], seeds: tuple[int, ...] = FRESH_SEEDS, shifted: bool = True) -> list[float]:
+    def errors(
+        self, changes: list[dict], seeds: tuple[int, ...] = FRESH_SEEDS, shifted: bool = True, on_train: bool = False
+    ) -> list[float]:
+        """How far each falls short of a perfect score, on test or on train."""
         rows = self.test if shifted else self.unshifted
         wanted = [self.config.changed(change | {"seed": seed}) for change in changes for seed in seeds]
         keys = [f"{self.config.differences(config)} {shifted}" for config in wanted]
@@ -98,18 +106,20 @@ class Bench:
             new, self.trials.run_all([Trial(configs[key], self.split, rows) for key in new], ""), strict=True
         ):
             if outcome.status == "diverged":
-                self.known[key] = metric.score(y[self.split.dev], outcome.predictions)
+                score = metric.score(y[self.split.dev], outcome.predictions)
+            elif not metric.scores_decisions:
+                score = metric.score(y[rows], metric.of_probabilities(outcome.beliefs))
             else:
                 beliefs = outcome.beliefs
-                self.known[key] = metric.score(
-                    y[rows], beliefs[:, 0] if beliefs.shape[1] == 1 else beliefs.argmax(axis=1)
-                )
+                score = metric.score(y[rows], beliefs[:, 0] if beliefs.shape[1] == 1 else beliefs.argmax(axis=1))
+            self.known[key] = metric.shortfall(score), metric.shortfall(outcome.train_score)
         self.file.write_text(json.dumps(self.known))
-        return np.reshape([self.known[key] for key in keys], (len(changes), len(seeds))).mean(axis=1).tolist()
+        found = [self.known[key][on_train] for key in keys]
+        return np.reshape(found, (len(changes), len(seeds))).mean(axis=1).tolist()
 
     def truth(self) -> tuple[float, dict[str, float]]:
         """The unchanged config's error, and each family's gain: its best on one seed, measured on the others."""
-        grid = wide_grid(self.config, len(self.split.train))
+        grid = wide_grid(self.config, len(self.split.train), bool(self.experiment.dataset.inputs.image))
         first = iter(self.errors([change for changes in grid.values() for change in changes], FRESH_SEEDS[:1]))
         finalists = {
             family: [changes[i] for i in np.argsort([next(first) for _ in changes])[:2]]
@@ -127,8 +137,8 @@ class Bench:
         outcomes = self.trials.run(
             [Trial(self.config.changed(point), self.split) for point in points], "", deadline=time.time() + seconds
         )
-        score = partial(self.experiment.metric.score, self.experiment.dataset.y[self.split.dev])
-        scored = [(score(outcome.predictions), index) for index, outcome in enumerate(outcomes) if outcome]
+        metric, y = self.experiment.metric, self.experiment.dataset.y[self.split.dev]
+        scored = [(metric.shortfall(metric.score(y, own.predictions)), at) for at, own in enumerate(outcomes) if own]
         return points[min(scored)[1]] if scored else {}
 
 
@@ -147,18 +157,20 @@ def examine(case: Case, again: bool) -> dict:
         found = dlx.diagnose(run)
         elapsed = time.perf_counter() - started
         metrics, metric = Run(run).read(Scores), bench.experiment.metric
+        before, after = bench.errors([{}, found.next.change if found.next else {}], FRESH_SEEDS[1:], on_train=True)
         result = {
             "case": str(case),
             "verdict": found.verdict,
-            "least": metric.worthwhile(base),
+            "least": metric.worthwhile(metric.from_shortfall(base)),
+            "train_gain": before - after,
             "gains": gains,
             "seconds": elapsed,
             "next": base - bench.errors([found.next.change if found.next else {}], FRESH_SEEDS[1:])[0],
             "rules": rules(metrics),
         }
-        if case.family in REPORTING:
-            result["search"] = base - bench.errors([bench.random_search(elapsed)], FRESH_SEEDS[1:])[0]
-        sound = [remedy for remedy in found.remedies if not remedy.diverged][::2]
+        if max(gains[family] for family in FAMILIES) > result["least"] and zlib.crc32(str(case).encode()) % 2:
+            result["search"] = base - bench.errors([bench.random_search(2 * elapsed)], FRESH_SEEDS[1:])[0]
+        sound = [remedy for remedy in found.remedies if remedy.confirmed and not remedy.diverged][::3]
         errors = bench.errors([remedy.change for remedy in sound], FRESH_SEEDS[1:])
         result["intervals"] = [[*r.interval, base - error, r.seeds] for r, error in zip(sound, errors, strict=True)]
     saved.write_text(json.dumps(result))
@@ -178,8 +190,8 @@ def rules(metrics: Scores) -> dict[str, str]:
 def expected(result: dict) -> set[str] | None:
     """The right verdicts, or None if the case is not clear."""
     (family, best), (_, second), *_ = sorted(result["gains"].items(), key=lambda item: -item[1])
-    if best < result["least"] / 2:
-        return NOTHING_TO_GAIN
+    if best < result["least"] / 2:  # unless next.yaml proves that the grid missed something
+        return NOTHING_TO_GAIN if result["next"] < result["least"] / 2 else None
     return {family} if best > 2 * result["least"] and second < best / 2 else None
 
 
@@ -198,11 +210,14 @@ def summarise(results: list[dict]) -> None:
         [(name, count, f"{1 - count / len(clear):.0%}") for name, count in mistakes.items()],
     )
 
-    offers = [(r, max(gain for family, gain in r["gains"].items() if family != "data_mismatch")) for r in results]
-    for key in ("next", "search") if "search" in results[0] else ("next",):
-        shares = [min(1, r[key] / offer) for r, offer in offers if offer > r["least"]]
-        worse = sum(r[key] < -r["least"] for r in results)
-        print(f"{key}: recovers {np.mean(shares):.0%} of the gain in {len(shares)} cases; clearly worse in {worse}")
+    offers = [(r, offer) for r in results if (offer := max(r["gains"][family] for family in FAMILIES)) > r["least"]]
+    searched = [(r, offer) for r, offer in offers if "search" in r]
+    for key, among in (("next", offers), ("next", searched), ("search", searched)):
+        shares = [min(1, r[key] / offer) for r, offer in among]
+        print(f"{key}: recovers {np.mean(shares):.0%} of the gain in {len(shares)} cases")
+    print(f"next.yaml is clearly worse in {sum(r['next'] < -r['least'] for r in results)}")
+    contradicted = [r["case"] for r in results if r["verdict"] in FAMILIES[:2] and r["train_gain"] < 0]
+    print(f"Bias or undertrained, yet next.yaml makes train worse: {contradicted or 'none'}")
     settled = [result["verdict"] for result, right in clear if right is NOTHING_TO_GAIN]
     alarms = sum(verdict not in NOTHING_TO_GAIN for verdict in settled)
     print(f"Nothing to gain in {len(settled)}: {alarms} false alarms, {settled.count('inconclusive')} inconclusive")
@@ -211,6 +226,7 @@ def summarise(results: list[dict]) -> None:
 
 
 def main() -> None:
+    os.environ["HF_HUB_CACHE"] = str(CACHE / "no models")  # so that no remedy depends on what was downloaded
     results = []
     print("Each case's true gains in δ: undertrained, bias, variance, mismatch; then next.yaml's", file=sys.stderr)
     for case in cases(FIXING if "fixing" in sys.argv else REPORTING):

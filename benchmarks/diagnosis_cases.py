@@ -38,6 +38,17 @@ FAULTS: dict[str, tuple[dict, int, int]] = {
     "shifted": ({}, TRAIN, 0),
     "random_labels": ({}, TRAIN, 0),
 }
+SOUND = {"training.schedule": "cosine", "training.epochs": 50, "early_stopping.patience": None}
+NEARLY_RIGHT: dict[str, tuple[dict, int, int]] = {
+    "a_little_narrow": (SOUND | {"model.layers": [5]}, TRAIN, 0),
+    "a_little_short": (SOUND | {"training.epochs": 4}, TRAIN, 0),
+    "a_little_noisy": (SOUND, TRAIN, 6),
+}
+# Families of other kinds of data, with the settings that they need.
+OTHER_KINDS = {"rare": {"metric.name": "average_precision"}, "topics": {"data.text": ["text"]}, "glyphs": {}}
+OTHER_FAULTS = ("healthy", "narrow", "over_regularised", "few_epochs", "rate_too_low")
+# Problems that a sound network solves down to their noise, drawn anew for each case.
+EASY, EASY_DRAWS = ("halves", "ring", "sums"), 9
 
 
 @dataclass(frozen=True)
@@ -50,7 +61,8 @@ class Case:
 
     def config(self, folder: Path) -> dict:
         """Writes the data. A shifted case also gets shifted.parquet: its dev rows, and then shifted test rows."""
-        settings, train, noise = FAULTS[self.fault]
+        settings, train, noise = (FAULTS | NEARLY_RIGHT).get(self.fault, (SOUND, TRAIN, 0))
+        settings = settings | OTHER_KINDS.get(self.family, {})
         rng = np.random.default_rng(list(str(self).encode()))
         frame = _frame(self.family, rng)
         frame = frame.iloc[rng.permutation(len(frame))[: train + DEV + TEST]].reset_index(drop=True)
@@ -62,6 +74,9 @@ class Case:
         config = HEALTHY | settings | {"data.path": str(folder / "data.parquet"), "data.target": "target"}
         config["split.ratios"] = f"{train}:{dev}:{len(frame) - train - dev}"
         frame.to_parquet(folder / "data.parquet")
+        if self.family == "glyphs":
+            np.savez(folder / "data.npz", X=frame.iloc[:, :-1].to_numpy(np.uint8).reshape(-1, 7, 7), y=frame.target)
+            config |= {"data.path": str(folder / "data.npz"), "data.target": None}
         if self.fault == "shifted":
             kept = train + (len(frame) - train) // 3
             frame[:kept].to_parquet(folder / "data.parquet")
@@ -73,7 +88,15 @@ class Case:
 
 
 def cases(families: tuple[str, ...]) -> list[Case]:
-    return [Case(family, fault) for family in families for fault in FAULTS]
+    planted = [Case(family, fault) for family in families for fault in FAULTS]
+    if families != REPORTING:
+        return planted
+    return [
+        *planted,
+        *(Case(family, fault) for family in families[:4] for fault in NEARLY_RIGHT),
+        *(Case(family, fault) for family in OTHER_KINDS for fault in OTHER_FAULTS),
+        *(Case(family, f"sound_{draw}") for family in EASY for draw in range(EASY_DRAWS)),
+    ]
 
 
 def _frame(family: str, rng: np.random.Generator) -> pd.DataFrame:
@@ -93,6 +116,25 @@ def _frame(family: str, rng: np.random.Generator) -> pd.DataFrame:
         x, teacher = rng.standard_normal((rows, 4)), np.random.default_rng(1)
         scores = np.abs(x @ teacher.standard_normal((4, 5))) @ teacher.standard_normal((5, 3))
         y = ((scores - scores.mean(axis=0)).argmax(axis=1) + (rng.random(rows) < 0.1) * rng.integers(1, 3, rows)) % 3
+    elif family == "rare":  # 6% of the rows, which lie near two corners
+        x = rng.standard_normal((rows, 4))
+        y = rng.logistic(size=rows) < 3 * x[:, 0] * x[:, 1] + x[:, 2] - 6
+    elif family == "topics":  # four classes, each with its favourite words
+        y, words = rng.integers(4, size=rows), rng.integers(400, size=(rows, 12))
+        words = np.where(rng.random(words.shape) < 0.3, words // 4 * 4 + y[:, None], words)
+        return pd.DataFrame({"text": [" ".join(f"w{word}" for word in own) for own in words], "target": y})
+    elif family == "glyphs":  # noisy 7×7 images of five patterns, or of their negatives
+        y, patterns = rng.integers(5, size=rows), np.random.default_rng(1).choice([-20, 20], (5, 49))
+        x = (128 + patterns[y] * rng.choice([-1, 1], (rows, 1)) + rng.normal(0, 42, (rows, 49))).clip(0, 255)
+    elif family == "halves":
+        x = rng.standard_normal((rows, 3))
+        y = rng.logistic(size=rows) < x @ rng.normal(0, 1.5, 3)
+    elif family == "ring":
+        x = rng.standard_normal((rows, 2))
+        y = rng.logistic(size=rows) < 3 * (np.hypot(*x.T) - rng.uniform(0.9, 1.5))
+    elif family == "sums":
+        x = rng.standard_normal((rows, 3))
+        y = x[:, 0] + np.sin(x[:, 1]) + rng.normal(0, 1, rows)
     else:
         return real_tables.load(family)[0]
     return pd.DataFrame(x).add_prefix("x").assign(target=y)

@@ -23,10 +23,12 @@ MISS = 8  # false alarms
 
 
 def configs(name: str) -> tuple[pd.DataFrame, dict[str, object]]:
+    """The table, and the configs to try on it. Ten of init's teams on a large table would take too long."""
     frame, _ = real_tables.load(name)
     frame.to_csv("data.csv", index=False)
     plain = {"data": {"path": "data.csv", "target": "target"}}
-    return frame, {"default": plain, "init": dlx.init("data.csv", "target", force=True).config}
+    team = {"init": dlx.init("data.csv", "target", force=True).config} if len(frame) < 10_000 else {}
+    return frame, {"default": plain} | team
 
 
 def test_rows(frame: pd.DataFrame, trained: Trained) -> pd.DataFrame:
@@ -105,7 +107,7 @@ def diagnose() -> None:
             dlx.train(config, {"metric.name": metric}, out="run")
             return run([*DLX, "diagnose", "run", "--budget", 600], Path())
 
-        times = np.median([[judged_by(metric) for metric in ("error", "auc")] for _ in range(3)], axis=0)
+        times = np.median([[judged_by(metric) for metric in ("error", "auc")] for _ in range(2)], axis=0)
         rows.append((name, *(f"{seconds:.1f}" for seconds in times)))
     print_table(("table", "seconds by error", "by AUC"), rows)
 

@@ -253,7 +253,7 @@ class Augment(Section):
 
 
 class Regularizer(Section):
-    l1: Amount = Field(0.0, description="Adds l1/m·Σ|W| to the cost, for m training rows. Gives exact zeros.")
+    l1: Amount = Field(0.0, description="Adds l1/m·Σabs(W) to the cost, for m training rows. Gives exact zeros.")
     l2: Amount = Field(0.0, description="Adds l2/(2m)·ΣW² to the cost.")
     keep_prob: KeepProb | list[KeepProb] = Field(1.0, description="Dropout: one for all hidden layers, or one each.")
     weight_decay: Amount = Field(0.0, description="Decoupled: each step shrinks W by learning_rate × this.")

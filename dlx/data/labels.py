@@ -1,5 +1,6 @@
 """The target column: which task it poses, and each row's label."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -16,6 +17,7 @@ from .target import Target
 
 NO_LABEL = -1  # among classes; NaN among numbers
 MOST_INTEGER_CLASSES = 20
+_INNER_CAPITAL = re.compile(r"[a-z]+[A-Z]")
 
 
 def infer_target(
@@ -32,6 +34,7 @@ def infer_target(
         return Target(name), numbers
     text = cells if isinstance(cells, Text) else _spelled(cells)
     apart = () if rules.format_1 else set(text.values) if exact else _alphabet(text.values)
+    apart = apart if rules.format_1 or rules.format_2 else {*apart, *_notation(text)}
     return _classes(name, text, apart)
 
 
@@ -67,6 +70,21 @@ def _alphabet(values: Sequence[str]) -> set[str]:
     """Where many letters come in both cases, the case is part of the label. Y and y, N and n are only sloppy."""
     paired = {value for value in values if len(value) == 1 and value != value.swapcase() and value.swapcase() in values}
     return paired if len(paired) >= 6 else set()
+
+
+def _notation(text: Text) -> set[str]:
+    """Where several labels such as hid and hId are each about as common as their twin, the case is part of them."""
+    groups: dict[str, dict[str, int]] = {}
+    for value, count in zip(text.values, text.counts().tolist(), strict=True):
+        groups.setdefault(value.strip().casefold(), {})[value.strip()] = count
+    twins = [
+        counts
+        for counts in groups.values()
+        if len(counts) > 1
+        and 2 * min(counts.values()) >= max(counts.values())
+        and any(map(_INNER_CAPITAL.match, counts))
+    ]
+    return {value for counts in twins for value in counts} if len(twins) >= 3 else set()
 
 
 def _continuous(numbers: np.ndarray, numbered: bool) -> bool:

@@ -7,4 +7,5 @@ from datetime import date
 @dataclass(frozen=True)
 class Rules:
     format_1: bool = False  # read and split as the first release did
+    format_2: bool = False  # labels such as hid and hId are one class
     year: int = field(default_factory=lambda: date.today().year)  # settles years that have two digits

@@ -29,7 +29,9 @@ def read_split(run: Run) -> StoredSplit:
     with files.reading(run / SPLIT):
         values = files.read_bundle(run / SPLIT)
         rows = RowKeys(*(values[field.name] for field in fields(RowKeys))) if "keys" in values else None
-        return StoredSplit(split_of(values), rows, Rules(**values.get("rules", {"format_1": True})))
+        return StoredSplit(
+            split_of(values), rows, Rules(**{"format_2": True} | values.get("rules", {"format_1": True}))
+        )
 
 
 def write_split(run: Run, split: Split, rows: RowKeys | None, rules: Rules, **more: np.ndarray) -> None:

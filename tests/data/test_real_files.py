@@ -159,3 +159,12 @@ def test_unusual_frames_train(no_plots):
     for data in (pa.concat_tables(chunks), (FRAME.drop(columns="y"), FRAME[["y"]]), odd):
         run = dlx.train({"data": {"path": data, "target": "y"}}, ["training.epochs=1"])
         assert dlx.predict(run, data[0] if isinstance(data, tuple) else data).rows == 80
+
+
+def test_labels_in_a_notation_that_uses_case_stay_apart_and_sloppy_ones_merge():
+    vowels, sloppy = (
+        ["hid", "hId", "had", "hAd", "hod", "hOd"] * 5,
+        ["iPad", "iMac", "iPod"] * 9 + ["ipad", "imac", "ipod"],
+    )
+    for labels, classes in ((vowels, 6), (sloppy, 3)):
+        assert len(load_text("x,y\n" + "".join(f"1,{label}\n" for label in labels)).target.classes) == classes

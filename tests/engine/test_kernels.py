@@ -61,7 +61,7 @@ def test_an_activation_and_a_metric_are_each_added_in_one_file():
         )
     with Path("site/dlx/scoring/metrics/__init__.py").open("a") as file:
         file.write(
-            "\nfrom ..metric import MeanMetric\nclass Hits(MeanMetric):\n    name, label, task = 'hits', 'rows right', 'classification'\n"
+            "\nclass Hits(MeanMetric):\n    name, label, task = 'hits', 'rows right', 'classification'\n"
             "    def row_errors(self, truth, predictions):\n        return 1.0 * (truth == predictions)\n"
             "METRICS['hits'] = Hits()\n"
         )
