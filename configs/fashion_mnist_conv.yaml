@@ -6,7 +6,7 @@ data:
 split:
   ratios: [0.97, 0.03]
 model:
-  conv: [[32], [48, 48]]
+  conv: [[24], [32, 32]]
   layers: []
   batch_norm: true
 regularizer:
@@ -15,7 +15,8 @@ regularizer:
   label_smoothing: 0.1
 training:
   epochs: 9
-  learning_rate: 0.006
+  optimizer: muon
+  learning_rate: 0.008
   betas: [0.9, 0.99]
   schedule: cosine
   warmup: 0.1

@@ -41,6 +41,7 @@ class Initialised(Shown):
     columns: list[ColumnProfile]
     image: tuple[int, int, int] | None
     warnings: list[str]
+    advice: list[str]
 
     def __fspath__(self) -> str:
         return os.fspath(self.config)
@@ -111,7 +112,8 @@ def init(
         counts,
         profiles,
         dataset.inputs.image,
-        decided + dataset.warnings + merged + advice,
+        decided + dataset.warnings + merged,
+        advice,
     )
 
 

@@ -47,6 +47,8 @@ def _initialised(result: Initialised) -> None:
         rows = [(c.name, c.kind, f"{c.distinct:,}", f"{c.missing:,}", "dropped: " * c.dropped + c.note) for c in shown]
         table(("column", "kind", "distinct", "missing", ""), rows, "<<>><", ["yellow" if c.note else "" for c in shown])
         line("Counts are of the training rows.", "dim")
+    for sentence in result.advice:
+        line(sentence)
     line(f"Wrote {result.config}", wrap=False)
     suggest(command("train", result.config))
 

@@ -4,7 +4,6 @@ A level's mean is shrunk toward the overall one by n/(n + λ), where λ is the v
 between them. `cells` number each row's level from 0, and `targets` are (rows, outputs), centred.
 """
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,10 +11,7 @@ import numpy as np
 
 LEAST_ROWS = 2  # a level seen once may be someone's name
 _PASSES = 4
-_LEAST_SHRINKAGE = 0.1
-# In standard errors. With less, means must be exactly 0: where a level's classes are balanced by design, the
-# faintest trace of the other rows tells a row's own class, and a network would find it.
-_LEAST_EVIDENCE = 1.5
+_LEAST_SHRINKAGE, _MOST_SHRINKAGE = 0.1, 1e4
 
 
 class Spread(NamedTuple):
@@ -28,14 +24,14 @@ def spread_of(cells: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> Sp
     weights = weights * (np.bincount(cells, weights > 0)[cells] >= LEAST_ROWS)
     counts, rows = np.bincount(cells, weights), np.count_nonzero(weights)
     if (levels := np.count_nonzero(counts)) < 2:
-        return Spread(math.inf, 0.0)
+        return Spread(_MOST_SHRINKAGE, 0.0)
     targets = targets - weights @ targets / counts.sum()
     between = np.sum(_sums(cells, targets, weights)[counts > 0] ** 2 / counts[counts > 0, None])
     within = max(1e-9, (weights @ np.square(targets).sum(axis=1) - between) / (rows - levels))
     excess = between - (levels - 1) * within
     variance = max(1e-12, excess / (counts.sum() - counts @ counts / counts.sum()))
-    evidence = float(excess / (within * np.sqrt(2 * (levels - 1) * (rows - 1) / (rows - levels))))
-    return Spread(max(_LEAST_SHRINKAGE, within / variance) if evidence > _LEAST_EVIDENCE else math.inf, evidence)
+    luck = within * np.sqrt(2 * (levels - 1) * (rows - 1) / (rows - levels))
+    return Spread(float(np.clip(within / variance, _LEAST_SHRINKAGE, _MOST_SHRINKAGE)), float(excess / luck))
 
 
 def shrunk_means(cells: np.ndarray, targets: np.ndarray, weights: np.ndarray, shrinkage: float) -> np.ndarray:

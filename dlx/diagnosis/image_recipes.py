@@ -5,23 +5,30 @@ import math
 from .recipe import Recipe, epochs_for, schedule
 
 PRETRAINED = "dinov2-small"
-_WORK = 1.1e12  # multiplications in a whole training's forward passes: about a minute on two cores
+_WORK = 1.15e12  # multiplications in a whole training's forward passes: about a minute on two cores
 _MANY_PHOTOGRAPHS = 4000
 _MOST_EPOCHS = 100
+_STAGES = (  # by their number
+    [[32, 32]],
+    [[24], [32, 32]],
+    [[24], [48, 48], [96, 96]],
+    [[16], [24], [48, 48], [96, 96]],
+)
 
 
 def convolution_recipe(rows: int, image: tuple[int, int, int], classes: bool, natural: bool) -> Recipe:
     """`natural` images are still themselves in a mirror, as photographs are and writing is not."""
     stages, cost = _stages(image)
-    batch_size = int(min(128, max(16, rows // 90)))
-    epochs = max(3, min(epochs_for(rows, batch_size, 25, 1200), _MOST_EPOCHS, int(_WORK / (rows * cost))))
+    batch_size = int(min(128, max(32, rows // 40)))
+    epochs = max(3, min(epochs_for(rows, batch_size, 25, 800), _MOST_EPOCHS, int(_WORK / (rows * cost))))
     recipe: Recipe = {
         "model.conv": (stages, "stages of 3×3 convolutions, each halving the side"),
         "model.layers": ([], "no dense layer before the output"),
         "model.batch_norm": (True, ""),
         "regularizer.keep_prob": (0.8, "dropout"),
         "regularizer.weight_decay": (0.05, ""),
-        "training.learning_rate": (0.006, ""),
+        "training.optimizer": ("muon", "gets further than Adam in the same time"),
+        "training.learning_rate": (0.008, ""),
         "training.betas": ([0.9, 0.99], ""),
         "training.warmup": (0.1, ""),
         "early_stopping.patience": (None, "run the whole schedule"),
@@ -59,10 +66,7 @@ def pretrained_recipe(rows: int, classes: bool) -> Recipe:
 def _stages(image: tuple[int, int, int]) -> tuple[list[list[int]], int]:
     """As many as leave a side of 4 or more, and their cost for one image."""
     height, width, channels = image
-    count = min(4, max(1, int(math.log2(max(1, min(height, width) / 4)))))
-    stages = (
-        [[64, 64]] if count == 1 else [[32], [48, 48]] if count == 2 else [[16], [32], [64, 64], [128, 128]][-count:]
-    )
+    stages = _STAGES[min(len(_STAGES), max(1, int(math.log2(min(height, width) / 4)))) - 1]
     cost = 0
     for first, *others in stages:
         cost += 9 * height * width * (channels * first + len(others) * first * first // 4)

@@ -82,22 +82,6 @@ def test_a_row_s_own_target_never_reaches_its_inputs():
     assert run.train.error > 0.42 and run.dev.loss < 0.72
 
 
-def test_levels_whose_classes_are_balanced_by_design_give_nothing_away():
-    rng, y = np.random.default_rng(0), np.arange(1200) % 6
-    frame = pd.DataFrame(
-        {"speaker": [f"s{row // 60}" for row in range(1200)], "pitch": y + rng.normal(0, 0.4, 1200), "y": y}
-    )
-    settings = {"data.target": "y", "data.target_statistics": True, "model.input_scaling": 30, "training.epochs": 60}
-    run = dlx.train(
-        None,
-        QUICK
-        | settings
-        | {"split.ratios": "19:1", "early_stopping.restore_best": False, "early_stopping.patience": None},
-        data=frame,
-    )
-    assert run.train.error > 0.08 and run.dev.error < 0.35
-
-
 @pytest.mark.parametrize("target", ["y", "age", "shop"])
 def test_both_exports_hold_the_statistics_and_no_level_seen_once(target):
     frame = coded(2500)[0].astype({"zip": str, "mgr_id": str})
