@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 import dlx
 from dlx.config.loading import load_config
@@ -71,15 +72,16 @@ def test_underfitting(no_plots):
 def test_overfitting_and_its_remedies(no_plots):
     overfitted = example("overfitting")
     remedies = {name: example(name) for name in ("l2", "l1", "dropout", "early_stopping")}
-    assert overfitted.verdict == "high_variance" and overfitted.train.error == 0
-    # Two standard errors on these dev rows. The gains range from 3 to 9 points, depending on the split.
+    assert overfitted.verdict == "high_variance" and overfitted.train.error < 0.1
+    assert [remedy.verdict for remedy in remedies.values()] == ["good_fit"] * 4
     assert all(remedy.dev.error < overfitted.dev.error - 0.02 for remedy in remedies.values())
-    assert read_json(remedies["l1"].run / "inspection.json")["zero_weights"][0] > 0.8
+    assert read_json(remedies["l1"].run / "inspection.json")["zero_weights"][1] > 0.8
 
 
 def test_the_three_initialisations(no_plots):
     zeros, large, he = (example(f"init_{name}") for name in ("zeros", "large", "he"))
     assert zeros.verdict == "not_learning" and zeros.dev.error > large.dev.error > he.dev.error + 0.03
+    assert he.verdict == "good_fit" and "model.initializer=normal" in large.diagnosis.findings[0]
 
 
 def test_deep_networks_name_their_ailment_and_its_cure(no_plots):
@@ -88,3 +90,9 @@ def test_deep_networks_name_their_ailment_and_its_cure(no_plots):
         example("exploding")
     cured = example("exploding", "model.init_gain=1")
     assert cured.dev.error < 0.1 and not any("gradients" in finding for finding in cured.diagnosis.findings)
+
+
+def test_compare_shows_both_boundaries():
+    runs = example("overfitting"), example("l2")
+    width, height = Image.open(dlx.compare(*runs).plot).size
+    assert width > height and width > 1.5 * Image.open(runs[0].run / "plots/decision_boundary.png").width

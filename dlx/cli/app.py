@@ -16,7 +16,7 @@ from .session import Session, fail_usage
 
 app = typer.Typer(
     help="Train a neural network from a YAML file, and learn why it is not better.",
-    epilog="Example: dlx train builtin:spirals model.layers=[4] && dlx diagnose",
+    epilog="Example: dlx train builtin:spirals model.layers=2 && dlx diagnose",
     no_args_is_help=True,
     rich_markup_mode=None,  # plain help appears at once
     pretty_exceptions_enable=False,

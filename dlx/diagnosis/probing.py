@@ -112,18 +112,22 @@ class Probing:
         # The best single change tells the fault, and the best of all goes into next.yaml.
         first = [*[probe for probe in ranked if probe in singles][:1], *ranked[:1]]
         order = {own.key: own for own in (*first, *(probe for probe in ranked if probe in leaders), *ranked)}
-        finalists = self._within(list(order.values())[:_MOST_FINALISTS], self.real, _CONFIRMING / 2, least=2)
-        if not finalists:
+        if not order:
             return
+        # A winner that is plain already takes little to confirm.
+        plain = hopeful[0][1].simultaneous_interval[0] > self.screen.least
+        most = _MOST_FINALISTS // 2 if plain else _MOST_FINALISTS
+        finalists = self._within(list(order.values())[:most], self.real, _CONFIRMING / 2, least=2)
         affordable = int(_CONFIRMING * self.effort / (self.real.seconds() + sum(map(self.real.seconds, finalists))))
         # Members and folds each have a seed of their own, so they need fewer repeats.
         lone = self.config.members == len(self.real.judge.splits) == 1
-        seeds = min(_MOST_SEEDS if lone else 2, max(2 if lone else 1, affordable))
+        seeds = min(_MOST_SEEDS if lone and not plain else 2, max(2 if lone else 1, affordable))
         self.real.run(finalists, seeds, "Confirming the best", 0.92)
 
         confirmed = self.real.ranked(finalists)
         unsettled = [probe for probe, remedy in confirmed[:2] if remedy.gain > self.real.least / 2]
-        if unsettled and self.real.seeds_disagree(unsettled[0]):
+        settled = bool(confirmed) and confirmed[0][1].simultaneous_interval[0] > self.real.least
+        if unsettled and not settled and self.real.seeds_disagree(unsettled[0]):
             spare = int(_CONFIRMING * self.effort / (self.real.seconds() + sum(map(self.real.seconds, unsettled))))
             self.real.run(unsettled, min(3 * seeds, seeds + spare), "Adding seeds", 0.92)
         if not any(remedy.helps for _, remedy in confirmed):

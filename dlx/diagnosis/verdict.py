@@ -12,7 +12,7 @@ from .reading import at_floor, good_fit_sentence, mismatch
 _MEANINGS = {
     "undertrained": "Undertrained: training did not get the most out of this network.",
     "high_bias": "High bias: the model is too simple or too constrained.",
-    "high_variance": "High variance: the model does better on its training rows than on new ones, and need not.",
+    "high_variance": "High variance: the model fits noise in its training rows.",
 }
 
 

@@ -64,5 +64,5 @@ def _curves(losses: Any, scores: Any, runs: Sequence[Run]) -> None:
         shown.append(dev_score)
     losses.set_title("Loss: dev solid, train dashed")
     style.log_scale(losses, "y")
-    losses.legend(loc="upper right")
+    scores.legend(loc="upper right")
     finish_scores(scores, first.judged_by if len(names) == 1 else error_metric(first.task), shown)

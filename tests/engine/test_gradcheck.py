@@ -89,3 +89,10 @@ def test_gradients_that_vanish_are_reported_as_too_small():
 def test_large_tensors_are_sampled():
     (result,) = dlx.gradcheck("builtin:digits", ["model.layers=[300,200]", "regularizer.l2=1"]).checks
     assert result.passed and 0 < result.tensors[0].checked < result.tensors[0].size
+
+
+def test_a_planted_fault_is_found_in_its_own_tensor():
+    (check,) = dlx.gradcheck(plant="W2").checks
+    assert [tensor.name for tensor in check.tensors if tensor.status == "failed"] == ["W2"]
+    with pytest.raises(dlx.InputError, match="W1, b1"):
+        dlx.gradcheck("builtin:moons", plant="W9")

@@ -69,7 +69,7 @@ _PHRASES: dict[str, Phrase] = {
     "training.batch_size": lambda new, old: f"batches of {new}",
     "training.averaging": lambda new, old: "averaged weights",
     "training.class_weight": lambda new, old: "balanced class weights" if new else "no class weights",
-    "early_stopping.restore_best": lambda new, old: "keeping the best epoch" if new else "keeping the last epoch",
+    "early_stopping.restore_best": lambda new, old: f"the {'best' if new else 'last'} epoch's weights",
     "early_stopping.patience": lambda new, old: "more patience" if old and (not new or new > old) else "early stopping",
     "regularizer.l1": _amount("L1"),
     "regularizer.l2": _amount("L2"),

@@ -56,6 +56,7 @@ def sound_training(situation: Situation) -> Change:
     batch_size = min(max(situation.batch_size, 32), 128 if rows < 50_000 else 256, max(16, rows // 8))
     steps_run = situation.epochs_run * math.ceil(rows / situation.batch_size)
     steps = max(ENOUGH_STEPS // 2, min(steps_run, 10 * ENOUGH_STEPS))
+    epochs = min(200, max(4, situation.epochs_for(steps, batch_size)))
     pixels = math.prod(situation.pixels or (0,)) * (not config.model.conv)
     widest = max([*config.model.layers, pixels // 2, 16])
     change: Change = {
@@ -64,8 +65,8 @@ def sound_training(situation: Situation) -> Change:
         "training.schedule": "cosine",
         "training.warmup": 0.05,
         "training.batch_size": batch_size,
-        "training.epochs": min(200, max(4, situation.epochs_for(steps, batch_size))),
-        "training.eval_every": 1,
+        "training.epochs": epochs,
+        "training.eval_every": max(1, epochs // 40),
         "early_stopping.patience": None,
     }
     if not config.model.weights:
