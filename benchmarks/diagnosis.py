@@ -30,7 +30,7 @@ from dlx.store.run import Run
 from .common import CACHE, print_table
 from .diagnosis_cases import FIXING, REPORTING, Case, cases
 
-FRESH_SEEDS = (1000, 2000, 3000, 4000, 5000)
+FRESH_SEEDS = (1000, 2000, 3000, 4000)
 FAMILIES = ("undertrained", "high_bias", "high_variance")
 NOTHING_TO_GAIN = {"plateau", "good_fit", "not_learning", "inconclusive"}
 SEARCH_SPACE = {

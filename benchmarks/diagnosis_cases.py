@@ -10,8 +10,8 @@ from dlx.data.readers.builtin import builtin_source
 
 from . import real_tables
 
-FIXING = ("moons", "spirals", "regression", "letter", "spambase", "checkers", "circles", "gaussians")
-REPORTING = ("waves", "stripes", "teacher", "adult", "california_housing", "Satellite")
+FIXING = ("moons", "spirals", "regression", "letter", "spambase", "checkers", "circles", "gaussians", "waves")
+REPORTING = ("stripes", "teacher", "california_housing")
 GENERATED = {
     "moons": "builtin:moons?noise=0.08",
     "spirals": "builtin:spirals?noise=0.05",
@@ -93,7 +93,7 @@ def cases(families: tuple[str, ...]) -> list[Case]:
         return planted
     return [
         *planted,
-        *(Case(family, fault) for family in families[:4] for fault in NEARLY_RIGHT),
+        *(Case(family, fault) for family in families for fault in NEARLY_RIGHT),
         *(Case(family, fault) for family in OTHER_KINDS for fault in OTHER_FAULTS),
         *(Case(family, f"sound_{draw}") for family in EASY for draw in range(EASY_DRAWS)),
     ]

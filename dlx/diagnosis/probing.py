@@ -211,7 +211,8 @@ def _agreeing(best: Remedy | None, remedies: Sequence[Remedy]) -> Remedy | None:
 
     That is unless their own figures contradict it: only what fits the training rows better mends bias.
     """
-    if not best or not (single := next((own for own in remedies if own.helps and own.gain > best.gain / 3), None)):
+    leaders = [own for own in remedies if best and own.gain > best.gain / 3 and own.confirmed and not own.diverged]
+    if not best or not (single := next(iter(leaders), None)):
         return best
     contradicted = single.family != "high_variance" and (best.train_gain or 0) < best.gain / 10
     return best if contradicted or best in remedies else replace(best, family=single.family)

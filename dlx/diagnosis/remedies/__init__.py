@@ -43,4 +43,5 @@ def fresh_starts(situation: Situation) -> list[Probe]:
                 "model.variants": team,
                 "model.ensemble": 1,
             }
-    return [effective(Probe("high_bias", change, 2, name=name), config) for name, change in changes.items()]
+    # They regularise as well, so they are read as regularisers are: by whether there was a gap to close.
+    return [effective(Probe("high_variance", change, 2, name=name), config) for name, change in changes.items()]
