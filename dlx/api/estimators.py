@@ -78,8 +78,9 @@ class _Estimator(BaseEstimator):
         experiment = prepare_in_memory(config, table)
         if not self.recipe:
             return experiment
-        # The caller's own score decides nothing here, so a rare class is no reason to change the metric.
-        suggested, _ = suggested_config(experiment, column_profiles(experiment), given, choose_metric=False)
+        # Nobody is there to read why a column was dropped, and the caller has a score of their own.
+        profiles = [replace(profile, dropped=False) for profile in column_profiles(experiment)]
+        suggested, _ = suggested_config(experiment, profiles, given, choose_metric=False)
         return prepare_in_memory(suggested, table)
 
     @one_blas_thread()

@@ -19,6 +19,7 @@ from ..experiment.experiment import relocated, reopen, require_unchanged
 from ..experiment.shared_rows import share_test_set
 from ..experiment.stored_metric import metric_of
 from ..experiment.stored_split import read_split
+from ..progress import SILENT, Progress
 from ..report import refresh
 from ..scoring.evaluation import Evaluation, evaluate_logits, with_coverage
 from ..scoring.scores import Scores, Truth
@@ -40,7 +41,12 @@ class Evaluated(Shown, InRun, Evaluation):
 
 
 def evaluate(
-    run: RunSource = None, data: Any = None, overrides: Overrides = (), *, range: float | None = None
+    run: RunSource = None,
+    data: Any = None,
+    overrides: Overrides = (),
+    *,
+    range: float | None = None,
+    progress: Progress = SILENT,
 ) -> Evaluated:
     """Score the run's test set, or other labelled `data`. `overrides` of the run's paths say where its data is now.
 
@@ -50,7 +56,7 @@ def evaluate(
     moved = {key: changes.pop(key) for key in (*keys_with(Trait.PATH), *keys_with(Trait.MODEL)) if key in changes}
     opened = relocated(open_finished(run), moved)
     with opened.in_use():
-        loaded = LoadedModel(opened, changes)
+        loaded = LoadedModel(opened, changes, progress)
         warnings = passed_over(run, opened) + loaded.warnings
         evaluation = _scored(opened, loaded, data, _range_level(loaded, range), warnings)
         if data is None or _holds_test_set(opened, data):

@@ -1,7 +1,7 @@
 """dlx tune: diagnose, apply what helps, and repeat."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +81,7 @@ def complete_tune(run: Run, trials: Trials, started: float) -> Tuned:
             resume_training(Run(run / TUNED, run.moved), trials.progress)
         else:
             best = load_config(run / BEST, run.moved)
-            train_experiment(replace(experiment, config=best), Destination(run / TUNED), trials.progress)
+            train_experiment(experiment.varied(best), Destination(run / TUNED), trials.progress)
         refresh(run)
     return tuned(run)
 

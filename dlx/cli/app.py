@@ -188,7 +188,7 @@ def evaluate(
     paths, settings = _paths_and_settings(arguments, most=2)
     run, data, *_ = *paths, None, None
     with Session(json) as session:
-        session.show(dlx.evaluate(run, data, settings, range=range))
+        session.show(dlx.evaluate(run, data, settings, range=range, progress=session.progress))
 
 
 @command("dlx predict runs/churn-002 new.csv --id customer -o scored.csv")
@@ -211,11 +211,10 @@ def predict(
     """Predict for new rows, with calibrated probabilities or ranges."""
     with Session(json) as session:
         destination = output or (None if json else sys.stdout.buffer)
-        session.show(
-            dlx.predict(
-                run, data, destination, settings or (), id=id or (), range=range, force=force, progress=session.progress
-            )
-        )
+        # A live bar would be drawn among rows that go to the terminal.
+        progress = session.progress if output or not sys.stdout.isatty() else dlx.Progress()
+        options: dict[str, Any] = {"id": id or (), "range": range, "force": force, "progress": progress}
+        session.show(dlx.predict(run, data, destination, settings or (), **options))
 
 
 @command("dlx compare runs/churn-001 runs/churn-002")

@@ -95,6 +95,11 @@ class Experiment:
             self._drops_vary |= config.data.drop != self.config.data.drop
         return self._other_readings[key]
 
+    def varied(self, config: Config) -> "Experiment":
+        """The same rows and split under another config, which may read them differently."""
+        dataset = replace(self.dataset_for(config), warnings=self.dataset.warnings)
+        return replace(self, config=config, dataset=dataset)
+
     def check(self, config: Config) -> None:
         """Refuse a variation that could not train, before any does."""
         dataset = self.dataset_for(config)

@@ -16,6 +16,7 @@ from dlx.config.loading import load_config
 from dlx.data.statistics import TrainingRows
 from dlx.data.transforms import Texts
 from dlx.data.words import words_of
+from dlx.diagnosis.diagnosis import Tuning
 from dlx.store.run import Run
 from tests.helpers import exported_predictions, load_file
 
@@ -138,6 +139,16 @@ def test_init_keeps_a_text_that_predicts_and_it_is_one_column_everywhere(words, 
 def test_diagnose_finds_a_text_that_was_read_as_categories():
     run = dlx.train(None, QUICK | {"data.target": "y"}, data=reviews(900))
     assert dlx.diagnose(run, jobs=1).next.change["data.text"] == ["review"]
+
+
+def test_tune_trains_its_result_on_the_reading_that_it_chose(monkeypatch):
+    def choose_text(judge, clock):
+        return judge.trials.experiment.config.changed({"data.text": ["review"]}), Tuning(
+            "classification", "error", "", []
+        )
+
+    monkeypatch.setattr("dlx.api.tune.tuned_config", choose_text)
+    assert dlx.tune(None, QUICK | {"data.target": "y"}, data=reviews(900), jobs=1).trained.dev.error < 0.05
 
 
 def test_a_text_that_is_always_empty_does_no_harm():

@@ -49,3 +49,8 @@ def test_settings_can_be_searched_and_name_the_users_own_classes():
     costly = QUICK | {"metric": {"name": "cost", "costs": {"no": {"yes": 1000}}}}
     predicted = dlx.Classifier(costly).fit(frame[["age"]], frame.churned).predict(frame[["age"]])
     assert np.mean(predicted == "no") > 0.75
+
+
+def test_a_column_that_gives_the_target_exactly_is_used():
+    x = np.column_stack([np.arange(200), np.random.default_rng(0).random(200)])
+    assert dlx.Regressor(QUICK).fit(x, 2.0 * x[:, 0]).score(x, 2.0 * x[:, 0]) > 0.95

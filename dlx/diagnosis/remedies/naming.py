@@ -27,7 +27,7 @@ def _layers(new: list[int], old: list[int]) -> str:
         return f"hidden layers ({sizes})" if new else "no hidden layer"
     if len(new) != len(old) and (max(new) == max(old) or len(new) < len(old)):
         return f"{_more(len(new), len(old), 'more', 'fewer')} layers ({sizes})"
-    return f"{_more(max(new), max(old), 'wider', 'narrower')} layers ({sizes})"
+    return f"{'more and ' * (len(new) > len(old))}{_more(max(new), max(old), 'wider', 'narrower')} layers ({sizes})"
 
 
 def _dropout(new: float, old: float | list[float]) -> str:
