@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 import dlx
-from dlx.config.schema import Augment
+from dlx.config.sections import Augment
 from dlx.data.augment import Augmenter
 from dlx.data.readers.arrays import read_arrays
 

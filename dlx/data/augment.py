@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from numpy import maximum, minimum
 
-from ..config.schema import Augment
+from ..config.sections import Augment
 
 GEOMETRIC = frozenset({"flip", "rotate", "shear", "shift", "crop", "zoom", "distort"})
 _KNOTS = 4  # per side, of the grid that an elastic distortion is drawn on

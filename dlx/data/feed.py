@@ -5,7 +5,7 @@ import copy
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..config.schema import Augment
+from ..config.sections import Augment
 from ..engine.arrays import Array
 from ..engine.cuda import Cuda
 from ..engine.device import Device

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..config.schema import Config, Data
+from ..config.schema import Config
+from ..config.sections import Data
 from ..errors import InputError
 from .columns import Inputs
 from .dataset import Dataset

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from ..config.schema import Data
+from ..config.sections import Data
 from ..errors import InputError
 from ..pretrained.features import image_features, text_features
 from ..pretrained.image_encoder import check_side

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import limits
-from ..config.schema import Config, Data
+from ..config.schema import Config
+from ..config.sections import Data
 from ..errors import InputError, listing
 from ..progress import Progress
 from .columns import Column, Inputs

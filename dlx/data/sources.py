@@ -3,7 +3,8 @@
 import hashlib
 from pathlib import Path
 
-from ..config.schema import BUILTIN, Data
+from ..config.schema import BUILTIN
+from ..config.sections import Data
 from .readers import images
 from .readers.arrays import idx_labels_path, is_array_file
 from .readers.columnar import parquet_parts

@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ..config import schema
+from ..config import sections
 from ..errors import InputError, listing
 from .cells import category_key, match_name
 from .dataset import Dataset
@@ -68,7 +68,7 @@ class Split:
         return {name: getattr(self, name) for name in PARTS}
 
 
-def resolve_shares(settings: schema.Split, rows: int, supplied: Sequence[str]) -> tuple[list[float], float]:
+def resolve_shares(settings: sections.Split, rows: int, supplied: Sequence[str]) -> tuple[list[float], float]:
     """The ratios and the train-dev share, with `auto` worked out for this many rows and these supplied parts."""
     if settings.ratios == "auto":
         dev, test = _auto_shares(rows)
@@ -83,7 +83,7 @@ def resolve_shares(settings: schema.Split, rows: int, supplied: Sequence[str]) -
 
 
 def split_rows(
-    dataset: Dataset, settings: schema.Split, supplied: Sequence[str], cells: CellHashes | None = None
+    dataset: Dataset, settings: sections.Split, supplied: Sequence[str], cells: CellHashes | None = None
 ) -> Split:
     """By what the rows hold. Without `cells` it goes by where they stand, as format 1 did."""
     has_label = labelled(dataset.y)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..config.schema import Data
+from ..config.sections import Data
 from ..errors import InputError
 from .cells import Cells, Text, match_name
 from .columns import CellReader, Inputs

@@ -4,7 +4,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import RobustScaler, StandardScaler
 
-from dlx.config.schema import Data
+from dlx.config.sections import Data
 from dlx.data import feed
 from dlx.data.fitting import fit_encoder
 from dlx.data.readers.builtin import builtin_source

@@ -8,7 +8,7 @@ from PIL import Image
 from scipy import ndimage
 
 import dlx
-from dlx.config.schema import Augment
+from dlx.config.sections import Augment
 from dlx.data.augment import Augmenter, color_axes, resample
 from dlx.data.readers.images import decode, usual_size
 from tests.helpers import image_folder, load_file

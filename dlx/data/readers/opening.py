@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ...config.schema import BUILTIN, Data
+from ...config.schema import BUILTIN
+from ...config.sections import Data
 from ...errors import InputError
 from . import images
 from .arrays import Arrays, as_arrays, inputs_and_labels, is_array_file, read_arrays

@@ -17,7 +17,7 @@ from ..statistics import TrainingRows
 from .transform import Transform
 
 if TYPE_CHECKING:
-    from ...config.schema import Data
+    from ...config.sections import Data
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ from ..statistics import TrainingRows
 from .transform import Transform
 
 if TYPE_CHECKING:
-    from ...config.schema import Data
+    from ...config.sections import Data
 
 PERIODS = {"year": 365.2425 * 86400, "week": 7 * 86400.0, "day": 86400.0}
 _PHASES = (0.0, 0.25)  # a sine and a cosine

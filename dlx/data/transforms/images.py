@@ -18,7 +18,7 @@ from ..statistics import TrainingRows, usable_scale
 from .transform import Transform
 
 if TYPE_CHECKING:
-    from ...config.schema import Data
+    from ...config.sections import Data
 
 
 @dataclass(frozen=True, eq=False)

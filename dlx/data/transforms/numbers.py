@@ -18,7 +18,7 @@ from ..statistics import TrainingRows, quantiles
 from .transform import Transform
 
 if TYPE_CHECKING:
-    from ...config.schema import Data
+    from ...config.sections import Data
 
 SOFT_CLIP = 3.0
 _MEAN_FILL_ROWS = 2000

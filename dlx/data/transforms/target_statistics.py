@@ -19,7 +19,7 @@ from .categories import commonest, spellings
 from .transform import Transform
 
 if TYPE_CHECKING:
-    from ...config.schema import Data
+    from ...config.sections import Data
 
 MANY_LEVELS = 12
 _MOST_OUTPUTS = 8

@@ -23,7 +23,7 @@ from ..words import HASHES
 from .transform import Transform
 
 if TYPE_CHECKING:
-    from ...config.schema import Data
+    from ...config.sections import Data
 
 _LEAST_TEXTS = 2  # for a term. One that is seen once teaches nothing, and may be someone's name
 _MOST_OUTPUTS, _MOST_TERMS, _MOST_COEFFICIENTS = 128, 2**18, 2**22
@@ -62,16 +62,15 @@ class Texts(Transform):
         most = min(_MOST_TERMS, _MOST_COEFFICIENTS // targets.shape[1])
         terms, rarity, center = zip(*(_vocabulary(rows, place, most) for place in places.values()), strict=True)
         edges = [(place.words.start, place.words.stop, place.features.stop) for place in places.values()]
-        starts, none = np.cumsum([0, *map(len, terms)]), np.zeros(0)
         unfitted = cls(
-            np.array(list(places)),
-            np.array(edges),
-            starts,
-            np.concatenate(terms),
-            np.concatenate(rarity),
-            np.array(center),
-            none,
-            none,
+            columns=np.array(list(places)),
+            places=np.array(edges),
+            starts=np.cumsum([0, *map(len, terms)]),
+            terms=np.concatenate(terms),
+            rarity=np.concatenate(rarity),
+            center=np.array(center),
+            by_term=np.zeros(0),
+            by_feature=np.zeros(0),
         )
         by_term, by_feature = zip(*(own.solve(targets, rows.weights) for own in unfitted._problems(rows)), strict=True)
         return replace(unfitted, by_term=np.concatenate(by_term), by_feature=np.array(by_feature))

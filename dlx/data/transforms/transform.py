@@ -15,7 +15,7 @@ from ..columns import Inputs
 from ..statistics import TrainingRows
 
 if TYPE_CHECKING:  # an exported model is already fitted, and does without the config
-    from ...config.schema import Data
+    from ...config.sections import Data
 
 
 @dataclass(frozen=True, eq=False)
