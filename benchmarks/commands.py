@@ -83,6 +83,21 @@ def reading(folder: Path) -> None:
         print(f"a million rows by 50 {settings}: {elapsed:.1f} s, {matrices:.2f}× the float32 matrix above start-up")
 
 
+def million(folder: Path) -> None:
+    """init's own recipe, and its diagnosis."""
+    data = synthetic.table(1_000_000, 50)
+    small = [*DLX, "train", config(folder, synthetic.table(1_000, 50), "y"), "training.epochs=1"]
+    _, start_up = run_with_peak(small, folder)
+    initialising = run([*DLX, "init", data, "--target", "y", "-o", "million.yaml", "--force"], folder)
+    training, peak = run_with_peak([*DLX, "train", "million.yaml", "--out", "million", "--force"], folder)
+    diagnosing = run([*DLX, "diagnose", "million"], folder)
+    verdict = json.loads((folder / "million/diagnosis.json").read_text())["sentence"]
+    print(
+        f"init {initialising:.0f} s; train {training:.0f} s, {(peak - start_up) / (2e8 / 2**20):.2f}× the float32 matrix"
+    )
+    print(f"diagnose {diagnosing:.0f} s: {verdict}")
+
+
 def predict(folder: Path) -> None:
     for columns in (10, 50):
         rows = synthetic.table(1_000_000, columns)
@@ -121,6 +136,6 @@ def sweep(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("basics", "fashion", "reading", "predict", "curve", "sweep"):
+    for name in sys.argv[1:] or ("basics", "fashion", "reading", "million", "predict", "curve", "sweep"):
         with tempfile.TemporaryDirectory() as scratch:
             globals()[name](Path(scratch))
