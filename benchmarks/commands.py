@@ -92,9 +92,8 @@ def million(folder: Path) -> None:
     training, peak = run_with_peak([*DLX, "train", "million.yaml", "--out", "million", "--force"], folder)
     diagnosing = run([*DLX, "diagnose", "million"], folder)
     verdict = json.loads((folder / "million/diagnosis.json").read_text())["sentence"]
-    print(
-        f"init {initialising:.0f} s; train {training:.0f} s, {(peak - start_up) / (2e8 / 2**20):.2f}× the float32 matrix"
-    )
+    matrices = (peak - start_up) / (2e8 / 2**20)
+    print(f"init {initialising:.0f} s; train {training:.0f} s, {matrices:.2f}× the float32 matrix above start-up")
     print(f"diagnose {diagnosing:.0f} s: {verdict}")
 
 

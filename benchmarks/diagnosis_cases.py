@@ -48,7 +48,7 @@ NEARLY_RIGHT: dict[str, tuple[dict, int, int]] = {
 OTHER_KINDS = {"rare": {"metric.name": "average_precision"}, "topics": {"data.text": ["text"]}, "glyphs": {}}
 OTHER_FAULTS = ("healthy", "narrow", "over_regularised", "few_epochs", "rate_too_low")
 # Problems that a sound network solves down to their noise, drawn anew for each case.
-EASY, EASY_DRAWS = ("halves", "ring", "sums"), 9
+EASY, EASY_DRAWS = ("halves", "ring", "sums"), 13
 
 
 @dataclass(frozen=True)

@@ -70,14 +70,19 @@ class Contest:
                 if scored and self.baseline and not (earlier and earlier.seeds > scored.seeds):
                     self.tried[probe.key] = scored
 
+    def reseed_baseline(self, seeds: int, share: float) -> None:
+        """Its spread over seeds tells how far to trust the probes that have only one."""
+        (baseline,) = self.judge.score([self.config], seeds, "Repeating the run", deadline=self.clock.deadline(share))
+        if baseline and self.baseline and baseline.seeds > self.baseline.seeds:
+            self.baseline = baseline
+
     def ranked(self, probes: Sequence[Probe], picked_from: int = 0) -> list[tuple[Probe, Remedy]]:
         """Those of them that have been tried, best first."""
         tried = [probe for probe in {probe.key: probe for probe in probes}.values() if probe.key in self.tried]
         if not self.baseline:
             return []
-        gains = self.judge.bootstrap.gains(
-            self.baseline.tally, [self.tried[own.key].tally for own in tried], picked_from
-        )
+        tallies = [self.tried[probe.key].tally for probe in tried]
+        gains = self.judge.bootstrap.gains(self.baseline.tally, tallies, picked_from, retrained=True)
         ranked = [(probe, self._remedy(probe, gain)) for probe, gain in zip(tried, gains, strict=True)]
         return sorted(ranked, key=lambda pair: (pair[1].diverged, -pair[1].gain, pair[1].name))
 

@@ -54,6 +54,8 @@ class Probing:
         }
         if not self.screen.baseline:
             return Findings(untried=untried | self.unread)
+        if _MOST_SEEDS * self.screen.seconds() < _RACING * self.effort / 2:
+            self.screen.reseed_baseline(_MOST_SEEDS, 0.6)
         strengths, combined = self._race(singles)
         singles += strengths
         self._confirm(singles, [*fresh, *combined])

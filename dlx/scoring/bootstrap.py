@@ -14,6 +14,7 @@ from .metric import Metric, Weights
 from .resampling import DRAWS, Resamples, resample_counts
 
 _FEW_SEEDS = {2: 1.6, 3: 1.4, 4: 1.3}  # toward t/z: a spread seen on few seeds may well be larger
+_LEAST_SEED_VARIANCE = 0.6  # of the rows'. Nothing shows how much a config varies until it has had several seeds
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,18 +72,23 @@ class Bootstrap:
         """For the mean score over seeds, with the uncertainty of rows and of seeds."""
         return self.metric.clipped(*_around(tally.score, self.draws([tally])[0] + _seed_noise(tally)))
 
-    def gains(self, baseline: Tally, candidates: Sequence[Tally], picked_from: int = 0) -> list[Gain]:
+    def gains(
+        self, baseline: Tally, candidates: Sequence[Tally], picked_from: int = 0, retrained: bool = False
+    ) -> list[Gain]:
         """Each candidate is paired with as many of the baseline's seeds as they share.
 
         If a screening has `picked_from` more, its luck with these rows is partly theirs, and is allowed for.
+        If `retrained`, an interval is for the config on any seed, and not just for the models at hand.
         """
         if not candidates:
             return []
         pairs, gain_of = [(baseline.first(len(own)), own.first(len(baseline))) for own in candidates], self.metric.gain
         differences = [Tally(gain_of(a.scores, b.scores), gain_of(a.influences, b.influences)) for a, b in pairs]
         by_seed = np.array([_seed_noise(difference) for difference in differences])
-        by_seed += _unseen_noise(baseline, list(map(len, differences)), by_seed)
-        draws = self.draws(differences) + by_seed
+        by_rows = self.draws(differences)
+        least = _LEAST_SEED_VARIANCE * by_rows.var(axis=1) * retrained
+        by_seed += _unseen_noise(baseline, list(map(len, differences)), by_seed, least)
+        draws = by_rows + by_seed
         if self.metric.is_rate:  # that two models agree on every row here does not mean that they always do
             draws += np.random.default_rng(1).standard_normal(DRAWS) / len(self.truth)
 
@@ -120,11 +126,11 @@ def _seed_noise(tally: Tally) -> np.ndarray:
     return scale * resample_counts(seeds) @ (scores - scores.mean()) / seeds
 
 
-def _unseen_noise(baseline: Tally, seeds: Sequence[int], seen: np.ndarray) -> np.ndarray:
+def _unseen_noise(baseline: Tally, seeds: Sequence[int], seen: np.ndarray, least: np.ndarray) -> np.ndarray:
     """One seed shows no spread and two may agree by chance, so a candidate on few borrows what is usual here."""
     counts = np.array(seeds)
     others = np.median((seen.var(axis=1) * counts)[counts > 1]) if (counts > 1).any() else 0.0
-    usual = max(others, len(baseline) * _seed_noise(baseline).var())
+    usual = np.maximum(max(others, 2 * len(baseline) * _seed_noise(baseline).var()), least)  # a gain has two trainings
     return (np.sqrt(usual) / counts)[:, None] * np.random.default_rng(2).standard_normal(DRAWS)
 
 
