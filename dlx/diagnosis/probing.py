@@ -150,7 +150,7 @@ class Probing:
         # Once better-looking ones have failed the real test, the screening's other hopes count for little.
         lead = leads[0] if leads and not best and not any(own.confirmed for own in measured.values()) else None
         best = best or (lead if sketch and sketch.share >= _FAITHFUL else None)
-        if sketch and not self.real.baseline and (lead or (sketch.share < _FAITHFUL and self._hopeful(everything))):
+        if lead:
             untried = untried | {"the best of these on the whole config": NO_TIME}
         return Findings(
             remedies, _agreeing(best, remedies), lead, untried, judged.least, sketch.method if sketch else ""

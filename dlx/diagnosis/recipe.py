@@ -8,6 +8,7 @@ Recipe = dict[str, tuple[Any, str]]
 _WORK = 4e11  # rows × weights over a whole training: under half a minute on two cores
 MOST_EMBEDDED = 200  # numeric columns
 _MOST_BINS = 1200  # of all the columns together
+_WIDE = range(60_000, 400_000)  # rows. Fewer gain little from wider layers, and more would take minutes
 _MANY_NUMBERS = 30
 _MOST_FOLDED_ROWS = 150_000  # beyond it a dev set is a small share, and folds would add little
 _EPOCHS, _STEPS = 42, 1700  # usually; and at least
@@ -25,7 +26,7 @@ class TableSize(NamedTuple):
 def table_recipe(size: TableSize, by_error: bool = True) -> Recipe:
     """No one network suits every table, so it is a team of unlike ones that cover for each other."""
     rows = size.rows
-    batch_size, width = int(min(256, max(min(32, rows // 2 + 1), rows // 14))), 256 if rows >= 60_000 else 128
+    batch_size, width = int(min(256, max(min(32, rows // 2 + 1), rows // 14))), 256 if rows in _WIDE else 128
     epochs = epochs_for(rows, batch_size, _EPOCHS, _STEPS)
     variants = _variants(size, batch_size, epochs)
     inputs = size.numbers * (6 if size.numbers <= MOST_EMBEDDED else 1) + size.levels

@@ -20,6 +20,7 @@ _NETWORKS = 4
 _LEAST_ROWS = 5  # to a network
 _PREDICTED_VALUES = 2**21
 _EFFORT = 0.2  # as a share of what the remedies were given
+_UNTIL = 0.95  # of the budget, since the report is still to be drawn
 _MOST_DEV = 20_000
 
 
@@ -45,8 +46,9 @@ def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, clock: Clock, e
     ]
     half = splits.subset(dataset, split, len(split.train) // 2, config.seed)
     wanted += [Trial(_on_a_share(config, 2, min(2, longer), 0), half), whole]
-    in_time = all(map(trials.has, wanted)) or seconds / _NETWORKS < clock.left()
-    outcomes = trials.run(wanted, "Measuring bias and variance", deadline=clock.deadline()) if in_time else []
+    work = sum(trials.seconds(trial, longer * epochs) for trial in wanted if not trials.has(trial))
+    in_time = not work or work / trials.pool.workers < clock.left(_UNTIL)
+    outcomes = trials.run(wanted, "Measuring bias and variance", deadline=clock.deadline(_UNTIL)) if in_time else []
     *networks, on_half, on_all = outcomes or [None] * len(wanted)
 
     truth, metric = Truth.of(dataset, split.dev), experiment.metric
