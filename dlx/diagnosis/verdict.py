@@ -96,7 +96,8 @@ def _without_a_remedy(reading: Diagnosis, scores: Scores, found: Findings, rows:
         screened = "" if any(own.confirmed for own in found.remedies) else " They were only screened."
         return "plateau", (
             f"A plateau: none of {len(found.remedies)} remedies made dev {metric.label} clearly better by "
-            f"{metric.show_gain(reading.worthwhile)} or more.{screened} More data or better inputs are what is left to try."
+            f"{metric.show_gain(reading.worthwhile)} or more.{screened} "
+            "More data or better inputs are what is left to try."
         )
     lead = max(doubtful, key=lambda remedy: remedy.gain)
     needed = rows * max(2, ((lead.gain - lead.simultaneous_interval[0]) * 1.3 / lead.gain) ** 2)
