@@ -109,11 +109,11 @@ class Fit:
     def logits(self, rows: np.ndarray, last: bool = False) -> np.ndarray:
         """Of the averaged prediction. Under folds, for training rows, of a member that trained on each."""
         if self.split.fold is None:
-            return self._logits_by(self.learners, rows, last)
+            return self.logits_by(self.learners, rows, last)
         logits = np.empty((len(rows), self.plan.objective.outputs), self.plan.dtype)
         for fold, learner in enumerate([*self.learners[1:], self.learners[0]]):
             own = self.split.fold[rows] == fold
-            logits[own] = self._logits_by([learner], rows[own], last)
+            logits[own] = self.logits_by([learner], rows[own], last)
         return logits
 
     def predict(self, rows: np.ndarray, last: bool = False) -> tuple[Predicted, float]:
@@ -172,7 +172,7 @@ class Fit:
             return each[0]
         return np.concatenate(each)[np.argsort(np.concatenate([own.meter.dev_rows for own in self.learners]))]
 
-    def _logits_by(self, learners: list[Learner], rows: np.ndarray, last: bool) -> np.ndarray:
+    def logits_by(self, learners: list[Learner], rows: np.ndarray, last: bool = False) -> np.ndarray:
         each: list[np.ndarray] = []
         for alike in _alike(learners):
             feed, plan = alike[0].source, alike[0].plan

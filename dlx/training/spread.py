@@ -15,6 +15,7 @@ from .fit import fit
 from .fitted import Fit
 
 _FOLDS, _LEAST_ROWS, _MOST_ROWS = 3, 100, 20_000
+_COMPARED_ROWS, _MOST_AVERAGED = 2000, 0.3
 _STEPS, _BATCH = 400, 64
 
 
@@ -25,7 +26,23 @@ def fit_spread(config: Config, trained: Fit, held_out: np.ndarray) -> Spread:
     misses = target.standardise(trained.dataset.y[rows]) - outputs
     chosen = sample(np.arange(len(rows)), _MOST_ROWS)
     guesser, guesses = _guesser(config, trained, rows[chosen], np.abs(misses[chosen]))
+    misses = misses * _left_by_averaging(trained, rows[chosen], misses[chosen])
     return Spread(fit_ranges(outputs[chosen], misses[chosen], guesses), guesser)
+
+
+def _left_by_averaging(trained: Fit, rows: np.ndarray, misses: np.ndarray) -> float:
+    """Out-of-fold misses are single members', and their average misses by less: by how much they disagree.
+
+    That is measured among the members that trained on each row, which agree better there than on new rows.
+    """
+    if (fold := trained.split.fold) is None or trained.split.folds < 3 or trained.diverged or not misses.any():
+        return 1.0
+    rows, misses = rows[:: 1 + len(rows) // _COMPARED_ROWS], misses[:: 1 + len(rows) // _COMPARED_ROWS]
+    each = np.array([trained.logits_by([learner], rows)[:, 0] for learner in trained.learners], np.float64)
+    each[fold[rows], np.arange(len(rows))] = np.nan
+    # By mean sizes, which one wild row cannot sway as it would the squares.
+    share = np.nanstd(each, axis=0, ddof=1).mean() ** 2 / (np.pi / 2 * np.abs(misses).mean() ** 2 or 1)
+    return float(np.sqrt(1 - min(share, _MOST_AVERAGED)))
 
 
 def _guesser(config: Config, trained: Fit, rows: np.ndarray, sizes: np.ndarray) -> tuple[Model | None, np.ndarray]:
