@@ -27,7 +27,7 @@ def configs(name: str) -> tuple[pd.DataFrame, dict[str, object]]:
     frame, _ = real_tables.load(name)
     frame.to_csv("data.csv", index=False)
     plain = {"data": {"path": "data.csv", "target": "target"}}
-    team = {"init": dlx.init("data.csv", "target", force=True).config} if len(frame) < 10_000 else {}
+    team = {"init": dlx.init("data.csv", "target", force=True).config} if len(frame) < 5_000 else {}
     return frame, {"default": plain} | team
 
 
