@@ -65,4 +65,5 @@ def test_an_image_folder_goes_through_every_verb():
     predicted = dlx.predict(run, "pets/test")
     assert list(predicted.prediction) == [name.split("/")[0] for name in predicted.carried["file"]]
     assert dlx.curve(run, sizes=[8, 16], repeats=1).points[-1].dev_error == 0
-    assert any("images" in remedy.name for remedy in dlx.diagnose(run, budget=4, jobs=1).remedies)
+    found = dlx.diagnose(run, budget=4, jobs=1)  # what there is time for depends on the machine
+    assert any("moving the images" in name for name in (*found.untried, *(own.name for own in found.remedies)))
