@@ -84,6 +84,10 @@ class Config(Section):
     def member_configs(self) -> list["Config"]:
         return [self.member(index) for index in range(self.members)]
 
+    def penalties_for(self, share: float) -> dict[str, Any]:
+        """The changes that keep L1 and L2 as strong per row, on this share of the training rows."""
+        return {f"regularizer.{key}": getattr(self.regularizer, key) * share for key in ("l1", "l2")}
+
     @property
     def activations(self) -> tuple[str, ...]:
         return self._per_layer(self.model.activation)

@@ -83,7 +83,7 @@ class Probing:
     def _screen(self, found: list[Probe]) -> None:
         confirmable = self.real.seconds() / min(self.workers, len(self.real.judge.splits)) < self.clock.left() / 2
         share, until = (_SCREENING, 0.55) if confirmable else (1 - _RACING, 0.85)
-        if (affordable := share * self.effort / (self.real.seconds() + sum(map(self.real.seconds, found)))) < 1:
+        if (affordable := self._rounds(share, found)) < 1:
             self.screen = Contest(Sketch(self.real.judge, self.config, affordable), self.situation, self.clock)
         trials, started = self.real.judge.trials, time.time()
         before = trials.seconds_trained
@@ -120,7 +120,7 @@ class Probing:
         plain = hopeful[0][1].simultaneous_interval[0] > self.screen.least
         most = _MOST_FINALISTS // 2 if plain else _MOST_FINALISTS
         finalists = self._within(list(order.values())[:most], self.real, _CONFIRMING / 2, least=2)
-        affordable = int(_CONFIRMING * self.effort / (self.real.seconds() + sum(map(self.real.seconds, finalists))))
+        affordable = int(self._rounds(_CONFIRMING, finalists))
         # Members and folds each have a seed of their own, so they need fewer repeats.
         lone = self.config.members == len(self.real.judge.splits) == 1
         seeds = min(_MOST_SEEDS if lone and not plain else 2, max(2 if lone else 1, affordable))
@@ -130,7 +130,7 @@ class Probing:
         unsettled = [probe for probe, remedy in confirmed[:2] if remedy.gain > self.real.least / 2]
         settled = bool(confirmed) and confirmed[0][1].simultaneous_interval[0] > self.real.least
         if unsettled and not settled and self.real.seeds_disagree(unsettled[0]):
-            spare = int(_CONFIRMING * self.effort / (self.real.seconds() + sum(map(self.real.seconds, unsettled))))
+            spare = int(self._rounds(_CONFIRMING, unsettled))
             self.real.run(unsettled, min(3 * seeds, seeds + spare), "Adding seeds", 0.92)
         if not any(remedy.helps for _, remedy in confirmed):
             passed_over = [own for own, remedy in hopeful if own not in finalists and self._screened_clearly(remedy)]
@@ -173,6 +173,10 @@ class Probing:
     def _worth(self, probe: Probe) -> float:
         return probe.prior / self.real.seconds(probe) ** 0.5
 
+    def _rounds(self, share: float, found: Sequence[Probe]) -> float:
+        """How many real trainings of each probe, and of the unchanged config, this share of the effort pays for."""
+        return share * self.effort / (self.real.seconds() + sum(map(self.real.seconds, found)))
+
     def _within(self, found: Sequence[Probe], contest: Contest, share: float, least: int = 1) -> list[Probe]:
         """The first few, and any others that this share of the effort pays for."""
         chosen = list(found[:least])
@@ -214,7 +218,8 @@ def _agreeing(best: Remedy | None, remedies: Sequence[Remedy]) -> Remedy | None:
     That is unless their own figures contradict it: only what fits the training rows better mends bias.
     """
     leaders = [own for own in remedies if best and own.gain > best.gain / 3 and own.confirmed and not own.diverged]
-    if not best or not (single := next(iter(leaders), None)):
+    if not best or not leaders:
         return best
+    single = leaders[0]
     contradicted = single.family != "high_variance" and (best.train_gain or 0) < best.gain / 10
     return best if contradicted or best in remedies else replace(best, family=single.family)

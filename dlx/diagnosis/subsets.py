@@ -69,7 +69,7 @@ def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, clock: Clock, e
 
 def _on_a_share(config: Config, parts: int, longer: int, seed: int) -> Config:
     """For one of this many parts of the rows: the same penalty per row, and `longer` times the epochs."""
-    changes = {f"regularizer.{key}": config.get(f"regularizer.{key}") / parts for key in ("l1", "l2")}
+    changes = config.penalties_for(1 / parts)
     if config.training.batch_size != "full":
         for key in ("epochs", "eval_every", "step_every"):
             changes[f"training.{key}"] = min(10**9, longer * getattr(config.training, key))

@@ -66,12 +66,11 @@ class Sketch(Judge):
             self.config.model.variants,
         )
         config = config.alone(member % config.members) if same_members else config.changed({"split.folds": 1})
-        penalties = {f"regularizer.{key}": config.get(f"regularizer.{key}") * self.rows_share for key in ("l1", "l2")}
         lengths = {
             f"training.{key}": math.ceil(config.get(f"training.{key}") * self.epochs_share)
             for key in ("epochs", "step_every")
         }
-        return config.changed(penalties | lengths)
+        return config.changed(config.penalties_for(self.rows_share) | lengths)
 
     def _smaller(self, split: splits.Split) -> splits.Split:
         """With no more dev rows than it takes, which is more if a class is rare."""
