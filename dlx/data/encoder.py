@@ -1,6 +1,6 @@
 """The fitted preprocessing: transforms side by side, from a block of values or pixels to a network's inputs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -8,18 +8,8 @@ import numpy as np
 
 from ..engine.device import NUMPY, Device
 from .columns import Inputs
-from .transforms import Bins, Numbers, Transform
-
-
-@dataclass(frozen=True)
-class InputShape:
-    """What a network's first layers must know of their inputs."""
-
-    width: int
-    image: tuple[int, int, int] | None = None  # if the inputs are pixels, row by row with the channels last
-    numbers: tuple[int, ...] = ()  # the places of the scaled numbers, less those that are only yes or no
-    bins_start: int = 0
-    bins: tuple[int, ...] = ()  # how many each binned number has. They lie side by side
+from .transforms import Transform
+from .transforms.input_shape import InputShape
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,15 +34,7 @@ class Encoder:
 
     @property
     def shape(self) -> InputShape:
-        shape = InputShape(self.width, self.inputs.pixels)
-        for transform, span in self.spans:
-            if isinstance(transform, Numbers):
-                graded = np.flatnonzero(np.broadcast_to(transform.graded, len(transform.columns)))
-                shape = replace(shape, numbers=tuple((span.start + graded).tolist()))
-            if isinstance(transform, Bins):
-                counts = np.unique(transform.columns, return_counts=True)[1]
-                shape = replace(shape, bins_start=span.start, bins=tuple(counts.tolist()))
-        return shape
+        return sum((transform.input_shape for transform in self.transforms), InputShape())
 
     def encode(self, values: np.ndarray, out: np.ndarray, device: Device = NUMPY) -> None:
         """values is (rows, columns), or pixels; out is (rows, width)."""

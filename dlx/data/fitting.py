@@ -9,10 +9,11 @@ from ..config.sections import Data
 from ..errors import InputError
 from .columns import Inputs
 from .dataset import Dataset
-from .encoder import Encoder, InputShape
+from .encoder import Encoder
 from .statistics import TrainingRows, usable_scale
 from .target import Target
 from .transforms import TRANSFORMS
+from .transforms.input_shape import InputShape
 
 
 def fit_encoder(rows: TrainingRows, settings: Data) -> Encoder:
@@ -25,11 +26,8 @@ def fit_encoder(rows: TrainingRows, settings: Data) -> Encoder:
 
 def rough_shape(inputs: Inputs, settings: Data) -> InputShape:
     """About what the encoder will give, without fitting anything."""
-    width = max(1, sum(kind.rough_width(inputs, settings) for kind in TRANSFORMS.values()))
-    numbers = len(inputs.positions("number", "date"))
-    return InputShape(
-        width, inputs.pixels, tuple(range(numbers)), numbers, (settings.bins,) * numbers * bool(settings.bins)
-    )
+    shape = sum((kind.rough_shape(inputs, settings) for kind in TRANSFORMS.values()), InputShape())
+    return shape if shape.width else InputShape(1)
 
 
 def fit_target(dataset: Dataset, rows: np.ndarray, config: Config) -> Target:

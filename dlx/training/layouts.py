@@ -4,7 +4,7 @@ import math
 from itertools import pairwise
 
 from ..config.schema import Config
-from ..data.encoder import InputShape
+from ..data.transforms.input_shape import InputShape
 from ..engine.initializers import suited_initializer
 from ..engine.layers import (
     BinEmbedding,

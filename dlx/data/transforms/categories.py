@@ -14,6 +14,7 @@ from ...engine.device import Device
 from ..cells import unpadded
 from ..columns import UNSEEN, Column, Inputs
 from ..statistics import TrainingRows
+from .input_shape import InputShape
 from .transform import Transform
 
 if TYPE_CHECKING:
@@ -38,8 +39,8 @@ class Categories(Transform):
         return cls(columns, levels, pooled, (np.array(list(map(len, levels))) == 1) & ~pooled)
 
     @classmethod
-    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
-        return sum(min(len(column.levels), settings.max_levels) for column in inputs.columns)
+    def rough_shape(cls, inputs: Inputs, settings: Data) -> InputShape:
+        return InputShape(sum(min(len(column.levels), settings.max_levels) for column in inputs.columns))
 
     @cached_property
     def sources(self) -> np.ndarray:

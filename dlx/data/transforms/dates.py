@@ -13,6 +13,7 @@ from ...engine.arrays import Graph, Value
 from ...engine.device import Device
 from ..columns import Inputs
 from ..statistics import TrainingRows
+from .input_shape import InputShape
 from .transform import Transform
 
 if TYPE_CHECKING:
@@ -45,8 +46,8 @@ class Dates(Transform):
         return cls(*map(np.array, zip(*waves, strict=True))) if waves else None
 
     @classmethod
-    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
-        return len(_PHASES) * len(inputs.positions("date"))
+    def rough_shape(cls, inputs: Inputs, settings: Data) -> InputShape:
+        return InputShape(len(_PHASES) * len(inputs.positions("date")))
 
     @property
     def sources(self) -> np.ndarray:

@@ -15,6 +15,7 @@ from ...engine.device import Device, standardised
 from ...errors import InputError
 from ..columns import Inputs
 from ..statistics import TrainingRows, usable_scale
+from .input_shape import InputShape
 from .transform import Transform
 
 if TYPE_CHECKING:
@@ -38,8 +39,13 @@ class Images(Transform):
         return cls(shape, *rows.channel_center_and_scale())
 
     @classmethod
-    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
-        return math.prod(inputs.pixels or (0,))
+    def rough_shape(cls, inputs: Inputs, settings: Data) -> InputShape:
+        return InputShape(math.prod(inputs.pixels or (0,)), inputs.pixels)
+
+    @property
+    def input_shape(self) -> InputShape:
+        height, width, channels = self.shape
+        return InputShape(len(self.sources), (height, width, channels))
 
     @cached_property
     def sources(self) -> np.ndarray:
@@ -78,8 +84,8 @@ class Features(Transform):
         return cls(center, np.full_like(center, 1 / usable_scale(np.sqrt(features.var(axis=0).mean()), 1.0)))
 
     @classmethod
-    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
-        return inputs.pretrained.width if inputs.image and inputs.pretrained else 0
+    def rough_shape(cls, inputs: Inputs, settings: Data) -> InputShape:
+        return InputShape(inputs.pretrained.width if inputs.image and inputs.pretrained else 0)
 
     @property
     def sources(self) -> np.ndarray:

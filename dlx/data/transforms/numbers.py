@@ -15,6 +15,7 @@ from ...engine.arrays import Graph, Value
 from ...engine.device import Device, imputed, rescaled
 from ..columns import Inputs
 from ..statistics import TrainingRows, quantiles
+from .input_shape import InputShape
 from .transform import Transform
 
 if TYPE_CHECKING:
@@ -67,8 +68,14 @@ class Numbers(Transform):
         return cls(columns, impute, center, scale, settings.normalize == "robust", flagged, seen, offset, graded)
 
     @classmethod
-    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
-        return len(inputs.positions("number", "date"))
+    def rough_shape(cls, inputs: Inputs, settings: Data) -> InputShape:
+        count = len(inputs.positions("number", "date"))
+        return InputShape(count, numbers=tuple(range(count)))
+
+    @property
+    def input_shape(self) -> InputShape:
+        graded = np.flatnonzero(np.broadcast_to(self.graded, len(self.columns)))
+        return InputShape(len(self.sources), numbers=tuple(graded.tolist()))
 
     @cached_property
     def sources(self) -> np.ndarray:
@@ -126,8 +133,13 @@ class Bins(Transform):
         return cls(columns, impute[columns], low, width, mean_fill)
 
     @classmethod
-    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
-        return settings.bins * len(inputs.positions("number", "date"))
+    def rough_shape(cls, inputs: Inputs, settings: Data) -> InputShape:
+        bins = (settings.bins,) * len(inputs.positions("number", "date")) if settings.bins else ()
+        return InputShape(sum(bins), bins=bins)
+
+    @property
+    def input_shape(self) -> InputShape:
+        return InputShape(len(self.sources), bins=tuple(np.unique(self.columns, return_counts=True)[1].tolist()))
 
     @property
     def sources(self) -> np.ndarray:

@@ -16,6 +16,7 @@ from ..columns import UNSEEN, Inputs
 from ..level_effects import LEAST_ROWS, joint_effects, shrunk_means, spread_of
 from ..statistics import TrainingRows
 from .categories import commonest, spellings
+from .input_shape import InputShape
 from .transform import Transform
 
 if TYPE_CHECKING:
@@ -63,8 +64,8 @@ class TargetStatistics(Transform):
         return replace(unfitted, keys=np.concatenate(distinct)[used], table=table)
 
     @classmethod
-    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
-        return 3 * len(_many_levelled(inputs, settings))
+    def rough_shape(cls, inputs: Inputs, settings: Data) -> InputShape:
+        return InputShape(3 * len(_many_levelled(inputs, settings)))
 
     @cached_property
     def sources(self) -> np.ndarray:

@@ -20,6 +20,7 @@ from ..columns import Inputs, TextPlace
 from ..ridge import ridge
 from ..statistics import TrainingRows
 from ..words import HASHES
+from .input_shape import InputShape
 from .transform import Transform
 
 if TYPE_CHECKING:
@@ -76,8 +77,8 @@ class Texts(Transform):
         return replace(unfitted, by_term=np.concatenate(by_term), by_feature=np.array(by_feature))
 
     @classmethod
-    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
-        return 2 * len(inputs.texts)
+    def rough_shape(cls, inputs: Inputs, settings: Data) -> InputShape:
+        return InputShape(2 * len(inputs.texts))
 
     @cached_property
     def sources(self) -> np.ndarray:

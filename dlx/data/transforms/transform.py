@@ -13,6 +13,7 @@ from ...engine.arrays import Graph, Value
 from ...engine.device import Device
 from ..columns import Inputs
 from ..statistics import TrainingRows
+from .input_shape import InputShape
 
 if TYPE_CHECKING:  # an exported model is already fitted, and does without the config
     from ...config.sections import Data
@@ -29,8 +30,8 @@ class Transform(ABC):
 
     @classmethod
     @abstractmethod
-    def rough_width(cls, inputs: Inputs, settings: Data) -> int:
-        """About how many inputs it will give, without looking at any row."""
+    def rough_shape(cls, inputs: Inputs, settings: Data) -> InputShape:
+        """About what `input_shape` will be, without looking at any row."""
 
     @property
     @abstractmethod
@@ -44,6 +45,10 @@ class Transform(ABC):
     @abstractmethod
     def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
         """`apply`, from each column's raw cells (rows, 1), or from the pixels."""
+
+    @property
+    def input_shape(self) -> InputShape:
+        return InputShape(len(self.sources))
 
     def held_out(self, rows: TrainingRows) -> np.ndarray | None:
         """For a transform that learns from targets: the training rows' inputs, each fitted without its own.
