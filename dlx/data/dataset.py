@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
 from .columns import Inputs
 from .target import Target
+from .term_counts import TermCounts
+
+_BLOCK_WORDS = 2**19
 
 
 @dataclass(eq=False)
@@ -52,6 +55,15 @@ class Dataset:
         """The rows in pieces whose values, or `width` inputs, stay in cache."""
         size = max(16, values // max(width, self.values[0].size))
         return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+    @cached_property
+    def term_counts(self) -> dict[int, TermCounts]:
+        """Of each column of free text. Every member and trial takes its own rows of them."""
+        blocks = self.in_blocks(np.arange(len(self.values)), values=_BLOCK_WORDS)
+        return {
+            column: TermCounts.in_blocks(self.values[block, place.words] for block in blocks)
+            for column, place in self.inputs.texts.items()
+        }
 
     def row_name(self, row: int) -> str:
         """How a user finds a row: an image's file, or its number among its file's data rows, from 1."""

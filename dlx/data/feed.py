@@ -15,6 +15,7 @@ from .dataset import sample
 from .encoder import Encoder
 from .statistics import TrainingRows
 from .target import Target
+from .transforms import Transform
 
 KEPT_BYTES = 2**26
 _ENCODED_AT_ONCE = 2**18  # values
@@ -32,8 +33,7 @@ class Feed:
         self.augmenter: Augmenter | None = None
         self.kept: Array = None
         self._training_rows = training.rows
-        found = ((span, transform.held_out(training)) for transform, span in encoder.spans)
-        self._held_out = [(span, inputs) for span, inputs in found if inputs is not None]
+        self._held_out = {transform: transform.held_out(training) for transform in encoder.transforms}
         size = len(dataset.y) * encoder.width * np.dtype(dtype).itemsize
         if size <= (device.free_memory() // 4 if isinstance(device, Cuda) else KEPT_BYTES):
             encoded = np.empty((len(dataset.y), encoder.width), dtype)
@@ -84,10 +84,18 @@ class Feed:
     def _encode(self, rows: np.ndarray, out: np.ndarray) -> None:
         start = 0
         for block in self.dataset.in_blocks(rows, self.encoder.width, _ENCODED_AT_ONCE):
-            self.encoder.encode(self.read(block), out[start : start + len(block)], self.host)
+            values, own = self.read(block), out[start : start + len(block)]
+            for transform, span in self.encoder.spans:
+                self._apply(transform, block, values, own[:, span])
             start += len(block)
-        if self._held_out:
-            places = np.searchsorted(self._training_rows, rows).clip(max=len(self._training_rows) - 1)
-            trains = self._training_rows[places] == rows
-            for span, inputs in self._held_out:
-                out[trains, span] = inputs[places[trains]]
+
+    def _apply(self, transform: Transform, rows: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
+        """Training rows get their held-out inputs, if it has any."""
+        if (held_out := self._held_out[transform]) is None:
+            transform.apply(values, out, self.host)
+            return
+        places = np.searchsorted(self._training_rows, rows).clip(max=len(self._training_rows) - 1)
+        out[...] = held_out[places]
+        if len(others := np.flatnonzero(self._training_rows[places] != rows)):
+            transform.apply(values[others], inputs := out[others], self.host)
+            out[others] = inputs

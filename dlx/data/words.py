@@ -3,9 +3,9 @@
 import re
 import unicodedata
 import zlib
+from array import array
 from collections.abc import Sequence
 from functools import cache
-from itertools import islice
 
 import numpy as np
 
@@ -21,8 +21,7 @@ _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\u
 
 def words_of(text: str, most: int = _MOST_SLOTS) -> list[str]:
     """Letter case is ignored. A punctuation mark or an emoji is a word too."""
-    folded = fold(text[: most * _CHARACTERS_A_WORD]).replace("’", "'")
-    return [] if folded in MISSING else list(islice(_word_pattern().findall(folded), most))
+    return _word_pattern().findall(_folded(text, most))[:most]
 
 
 def spaced_words(text: str) -> float:
@@ -40,11 +39,23 @@ def slots_for(texts: Sequence[str]) -> int:
 def word_hashes(texts: Sequence[str], slots: int) -> np.ndarray:
     """(texts, slots): each text's first words in order, and then zeros."""
     hashes = np.zeros((len(texts), slots), np.float32)
-    hash_of = cache(lambda word: 1 + zlib.crc32(word.encode(errors="replace")) % (HASHES - 1))
+
+    @cache
+    def packed(chunk: str) -> bytes:
+        """No word spans a space, and most of what lies between spaces has been seen before."""
+        words = _word_pattern().findall(chunk)
+        return array("f", [1 + zlib.crc32(word.encode(errors="replace")) % (HASHES - 1) for word in words]).tobytes()
+
     for row, text in zip(hashes, texts, strict=True):
-        words = words_of(text, slots)
-        row[: len(words)] = list(map(hash_of, words))
+        own = np.frombuffer(b"".join(map(packed, _folded(text, slots).split())), np.float32)[:slots]
+        row[: len(own)] = own
     return hashes
+
+
+def _folded(text: str, most: int) -> str:
+    """Enough of it for this many words."""
+    folded = fold(text[: most * _CHARACTERS_A_WORD]).replace("’", "'")
+    return "" if folded in MISSING else folded
 
 
 @cache

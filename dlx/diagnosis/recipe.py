@@ -26,7 +26,9 @@ class TableSize(NamedTuple):
 def table_recipe(size: TableSize, by_error: bool = True) -> Recipe:
     """No one network suits every table, so it is a team of unlike ones that cover for each other."""
     rows = size.rows
-    batch_size, width = int(min(256, max(min(32, rows // 2 + 1), rows // 14))), 256 if rows in _WIDE else 128
+    batch_size = int(min(256, max(min(32, rows // 2 + 1), rows // 14)))
+    only_text = not size.numbers + size.levels  # whose scores leave a network little to add
+    width = 256 if rows in _WIDE and not only_text else 128
     epochs = epochs_for(rows, batch_size, _EPOCHS, _STEPS)
     variants = _variants(size, batch_size, epochs)
     inputs = size.numbers * (6 if size.numbers <= MOST_EMBEDDED else 1) + size.levels

@@ -40,9 +40,11 @@ class Sparse(NamedTuple):
         """Each entry's."""
         return np.arange(len(self.starts) - 1, dtype=np.uint32).repeat(np.diff(self.starts))
 
-    def transposed(self, width: int) -> "Sparse":
-        order = np.argsort(self.columns)
-        return Sparse.of(self.columns[order], self.rows[order], self.values[order], width)
+    def take(self, rows: np.ndarray) -> "Sparse":
+        lengths = np.diff(self.starts)[rows]
+        starts = np.append(0, np.cumsum(lengths))
+        entries = np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(lengths)
+        return Sparse(starts, self.columns[entries], self.values[entries])
 
 
 def zeros(xp: Namespace, shape: tuple[int, ...], dtype: Any) -> Array:

@@ -206,6 +206,12 @@ class Device:
         sums = [np.bincount(rows, left.values * column[left.columns], height) for column in right.T]
         return np.column_stack(sums).astype(np.float32)
 
+    def turned_sparse_product(self, left: Sparse, width: int, right: np.ndarray) -> np.ndarray:
+        """The same with the transpose of `left`, which has this many columns."""
+        rows = left.rows
+        sums = [np.bincount(left.columns, left.values * column[rows], width) for column in right.T]
+        return np.column_stack(sums).astype(np.float32)
+
 
 def _quicker(function: Any) -> Any:
     """Against one number, NumPy's clip takes a third of the time of its maximum and minimum."""

@@ -23,6 +23,7 @@ _SHIPPED = (
     "data/readers/table.py",
     *(f"data/{name}.py" for name in ("__init__", "cells", "columns", "dataset", "dates", "durations", "encoder")),
     *(f"data/{name}.py" for name in ("level_effects", "numerals", "ridge", "statistics", "target", "words")),
+    "data/term_counts.py",
     *portable.SHIPPED,
     "engine/layers/*.py",
     *(f"engine/{name}.py" for name in ("__init__", "activations", "arrays", "device", "dropout", "formulas")),

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import zlib
 from io import StringIO
 
 import numpy as np
@@ -15,7 +16,7 @@ import dlx
 from dlx.config.loading import load_config
 from dlx.data.statistics import TrainingRows
 from dlx.data.transforms import Texts
-from dlx.data.words import words_of
+from dlx.data.words import word_hashes, words_of
 from dlx.diagnosis.diagnosis import Tuning
 from dlx.store.run import Run
 from tests.helpers import exported_predictions, load_file
@@ -105,6 +106,13 @@ def test_words_in_any_script():
     assert words_of("यह अच्छा है") == ["यह", "अच्छा", "है"]
     assert words_of("很好用👍ok") == ["很", "好", "用", "👍", "ok"]
     assert words_of(" N/A ") == []
+
+
+def test_texts_are_hashed_word_by_word_whatever_lies_between_their_spaces():
+    texts = ["Don’t STOP!stop\u2003now", "很好用👍ok ok", "N/A", "a,b " * 40]
+    for hashes, text in zip(word_hashes(texts, 32), texts, strict=True):
+        expected = [1 + zlib.crc32(word.encode()) % (2**24 - 1) for word in words_of(text)[:32]]
+        assert list(hashes) == expected + [0] * (32 - len(expected))
 
 
 def test_the_scores_are_a_ridge_regression_on_tf_idf():

@@ -19,7 +19,7 @@ from ...errors import InputError
 from ..columns import Inputs, TextPlace
 from ..ridge import ridge
 from ..statistics import TrainingRows
-from ..words import HASHES
+from ..term_counts import TermCounts
 from .input_shape import InputShape
 from .transform import Transform
 
@@ -30,14 +30,30 @@ _LEAST_TEXTS = 2  # for a term. One that is seen once teaches nothing, and may b
 _MOST_OUTPUTS, _MOST_TERMS, _MOST_COEFFICIENTS = 128, 2**18, 2**22
 _PENALTY = 1.0  # for rows of length 1
 _MEANING = 1.5  # the length of a pretrained model's features beside the words
-_BLOCK_WORDS = 2**20
 
 
-class _Block(NamedTuple):
+class _Texts(NamedTuple):
     """Some texts as the linear model sees them."""
 
-    terms: Sparse  # TF-IDF, with rows of length 1
+    tf_idf: Sparse
+    terms: int  # its width
     features: np.ndarray  # the pretrained model's, centred. Without one it has no columns
+
+    def scores(self, by_term: np.ndarray, by_feature: np.ndarray, device: Device) -> np.ndarray:
+        scores = device.sparse_product(self.tf_idf, by_term)
+        return scores + self.features @ by_feature if self.features.size else scores
+
+    def fitted(self, targets: np.ndarray, weights: np.ndarray, device: Device) -> tuple[np.ndarray, np.ndarray]:
+        """The coefficients of the terms, and of the features."""
+
+        def times(W: np.ndarray) -> np.ndarray:
+            return self.scores(W[: self.terms], W[self.terms :], device)
+
+        def turned_times(errors: np.ndarray) -> np.ndarray:
+            return np.vstack([device.turned_sparse_product(self.tf_idf, self.terms, errors), self.features.T @ errors])
+
+        W = ridge(times, turned_times, targets, weights, _PENALTY)
+        return W[: self.terms], W[self.terms :]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,7 +77,7 @@ class Texts(Transform):
     def of(cls, rows: TrainingRows) -> Self:
         places, targets = rows.inputs.texts, rows.targets(_MOST_OUTPUTS)
         most = min(_MOST_TERMS, _MOST_COEFFICIENTS // targets.shape[1])
-        terms, rarity, center = zip(*(_vocabulary(rows, place, most) for place in places.values()), strict=True)
+        terms, rarity = zip(*(_vocabulary(rows, column, most) for column in places), strict=True)
         edges = [(place.words.start, place.words.stop, place.features.stop) for place in places.values()]
         unfitted = cls(
             columns=np.array(list(places)),
@@ -69,11 +85,12 @@ class Texts(Transform):
             starts=np.cumsum([0, *map(len, terms)]),
             terms=np.concatenate(terms),
             rarity=np.concatenate(rarity),
-            center=np.array(center),
+            center=np.array([_features(rows, place).mean(axis=0, dtype=np.float64) for place in places.values()]),
             by_term=np.zeros(0),
             by_feature=np.zeros(0),
         )
-        by_term, by_feature = zip(*(own.solve(targets, rows.weights) for own in unfitted._problems(rows)), strict=True)
+        fits = (texts.fitted(targets, rows.weights, rows.device) for texts in unfitted._training_texts(rows))
+        by_term, by_feature = zip(*fits, strict=True)
         return replace(unfitted, by_term=np.concatenate(by_term), by_feature=np.array(by_feature))
 
     @classmethod
@@ -86,88 +103,52 @@ class Texts(Transform):
 
     def apply(self, values: np.ndarray, out: np.ndarray, device: Device) -> None:
         for number, own in enumerate(np.split(out, len(self.columns), axis=1)):
-            by_term = self.by_term[self.starts[number] : self.starts[number + 1]]
-            own[:, :-1] = _scores(self._block(number, values), by_term, self.by_feature[number], device)
+            first, middle, last = self.places[number]
+            texts = self._texts(number, TermCounts.of(values[:, first:middle]), values[:, middle:last])
+            own[:, :-1] = texts.scores(self.by_term[self._span(number)], self.by_feature[number], device)
             own[:, -1] = _length(values[:, self.columns[number]])
 
     def held_out(self, rows: TrainingRows) -> np.ndarray:
         targets, inputs = rows.targets(_MOST_OUTPUTS), np.empty((len(rows.rows), len(self.sources)), np.float32)
-        for column, problem, out in zip(
-            self.columns, self._problems(rows), np.split(inputs, len(self.columns), axis=1), strict=True
+        for column, texts, out in zip(
+            self.columns, self._training_texts(rows), np.split(inputs, len(self.columns), axis=1), strict=True
         ):
             for own in rows.folds:
-                by_term, by_feature = problem.solve(targets, rows.weights * ~own)
-                out[own, :-1] = _scores(problem.texts, by_term, by_feature, rows.device)[own]
+                by_term, by_feature = texts.fitted(targets, rows.weights * ~own, rows.device)
+                out[own, :-1] = texts.scores(by_term, by_feature, rows.device)[own]
             out[:, -1] = _length(rows.dataset.read(rows.rows, np.array([column]))[:, 0])
         return inputs
 
     def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
         raise InputError("ONNX cannot hold the way that free text is cut into words. Export with --format numpy.")
 
-    def _block(self, number: int, values: np.ndarray) -> _Block:
-        (first, middle, last), at = self.places[number], slice(self.starts[number], self.starts[number + 1])
-        known, (row, term, count) = np.append(self.terms[at], HASHES**2), _counted_terms(values[:, first:middle])
-        place = np.searchsorted(known, term)
-        row, place, count = (own[known[place] == term] for own in (row, place, count))
-        weight = (1 + np.log(count)) * self.rarity[at][place]
-        weight /= np.sqrt(np.bincount(row, weight * weight))[row]
-        features = _MEANING * (values[:, middle:last] - self.center[number])
-        return _Block(Sparse.of(row, place, weight, len(values)), features.astype(np.float32))
+    def _span(self, number: int) -> slice:
+        return slice(self.starts[number], self.starts[number + 1])
 
-    def _problems(self, rows: TrainingRows) -> Iterator[_Problem]:
-        for number in range(len(self.columns)):
-            blocks = [self._block(number, values) for values in _in_blocks(rows)]
-            texts = _Block(Sparse.stacked([own.terms for own in blocks]), np.vstack([own.features for own in blocks]))
-            yield _Problem(texts, texts.terms.transposed(int(np.diff(self.starts)[number])), rows.device)
+    def _texts(self, number: int, counts: TermCounts, features: np.ndarray) -> _Texts:
+        terms, rarity = self.terms[self._span(number)], self.rarity[self._span(number)]
+        centred = _MEANING * (features - self.center[number].astype(np.float32))
+        return _Texts(counts.tf_idf(terms, rarity), len(terms), centred.astype(np.float32, copy=False))
 
-
-class _Problem(NamedTuple):
-    texts: _Block
-    by_term: Sparse  # the transpose of its terms
-    device: Device
-
-    def solve(self, targets: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
-        """The coefficients of the terms, and of the features."""
-        cut = [len(self.by_term.starts) - 1]
-
-        def times(W: np.ndarray) -> np.ndarray:
-            by_term, by_feature = np.split(W, cut)
-            return _scores(self.texts, by_term, by_feature, self.device)
-
-        def turned_times(errors: np.ndarray) -> np.ndarray:
-            return np.vstack([self.device.sparse_product(self.by_term, errors), self.texts.features.T @ errors])
-
-        return np.split(ridge(times, turned_times, targets, weights, _PENALTY), cut)
-
-
-def _scores(texts: _Block, by_term: np.ndarray, by_feature: np.ndarray, device: Device) -> np.ndarray:
-    return device.sparse_product(texts.terms, by_term) + texts.features @ by_feature
+    def _training_texts(self, rows: TrainingRows) -> Iterator[_Texts]:
+        for number, column in enumerate(self.columns.tolist()):
+            counts = rows.dataset.term_counts[column].take(rows.rows)
+            yield self._texts(number, counts, _features(rows, rows.inputs.texts[column]))
 
 
 def _length(counts: np.ndarray) -> np.ndarray:
     return np.log1p(np.nan_to_num(counts)) / 2 - 1
 
 
-def _counted_terms(words: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each distinct word and pair of neighbours in each text: its row, itself and how often it is there."""
-    words = words[:, : np.count_nonzero(words.any(axis=0))].astype(np.int64)
-    terms = np.sort(np.hstack([words, (words[:, :-1] * HASHES + words[:, 1:]) * (words[:, 1:] > 0)]), axis=1)
-    firsts = np.flatnonzero(np.diff(terms, axis=1, prepend=-1))
-    row, term, count = firsts // max(1, terms.shape[1]), terms.ravel()[firsts], np.diff(firsts, append=terms.size)
-    return row[term > 0], term[term > 0], count[term > 0]
-
-
-def _vocabulary(rows: TrainingRows, place: TextPlace, most: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The commonest terms, their rarity, and the mean of the features."""
-    seen, total = [], np.zeros(place.features.stop - place.features.start)
-    for values in _in_blocks(rows):
-        seen.append(_counted_terms(values[:, place.words])[1])
-        total += values[:, place.features].sum(axis=0)
-    terms, texts = np.unique(np.concatenate(seen), return_counts=True)
-    kept = np.sort(np.argsort(-texts, kind="stable")[: min(most, np.count_nonzero(texts >= _LEAST_TEXTS))])
+def _vocabulary(rows: TrainingRows, column: int, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The commonest terms, and their rarity."""
+    counts = rows.dataset.term_counts[column].take(rows.rows)
+    texts = counts.texts_with_each
+    kept = np.flatnonzero(texts >= _LEAST_TEXTS)
+    kept = np.sort(kept[np.argsort(-texts[kept], kind="stable")[:most]])
     rarity = 1 + np.log((1 + len(rows.rows)) / (1 + texts[kept]))
-    return terms[kept], rarity.astype(np.float32), total / len(rows.rows)
+    return counts.terms[kept], rarity.astype(np.float32)
 
 
-def _in_blocks(rows: TrainingRows) -> Iterator[np.ndarray]:
-    return map(rows.dataset.read, rows.dataset.in_blocks(rows.rows, values=_BLOCK_WORDS))
+def _features(rows: TrainingRows, place: TextPlace) -> np.ndarray:
+    return rows.dataset.values[rows.rows, place.features]

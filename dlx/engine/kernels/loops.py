@@ -193,3 +193,17 @@ def sparse_product(starts: ndarray, columns: ndarray, values: ndarray, right: nd
             value, line, sums = values[entry], right[columns[entry]], out[i]
             for j in range(len(line)):
                 sums[j] += value * line[j]
+
+
+def turned_sparse_product(starts: ndarray, columns: ndarray, values: ndarray, right: ndarray, out: ndarray) -> None:
+    """Each row adds itself to the sums of its columns, so that no transpose is ever built."""
+    for i in range(len(right)):
+        if right.shape[1] == 1:
+            factor = right[i, 0]
+            for entry in range(starts[i], starts[i + 1]):
+                out[columns[entry], 0] += values[entry] * factor
+            continue
+        for entry in range(starts[i], starts[i + 1]):
+            value, line, sums = values[entry], right[i], out[columns[entry]]
+            for j in range(len(line)):
+                sums[j] += value * line[j]

@@ -121,6 +121,11 @@ class Processor(Device):
         self._run(loops.sparse_product, out.dtype, [(*left, np.ascontiguousarray(right, np.float32), out)])
         return out
 
+    def turned_sparse_product(self, left: Sparse, width: int, right: np.ndarray) -> np.ndarray:
+        out = np.zeros((width, right.shape[1]), np.float32)
+        self._run(loops.turned_sparse_product, out.dtype, [(*left, np.ascontiguousarray(right, np.float32), out)])
+        return out
+
     def take(self, matrix: Array, rows: np.ndarray, out: Array) -> None:
         take = super().take
         self.team.run([partial(take, matrix, rows[at], out[at]) for at in self._cut_rows(out)])

@@ -1,0 +1,56 @@
+"""How often each text holds each term: a word, or a pair of neighbouring words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..engine.arrays import Sparse
+from .words import HASHES
+
+
+class TermCounts(NamedTuple):
+    terms: np.ndarray  # sorted: a word's hash, or two of them in one number
+    counts: Sparse  # (texts, terms)
+
+    @classmethod
+    def of(cls, words: np.ndarray) -> TermCounts:
+        """`words` are (texts, slots) hashes."""
+        words = words[:, : np.count_nonzero(words.any(axis=0))].astype(np.int64)
+        pairs = (words[:, :-1] * HASHES + words[:, 1:]) * (words[:, 1:] > 0)
+        ordered = np.sort(np.hstack([words, pairs]), axis=1)
+        firsts = np.flatnonzero(np.diff(ordered, axis=1, prepend=-1))
+        counts, used = np.diff(firsts, append=ordered.size), ordered.ravel()[firsts] > 0
+        terms, places = np.unique(ordered.ravel()[firsts[used]], return_inverse=True)
+        return cls(terms, Sparse.of(firsts[used] // max(1, ordered.shape[1]), places, counts[used], len(words)))
+
+    @classmethod
+    def in_blocks(cls, blocks: Iterable[np.ndarray]) -> TermCounts:
+        """The same, with a fraction of the memory."""
+        parts = list(map(cls.of, blocks))
+        terms = np.unique(np.concatenate([part.terms for part in parts]))
+        return cls(terms, Sparse.stacked([part._among(terms) for part in parts]))
+
+    def take(self, texts: np.ndarray) -> TermCounts:
+        return self._replace(counts=self.counts.take(texts))
+
+    @property
+    def texts_with_each(self) -> np.ndarray:
+        return np.bincount(self.counts.columns, minlength=len(self.terms))
+
+    def tf_idf(self, vocabulary: np.ndarray, rarity: np.ndarray) -> Sparse:
+        """(texts, vocabulary), with rows of length 1."""
+        matrix = self._among(vocabulary)
+        weights, rows = (1 + np.log(matrix.values)) * rarity[matrix.columns], matrix.rows
+        lengths = np.sqrt(np.bincount(rows, weights * weights), dtype=np.float32)
+        return matrix._replace(values=weights / lengths[rows])
+
+    def _among(self, vocabulary: np.ndarray) -> Sparse:
+        """The counts of the terms of a sorted vocabulary."""
+        places = np.searchsorted(vocabulary, self.terms).astype(np.uint32)
+        known = np.append(vocabulary, 0)[places] == self.terms
+        starts, columns, counts = self.counts
+        kept = np.flatnonzero(known[columns])
+        return Sparse(np.searchsorted(kept, starts), places[columns[kept]], counts[kept])
