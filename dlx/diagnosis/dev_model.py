@@ -1,6 +1,6 @@
 """A stored model on its own dev rows, with one column at a time given other values."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from ..data.splits import Split
 from ..engine.devices import processor
 from ..engine.predictor import Predictor
 from ..model.model import Model, Networks
+
+_LOGITS_AT_ONCE = 2**18
 
 
 class DevModel:
@@ -26,14 +28,25 @@ class DevModel:
         ]
         self.folded = split.fold is not None
 
-    def logits(self, column: int | None = None, donors: np.ndarray | None = None) -> np.ndarray:
-        """(rows, outputs). If a column is given, row i has it from row donors[i]. Only the first rows need donors."""
-        count = len(self.rows) if donors is None else len(donors)
-        each = [part.logits(column, donors, count) for part in self.parts]
-        if not self.folded:
-            return self.model.head.objective.average([logits for members in each for logits in members])
-        places = np.concatenate([part.own[part.own < count] for part in self.parts])
-        return np.concatenate([members[0] for members in each])[np.argsort(places)]
+    def logits(self) -> np.ndarray:
+        """(rows, outputs), with nothing changed."""
+        return next(self.logits_with(0, [np.arange(len(self.rows))]))
+
+    def logits_with(self, column: int, donors: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+        """For each array of donors, (rows, outputs) when row i has the column from row donors[i].
+
+        Only the first rows need donors. Several arrays go in one call, since setting one up costs more than small ones.
+        """
+        count, objective = len(donors[0]), self.model.head.objective
+        together = max(1, _LOGITS_AT_ONCE // (count * objective.outputs))
+        order = np.argsort(np.concatenate([part.own[part.own < count] for part in self.parts]))
+        for start in range(0, len(donors), together):
+            each = [part.logits(column, np.array(donors[start : start + together])) for part in self.parts]
+            members = [logits for own in each for logits in own]
+            if self.folded:
+                yield from np.concatenate(members, axis=1)[:, order]
+            else:
+                yield from (objective.average(list(alike)) for alike in zip(*members, strict=True))
 
 
 class _Encoded:
@@ -45,20 +58,21 @@ class _Encoded:
         self.values = dataset.reader(encoder.inputs)(rows)
         encoder.encode(self.values, self.x, device)
 
-    def logits(self, column: int | None, donors: np.ndarray | None, count: int) -> Sequence[np.ndarray]:
-        """Each member's, for its own rows among the first `count`."""
-        networks, own = self.networks, self.own[self.own < count]
+    def logits(self, column: int, donors: np.ndarray) -> np.ndarray:
+        """(members, arrays of donors, its own rows among those that have donors, outputs)."""
+        networks, own = self.networks, self.own[self.own < donors.shape[1]]
+        takers, givers = np.tile(own, len(donors)), donors[:, own].ravel()
         inputs = np.flatnonzero(networks.encoder.sources == column)
-        mixing = [(each, span) for each, span in networks.encoder.spans if column is not None and each.mixes(column)]
+        mixing = [(each, span) for each, span in networks.encoder.spans if each.mixes(column)]
 
         def fill(places: np.ndarray, out: np.ndarray) -> None:
-            self.x.take(places, axis=0, out=out, mode="clip")
-            if donors is not None:
-                out[:, inputs] = self.x[donors[places, None], inputs]
-                for transform, span in mixing:
-                    values = self.values[places]
-                    values[:, column] = self.values[donors[places], column]
-                    transform.apply(values, out[:, span], processor())
+            self.x.take(takers[places], axis=0, out=out, mode="clip")
+            out[:, inputs] = self.x[givers[places, None], inputs]
+            for transform, span in mixing:
+                values = self.values[takers[places]]
+                values[:, column] = self.values[givers[places], column]
+                transform.apply(values, out[:, span], processor())
 
-        predictor = Predictor(networks.layout, self.x.dtype, len(own), processor())
-        return list(predictor.logits(list(networks.thetas), own, fill))
+        predictor = Predictor(networks.layout, self.x.dtype, len(takers), processor())
+        logits = predictor.logits(list(networks.thetas), np.arange(len(takers)), fill)
+        return logits.reshape(len(logits), len(donors), len(own), networks.layout.outputs)

@@ -1,5 +1,7 @@
 """How the prediction moves with one column: its partial dependence (Friedman, 2001)."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from ..data.columns import Column
@@ -13,6 +15,7 @@ _QUANTILES = np.linspace(0.02, 0.98, 13)
 _LEVELS, _LEAST_ROWS_OF_A_LEVEL = 8, 3
 _AVERAGED_ROWS = 500
 _WOBBLE = 0.15  # of the whole swing: a smaller step back is no turn
+_MOST_TURNS = 2  # for a sentence to follow
 
 
 def effect_of(dev: DevModel, dataset: Dataset, index: int, positive: int | None) -> Effect | None:
@@ -22,7 +25,8 @@ def effect_of(dev: DevModel, dataset: Dataset, index: int, positive: int | None)
     if len(donors := _donors(column, cells)) < 2:
         return None
     count = min(len(dev.rows), _AVERAGED_ROWS)
-    means = np.array([head.beliefs(dev.logits(index, np.full(count, donor))).mean(axis=0) for donor in donors])
+    each = dev.logits_with(index, [np.full(count, donor) for donor in donors])
+    means = np.array([head.beliefs(logits).mean(axis=0) for logits in each])
     shown = int(np.ptp(means, axis=0).argmax()) if positive is None else positive  # the class that moves the most
     predictions, classes = means[:, shown], head.target.classes
     if column.kind == "category":
@@ -56,10 +60,26 @@ def _sentence(column: Column, of: str, labels: list[str], predictions: np.ndarra
     if column.kind == "category":
         highest, lowest = (f"{labels[end]} ({figures[end]})" for end in (0, -1))
         return f"The {of} is highest where {column.name} is {highest}, and lowest where it is {lowest}."
-    start, ends = f"As {column.name} goes from {labels[0]} to {labels[-1]}, the {of}", predictions[[0, -1]]
-    top, bottom = int(predictions.argmax()), int(predictions.argmin())
-    above, below = predictions[top] - ends.max(), ends.min() - predictions[bottom]
-    if max(above, below) <= _WOBBLE * np.ptp(predictions):
-        return f"{start} {'rises' if ends[1] > ends[0] else 'falls'} from {figures[0]} to {figures[-1]}."
-    turn, there, back = (top, "rises", "falls") if above > below else (bottom, "falls", "rises")
-    return f"{start} {there} from {figures[0]} to {figures[turn]} at {labels[turn]}, then {back} to {figures[-1]}."
+    start, stops = f"As {column.name} goes from {labels[0]} to {labels[-1]}, the {of}", _stops(predictions)
+    if len(stops) > _MOST_TURNS + 2:
+        lowest, highest = figures[predictions.argmin()], figures[predictions.argmax()]
+        return f"{start} rises and falls several times, between {lowest} and {highest}."
+    legs = []
+    for before, after in pairwise(stops):
+        way = "rises" if predictions[after] > predictions[before] else "falls"
+        origin, place = f" from {figures[0]}" * (before == 0), f" at {labels[after]}" * (after < stops[-1])
+        legs.append(f"{way}{origin} to {figures[after]}{place}")
+    return f"{start} {', then '.join(legs)}."
+
+
+def _stops(predictions: np.ndarray) -> list[int]:
+    """The places of the two ends, and of each real turn between them."""
+    least, stops, furthest = _WOBBLE * np.ptp(predictions), [0], 0
+    for place, value in enumerate(predictions):
+        travelled, step = predictions[furthest] - predictions[stops[-1]], value - predictions[furthest]
+        if travelled * step > 0 or (not travelled and abs(step) > least):
+            furthest = place
+        elif abs(step) > least:
+            stops.append(furthest)
+            furthest = place
+    return [*stops, len(predictions) - 1]

@@ -23,13 +23,13 @@ def importances(
     head, columns = dev.model.head, dev.model.inputs.columns
     shuffles = [np.random.default_rng(seed).permutation(len(dev.rows)) for seed in range(repeats)]
 
-    def estimate(column: int | None, donors: np.ndarray | None) -> Estimate:
-        return metric.estimate(truth.y, metric.decide(head, dev.logits(column, donors)), truth.weights)
+    def estimate(logits: np.ndarray) -> Estimate:
+        return metric.estimate(truth.y, metric.decide(head, logits), truth.weights)
 
-    intact = estimate(None, None)
+    intact = estimate(dev.logits())
 
     def importance(column: int) -> Importance:
-        shuffled = [estimate(column, donors) for donors in shuffles]
+        shuffled = list(map(estimate, dev.logits_with(column, shuffles)))
         lost = float(np.mean([metric.gain(own.score, intact.score) for own in shuffled]))
         # Each row's influence holds the luck of its shuffles as well as that of the row.
         influence = np.mean([own.influence for own in shuffled], axis=0) - intact.influence

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import numpy as np
@@ -58,3 +59,13 @@ def test_a_partial_leak_is_named_in_the_terminal_and_the_report():
 def test_images_have_no_columns(no_plots):
     with pytest.raises(dlx.InputError, match="reads images"):
         dlx.explain(dlx.train({"data": {"path": image_folder("pictures")}}, ["training.epochs=1"]))
+
+
+@pytest.mark.parametrize(
+    ("curve", "ways"),
+    [(np.abs, ["falls", "rises"]), (lambda x: np.sin(1.5 * np.pi * x), ["falls", "rises", "falls"])],
+)
+def test_a_sentence_follows_each_turn_of_an_effect(curve, ways, no_plots):
+    x = np.random.default_rng(0).uniform(-1, 1, 1500)
+    run = dlx.train({"data": {"path": {"x": x, "y": curve(x)}, "target": "y", "bins": 16}})
+    assert re.findall("rises|falls", dlx.explain(run).effects[0].sentence) == ways
