@@ -21,6 +21,10 @@ class InputError(DlxError, ValueError):
     exit_status = 2
 
 
+class TooLargeError(InputError):
+    """For the memory that is free."""
+
+
 class DataChangedError(InputError):
     kind = "data_changed"
 

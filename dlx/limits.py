@@ -5,7 +5,7 @@ import sys
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from .errors import InputError
+from .errors import InputError, TooLargeError
 
 CONFIG_BYTES = 1_000_000
 CONFIG_VALUES = 100_000  # counted after aliases are expanded
@@ -40,7 +40,7 @@ def require_at_most(count: int, limit: int, what: str, fix: str) -> None:
 def require_memory(size: float, what: str, fix: str) -> None:
     free = free_memory()
     if size > free:
-        raise InputError(
+        raise TooLargeError(
             f"{what} would need {size / 2**30:,.1f} GiB, past the limit of free memory ({free / 2**30:,.1f} GiB). {fix}"
         )
 

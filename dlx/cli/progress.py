@@ -7,11 +7,12 @@ from ..errors import printable
 from ..progress import Progress
 from .messages import tell
 
-_QUIET_SECONDS = 3  # between the lines of a stage whose total is unknown
+_LEAST_PAUSE, _MOST_PAUSE = 1, 30  # seconds between the lines of a stage
+_QUIET_SECONDS = 3  # the same, where its total is unknown
 
 
 class Lines(Progress):
-    """A line at each fifth of a stage, or at the first news after half a minute. A total of 0 is unknown."""
+    """A line at each fifth of a stage, but only the last if it is quick. A total of 0 is unknown."""
 
     def start(self, label: str, total: float) -> None:
         self.label, self.total, self.fifths = label, total, 0
@@ -24,8 +25,9 @@ class Lines(Progress):
                 tell(f"{self.label}: {note}" if note else self.label)
                 self.last = now
             return
-        fifths = int(5 * done / self.total + 1e-9)
-        if done and (fifths > self.fifths or now - self.last > 30):
+        fifths, pause = int(5 * done / self.total + 1e-9), now - self.last
+        due = fifths > self.fifths and (fifths == 5 or pause >= _LEAST_PAUSE)
+        if done and (due or pause > _MOST_PAUSE):
             left = (now - self.started) * (self.total - done) / done
             tell(f"{self.label}: {note}" + (f", about {left:.0f} s left" if left >= 1 else ""))
             self.fifths, self.last = fifths, now

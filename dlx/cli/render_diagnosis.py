@@ -29,7 +29,7 @@ def show_diagnosed(result: Diagnosed, everything: bool = False) -> None:
     if everything or not result.tested:
         line()
         _ladder(result)
-    if result.remedies:
+    if result.remedies and (everything or result.verdict != "good_fit"):
         line()
         _remedies(result, everything)
     for sentence in result.untried_sentences if everything or len(result.untried) <= _FEW_REMEDIES else ():

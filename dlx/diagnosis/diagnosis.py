@@ -95,9 +95,9 @@ class Diagnosis(Judged):
         metric, loss = self.judged_by, self.half_data_loss
         if loss is None:
             return ""
-        size = metric.show_gain(abs(loss))
-        change = "the same" if size == metric.show_gain(0.0) else f"{'worse' if loss > 0 else 'better'} by {size}"
-        return f"With half the training rows, dev {metric.label} was {change}."
+        if loss < self.worthwhile:
+            return "Half the training rows did about as well, so more rows like these are unlikely to help much."
+        return f"With half the training rows, dev {metric.label} was worse by {metric.show_gain(loss)}: more may help."
 
     @property
     def untried_sentences(self) -> list[str]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from ..errors import InputError
+from ..errors import InputError, TooLargeError
 from ..search.judge import Judge
 from ..search.sketch import Sketch
 from .contest import Clock, Contest
@@ -76,8 +76,10 @@ class Probing:
                 continue
             try:
                 experiment.dataset_for(self.config.changed(probe.change), self.real.judge.trials.progress)
+            except TooLargeError:
+                self.unread[probe.name] = NO_MEMORY
             except InputError as error:
-                self.unread[probe.name] = NO_MEMORY if "free memory" in str(error) else str(error).rstrip(".")
+                self.unread[probe.name] = str(error).rstrip(".")
         return [probe for probe in found if probe.name not in self.unread]
 
     def _screen(self, found: list[Probe]) -> None:

@@ -22,6 +22,7 @@ _PREDICTED_VALUES = 2**21
 _EFFORT = 0.2  # as a share of what the remedies were given
 _UNTIL = 0.95  # of the budget, since the report is still to be drawn
 _MOST_DEV = 20_000
+_NOT_DECOMPOSED = "There was no time to split the error into bias and variance. The verdict does not rest on that."
 
 
 def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, clock: Clock, effort: float, epochs: int) -> Diagnosis:
@@ -63,6 +64,8 @@ def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, clock: Clock, e
         unseen = np.array([~np.isin(doubted, part.train) for part in quarters])[..., None]
         beliefs = np.concatenate([beliefs, (on_train * unseen).sum(axis=0) / unseen.sum(axis=0)])
         rows = np.concatenate([rows, doubted])
+    elif None in networks:
+        diagnosis = replace(diagnosis, findings=[*diagnosis.findings, _NOT_DECOMPOSED])
     write_suspects(run, experiment, rows, beliefs)
     return diagnosis
 

@@ -25,6 +25,10 @@ def tested_verdict(reading: Diagnosis, scores: Scores, found: Findings, rows: in
     reason = ""
     if shifted and shifted[0] > max((own.gain for own in found.remedies if own.helps), default=0):
         verdict, sentence = "data_mismatch", shifted[1]
+    elif best and reading.verdict == "not_learning" and _only_stops_guessing(best, scores, reading.worthwhile):
+        verdict, constant = "not_learning", metric.show(scores.baselines.constant.score)
+        sentence = f"The network is not learning: check that the labels belong to their rows. With {best.name}, "
+        sentence += f"{describe_gain(best, metric)}, but a constant already scores {constant}."
     elif best:
         verdict, doubt = best.family, " That is unconfirmed: there was time only to screen it." * (not best.confirmed)
         sentence, reason = (
@@ -60,6 +64,14 @@ def describe_change(metric: Metric, before: float, after: float, interval: Inter
     low, high = map(metric.show_size, interval if gain >= 0 else (-interval[1], -interval[0]))
     size = f"{'better' if gain >= 0 else 'worse'} by {metric.show_gain(abs(gain))} (90%: {low} to {high})"
     return f"{metric.label} went from {metric.show(before)} to {metric.show(after)}, {size}"
+
+
+def _only_stops_guessing(best: Remedy, scores: Scores, least: float) -> bool:
+    """With nothing to learn, a regulariser still gains: it brings the network back to a constant."""
+    assert best.after is not None
+    constant, metric = scores.baselines.constant.honest, scores.judged_by
+    luck = metric.gain(constant.score, (max if metric.higher_is_better else min)(constant.interval))
+    return best.family == "high_variance" and metric.gain(constant.score, best.after) < max(least, luck)
 
 
 def _reason(best: Remedy, metric: Metric) -> str:

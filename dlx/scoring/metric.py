@@ -120,7 +120,7 @@ class Metric(ABC):
             return f"{score:.2%}" if 0 < score < 0.01 else f"{score:.1%}"
         if self.higher_is_better:
             return f"{score:.4f}" if 0.999 < score < 1 else f"{score:.3f}"
-        return f"{score:,.0f}" if 1000 <= abs(score) < 1e9 else f"{score:.4g}"
+        return f"{score:,.0f}" if 1000 <= abs(score) < 1e9 else f"{score:#.4g}".removesuffix(".")
 
     def show_gain(self, gain: float) -> str:
         return self.show_size(gain) + " points" * self.is_rate

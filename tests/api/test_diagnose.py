@@ -60,6 +60,16 @@ def test_random_labels_are_not_learnt():
     assert diagnosed("moons?rows=1700&noise=0.5")[1].verdict == "not_learning"
 
 
+def test_memorising_random_labels_is_not_called_variance():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.standard_normal((1700, 20))).add_prefix("x").assign(y=rng.random(1700) < 0.25)
+    run = dlx.train(
+        {"data": {"path": frame, "target": "y"}}, [*SMALL, "early_stopping={patience: null, restore_best: false}"]
+    )
+    result = dlx.diagnose(run, jobs=1)
+    assert result.next.helps and result.verdict == "not_learning" and "a constant already" in result.sentence
+
+
 def test_a_shifted_dev_set_is_mismatch_and_the_column_is_named():
     dev = generated("moons?rows=600&seed=1").assign(x1=lambda frame: frame.x1 + 0.8)
     run = dlx.train({"data": {"path": generated("moons?rows=900"), "dev_path": dev, "target": "y"}}, SMALL[1:])
