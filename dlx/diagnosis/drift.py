@@ -21,6 +21,8 @@ _ROWS, _MOST_INPUTS, _MOST_SERIES_COLUMNS = 10_000, 300, 8
 _TREND_DEGREE = 3
 _NEGLIGIBLE = 0.01  # of the target's spread
 _LEAST_CORRELATION, _LEAST_Z = 0.4, 4
+_EVEN_STEPS = 0.75  # as a share, which allows for weekends
+_CYCLES = (1, 7, 24)  # rows: one alone, the days of a week and the hours of a day
 
 
 def drifting_time(experiment: Experiment) -> str | None:
@@ -32,9 +34,12 @@ def drifting_time(experiment: Experiment) -> str | None:
         if column.kind == "date" or (column.kind == "number" and _TIME_NAME.search(column.name)):
             times = dataset.read(rows, np.array([index]))[:, 0]
             if not np.isnan(times).any() and len(np.unique(times)) >= _LEAST_MOMENTS:
-                found[column.name] = _persistence(experiment, rows, times, _unexplained(experiment, rows, index, times))
-    best = max(found, key=found.__getitem__, default=None)
-    return best if best and found[best] > _LEAST_CORRELATION else None
+                residuals = _unexplained(experiment, rows, index, times)
+                if _ticks_evenly(dataset.read(np.arange(dataset.own_rows), np.array([index]))[:, 0]):
+                    found[column.name] = _persistence_of_a_log(residuals[np.argsort(times)])
+                elif (persistence := _persistence(experiment, rows, times, residuals)) > _LEAST_CORRELATION:
+                    found[column.name] = persistence
+    return max(filter(found.__getitem__, found), key=found.__getitem__, default=None)
 
 
 def _unexplained(experiment: Experiment, rows: np.ndarray, index: int, times: np.ndarray) -> np.ndarray:
@@ -69,11 +74,25 @@ def _persistence(experiment: Experiment, rows: np.ndarray, times: np.ndarray, re
         members = np.unique(series, return_inverse=True)[1]
         own = (residuals - (np.bincount(members, residuals) / np.bincount(members))[members])[order]
         follows = np.flatnonzero((np.diff(series[order]) == 0) & (np.diff(times[order]) > 0))
-        if (
-            len(follows) >= _LEAST_MOMENTS - 1
-            and own[follows].std() > 1e-3 * residuals.std()
-            and own[follows + 1].any()
-        ):
-            correlation = float(np.corrcoef(own[follows], own[follows + 1])[0, 1])
-            strongest = max(strongest, correlation * (correlation * len(follows) ** 0.5 > _LEAST_Z))
+        if len(follows) >= _LEAST_MOMENTS - 1 and own[follows].std() > 1e-3 * residuals.std():
+            strongest = max(strongest, _clear_correlation(own[follows], own[follows + 1]))
     return strongest
+
+
+def _ticks_evenly(times: np.ndarray) -> bool:
+    """Whether there is one row a day, or a month or an hour. Dates of birth, however many, are never like that."""
+    steps = np.diff(np.sort(times))
+    return bool(np.mean(np.abs(steps - np.median(steps)) < 0.15 * np.median(steps)) > _EVEN_STEPS)
+
+
+def _persistence_of_a_log(residuals: np.ndarray) -> float:
+    """Such a table is surely a series, so any clear correlation counts. Weekends can hide it from single steps."""
+    cycles = (residuals[: len(residuals) // rows * rows].reshape(-1, rows) for rows in _CYCLES)
+    means = (own.mean(axis=1) for own in cycles if len(own) > _LEAST_Z**2)
+    return max((_clear_correlation(own[:-1], own[1:]) for own in means), default=0.0)
+
+
+def _clear_correlation(before: np.ndarray, after: np.ndarray) -> float:
+    """0 if luck could give it."""
+    correlation = float(np.corrcoef(before, after)[0, 1]) if before.std() and after.std() else 0.0
+    return correlation * (correlation * len(before) ** 0.5 > _LEAST_Z)

@@ -50,8 +50,9 @@ def test_a_drifting_target_is_split_by_time_and_a_trend_or_a_season_is_not():
     frame = pd.DataFrame({"when": np.datetime64("2021-01-01") + days, "x": rng.normal(size=900)})
     noise = rng.normal(size=900)
     shops = pd.concat([frame.assign(shop=name, y=rng.normal(size=900).cumsum()) for name in "abcdef"])
+    weekends = frame.assign(y=0.25 * noise.cumsum() + 8 * (days % 7 < 2) - 20 * (rng.random(900) < 0.03))
     tables = {
-        "when": [frame.assign(y=noise.cumsum()).sample(frac=1, random_state=0), shops],
+        "when": [frame.assign(y=noise.cumsum()).sample(frac=1, random_state=0), shops, weekends],
         None: [frame.assign(y=days / 50 + 3 * np.sin(days / 365.25 * 2 * np.pi) + frame.x**2 + noise)],
     }
     for column, own in tables.items():
