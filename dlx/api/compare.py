@@ -112,8 +112,11 @@ def _against(first: Run, run: Run, judge: Run) -> tuple[Compared, str]:
     metric = metric_of(judge if judge.model().target.classes == wanted.classes else first, wanted, base.y)
     weights = own.truth.at(theirs).weights if base.weights is None else base.weights[ours]
     bootstrap = Bootstrap(metric, base.y[ours], base.units[ours], weights)
+    # The saved models' figures are a little flattered, so they are only set beside each other.
+    held_out = all(_has_held_out(each, metric, wanted) for each in (first, run))
     before, after = (
-        bootstrap.tally([_predictions(each, metric, wanted)[at]]) for each, at in ((first, ours), (run, theirs))
+        bootstrap.tally([_predictions(each, metric, wanted, held_out)[at]])
+        for each, at in ((first, ours), (run, theirs))
     )
     if np.isnan(before.score):
         return row, f"The dev rows that {run.path} and {first.path} share cannot be scored by {metric.label}."
@@ -123,6 +126,7 @@ def _against(first: Run, run: Run, judge: Run) -> tuple[Compared, str]:
     rows = "the same dev rows" if row.same_dev_rows else f"the {len(ours):,} dev rows that they share"
     change = describe_change(metric, gain.before, gain.after, gain.interval)
     caveat = " Out-of-fold figures score single members, and so understate their ensemble." * unlike
+    caveat += " Those are the saved models' scores, since the runs have different metrics." * (not held_out)
     sentence = f"{run.path} {relation} {first.path} on {rows}: {change}.{caveat}"
     return replace(row, gain=gain.gain, interval=gain.interval, gain_metric=metric.name), sentence
 
@@ -136,14 +140,20 @@ def _paired_rows(first: Run, run: Run) -> tuple[np.ndarray, np.ndarray]:
     return ours[agree], theirs[agree]
 
 
-def _predictions(run: Run, metric: Metric, wanted: Target) -> np.ndarray:
+def _has_held_out(run: Run, metric: Metric, wanted: Target) -> bool:
+    """Whether the held-out predictions that it stored are of the kind that the metric scores."""
+    if metric.scores_decisions:
+        return run.read(Scores).judged_by.scores_decisions
+    return run.model().target.classes == wanted.classes and metric == metric_of(run, wanted, run.dev_predictions().y)
+
+
+def _predictions(run: Run, metric: Metric, wanted: Target, held_out: bool) -> np.ndarray:
     """The run's on dev, as the metric scores them, with the classes numbered as in `wanted`."""
     dev, head = run.dev_predictions(), run.model().head
     if metric.scores_decisions:
-        held_out = run.read(Scores).judged_by.scores_decisions
         decisions = dev.held_out_predictions if held_out else head.decisions(dev.logits)
         return _numbers(head.target, wanted)[decisions] if wanted.classes else decisions
-    if head.target.classes == wanted.classes and metric == metric_of(run, wanted, dev.y):
+    if held_out:
         return dev.held_out_predictions
     probabilities = np.pad(head.probabilities(dev.logits), ((0, 0), (0, 1)))
     return metric.of_probabilities(probabilities[:, _numbers(wanted, head.target)])
