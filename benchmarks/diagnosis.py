@@ -68,8 +68,9 @@ def wide_grid(config: Config, rows: int, images: bool) -> dict[str, list[dict]]:
     variance = [{"regularizer.l2": config.regularizer.l2 + rows * dose} for dose in (3e-4, 2e-3, 6e-3, 2e-2, 6e-2)]
     variance += [{"regularizer.l1": rows * dose} for dose in (1e-4, 5e-4, 1.5e-3, 4e-3, 1e-2)]
     variance += [{"regularizer.keep_prob": keep_prob} for keep_prob in (0.9, 0.7, 0.4)]
-    variance += [{"regularizer.weight_decay": 1.0}, {"model.ensemble": 5}, {"early_stopping.restore_best": True}]
-    variance += [{"training.averaging": 3}, {"model.input_scaling": 20}]
+    variance += [{"regularizer.weight_decay": 1.0}, {"early_stopping.restore_best": True}]
+    variance += [{"training.averaging": 3}, {"model.input_scaling": 20}, {"model.layers": []}]
+    variance += [] if config.model.variants else [{"model.ensemble": 5}]
     bias += [] if images else [{"model.embedding": "cosines"}, {"model.embedding": "bins", "data.bins": 24}]
     return {"undertrained": undertrained, "high_bias": bias, "high_variance": variance}
 
@@ -82,7 +83,8 @@ class Bench:
         self.folder.mkdir(parents=True, exist_ok=True)
         self.settings = case.config(self.folder)
         shifted = {"data.dev_path": str(self.folder / "shifted.parquet")} if case.fault == "shifted" else {}
-        self.experiment = prepare(load_config({}, self.settings | shifted))
+        # Under folds there would be no one split to train on. The team is scored as a whole, as it predicts.
+        self.experiment = prepare(load_config({}, self.settings | shifted | {"split.folds": 1}))
         self.split, self.config = self.experiment.split, self.experiment.config
         self.test = self.unshifted = self.split.test
         if shifted:

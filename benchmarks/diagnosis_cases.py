@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from dlx.data.readers.builtin import builtin_source
+from dlx.diagnosis.recipe import TableSize, settings_of, table_recipe
 
 from . import real_tables
 
 FIXING = ("moons", "spirals", "regression", "letter", "spambase", "checkers", "circles", "gaussians", "waves")
-REPORTING = ("stripes", "teacher", "california_housing")
+FIXING += ("stripes", "teacher", "california_housing")
+REPORTING = ("wedges", "friedman", "adult")
 GENERATED = {
     "moons": "builtin:moons?noise=0.08",
     "spirals": "builtin:spirals?noise=0.05",
@@ -44,11 +46,13 @@ NEARLY_RIGHT: dict[str, tuple[dict, int, int]] = {
     "a_little_short": (SOUND | {"training.epochs": 4}, TRAIN, 0),
     "a_little_noisy": (SOUND, TRAIN, 6),
 }
+# init's own team, of four on folds, with these changes.
+TEAMS = {"team": {}, "team_a_little_narrow": {"model.layers": [3]}, "team_a_little_short": {"training.epochs": 3}}
 # Families of other kinds of data, with the settings that they need.
-OTHER_KINDS = {"rare": {"metric.name": "average_precision"}, "topics": {"data.text": ["text"]}, "glyphs": {}}
+OTHER_KINDS = {"alarms": {"metric.name": "average_precision"}, "moods": {"data.text": ["text"]}, "bars": {}}
 OTHER_FAULTS = ("healthy", "narrow", "over_regularised", "few_epochs", "rate_too_low")
 # Problems that a sound network solves down to their noise, drawn anew for each case.
-EASY, EASY_DRAWS = ("halves", "ring", "sums"), 13
+EASY, EASY_DRAWS = ("slopes", "bowl", "corner"), 13
 
 
 @dataclass(frozen=True)
@@ -71,10 +75,12 @@ class Case:
         if self.fault == "random_labels":
             frame["target"] = rng.permutation(frame.target.to_numpy())
         dev = min(DEV, (len(frame) - train) // 2)
+        if self.fault in TEAMS:
+            settings = _team(frame) | TEAMS[self.fault]
         config = HEALTHY | settings | {"data.path": str(folder / "data.parquet"), "data.target": "target"}
         config["split.ratios"] = f"{train}:{dev}:{len(frame) - train - dev}"
         frame.to_parquet(folder / "data.parquet")
-        if self.family == "glyphs":
+        if self.family == "bars":
             np.savez(folder / "data.npz", X=frame.iloc[:, :-1].to_numpy(np.uint8).reshape(-1, 7, 7), y=frame.target)
             config |= {"data.path": str(folder / "data.npz"), "data.target": None}
         if self.fault == "shifted":
@@ -93,10 +99,17 @@ def cases(families: tuple[str, ...]) -> list[Case]:
         return planted
     return [
         *planted,
-        *(Case(family, fault) for family in families for fault in NEARLY_RIGHT),
+        *(Case(family, fault) for family in families for fault in (*NEARLY_RIGHT, *TEAMS)),
         *(Case(family, fault) for family in OTHER_KINDS for fault in OTHER_FAULTS),
         *(Case(family, f"sound_{draw}") for family in EASY for draw in range(EASY_DRAWS)),
     ]
+
+
+def _team(frame: pd.DataFrame) -> dict:
+    numbers = frame.drop(columns="target").select_dtypes("number").shape[1]
+    team = settings_of(table_recipe(TableSize(TRAIN + DEV, numbers, 0, classes=frame.target.nunique() < 20)))
+    unlike = [{key: value for key, value in own.items() if key != "training.epochs"} for own in team["model.variants"]]
+    return team | {"model.variants": unlike[:4], "split.folds": 4}
 
 
 def _frame(family: str, rng: np.random.Generator) -> pd.DataFrame:
@@ -116,25 +129,35 @@ def _frame(family: str, rng: np.random.Generator) -> pd.DataFrame:
         x, teacher = rng.standard_normal((rows, 4)), np.random.default_rng(1)
         scores = np.abs(x @ teacher.standard_normal((4, 5))) @ teacher.standard_normal((5, 3))
         y = ((scores - scores.mean(axis=0)).argmax(axis=1) + (rng.random(rows) < 0.1) * rng.integers(1, 3, rows)) % 3
-    elif family == "rare":  # 6% of the rows, which lie near two corners
-        x = rng.standard_normal((rows, 4))
-        y = rng.logistic(size=rows) < 3 * x[:, 0] * x[:, 1] + x[:, 2] - 6
-    elif family == "topics":  # four classes, each with its favourite words
-        y, words = rng.integers(4, size=rows), rng.integers(400, size=(rows, 12))
-        words = np.where(rng.random(words.shape) < 0.3, words // 4 * 4 + y[:, None], words)
-        return pd.DataFrame({"text": [" ".join(f"w{word}" for word in own) for own in words], "target": y})
-    elif family == "glyphs":  # noisy 7×7 images of five patterns, or of their negatives
-        y, patterns = rng.integers(5, size=rows), np.random.default_rng(1).choice([-20, 20], (5, 49))
-        x = (128 + patterns[y] * rng.choice([-1, 1], (rows, 1)) + rng.normal(0, 42, (rows, 49))).clip(0, 255)
-    elif family == "halves":
-        x = rng.standard_normal((rows, 3))
-        y = rng.logistic(size=rows) < x @ rng.normal(0, 1.5, 3)
-    elif family == "ring":
+    elif family == "wedges":  # four classes by the angle in a plane, among five columns; Bayes error 12%
+        x = rng.standard_normal((rows, 5))
+        angle = np.arctan2(x[:, 0] + 0.5 * x[:, 2], x[:, 1]) / (2 * np.pi)
+        y = (np.floor(8 * angle).astype(int) + (rng.random(rows) < 0.12) * rng.integers(1, 4, rows)) % 4
+    elif family == "friedman":  # the first regression of Friedman (1991)
+        x = rng.random((rows, 5))
+        y = 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2 + x[:, 3:] @ [10, 5]
+        y += rng.standard_normal(rows)
+    elif family == "alarms":  # a few rows in a hundred, which are far out in two of the columns
+        x = rng.standard_normal((rows, 5))
+        y = rng.logistic(size=rows) < 4 * np.hypot(x[:, 0], x[:, 1]) + x[:, 2] - 11
+    elif family == "moods":  # three classes by the sum of the words' moods, which a number shifts
+        words, x = rng.integers(300, size=(rows, 10)), rng.standard_normal(rows)
+        mood = np.random.default_rng(1).standard_normal(300)[words].sum(axis=1) + 2 * np.abs(x) - 1.6
+        texts = [" ".join(f"w{word}" for word in own) for own in words]
+        return pd.DataFrame({"text": texts, "x": x, "target": np.digitize(mood + rng.standard_normal(rows), [-2, 2])})
+    elif family == "bars":  # noisy 7×7 images of a line anywhere, across or down, and bright or dark
+        y, lines = rng.integers(4, size=rows), np.eye(7)[rng.integers(7, size=rows)]
+        images = np.where((y % 2)[:, None, None], lines[:, :, None], lines[:, None, :]).reshape(rows, 49)
+        x = (128 + np.where(y < 2, 45, -45)[:, None] * images + rng.normal(0, 30, (rows, 49))).clip(0, 255)
+    elif family == "slopes":
         x = rng.standard_normal((rows, 2))
-        y = rng.logistic(size=rows) < 3 * (np.hypot(*x.T) - rng.uniform(0.9, 1.5))
-    elif family == "sums":
+        y = (x @ rng.normal(0, 1.5, (2, 3)) + rng.gumbel(size=(rows, 3))).argmax(axis=1)
+    elif family == "bowl":
+        x = rng.uniform(-1.5, 1.5, (rows, 3))
+        y = x[:, 0] ** 2 + 0.5 * x[:, 1] + rng.normal(0, 1, rows)
+    elif family == "corner":
         x = rng.standard_normal((rows, 3))
-        y = x[:, 0] + np.sin(x[:, 1]) + rng.normal(0, 1, rows)
+        y = rng.logistic(size=rows) < 3 * (np.maximum(x[:, 0], x[:, 1]) - rng.uniform(0.2, 0.8))
     else:
         return real_tables.load(family)[0]
     return pd.DataFrame(x).add_prefix("x").assign(target=y)
