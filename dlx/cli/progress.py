@@ -29,7 +29,8 @@ class Lines(Progress):
         due = fifths > self.fifths and (fifths == 5 or pause >= _LEAST_PAUSE)
         if done and (due or pause > _MOST_PAUSE):
             left = (now - self.started) * (self.total - done) / done
-            tell(f"{self.label}: {note}" + (f", about {left:.0f} s left" if left >= 1 else ""))
+            news = note or f"{done / self.total:.0%}"
+            tell(f"{self.label}: {news}" + (f", about {left:.0f} s left" if left >= 1 else ""))
             self.fifths, self.last = fifths, now
 
     def say(self, line: str) -> None:

@@ -33,11 +33,7 @@ def render(result: Any, **options: Any) -> None:
 
 
 def _initialised(result: Initialised) -> None:
-    shape = (
-        f"images of {'×'.join(map(str, result.image))}"
-        if result.image
-        else f"rows, {len(result.columns)} other columns"
-    )
+    shape = "images" if result.image else f"rows, {len(result.columns)} other column{'s' * (len(result.columns) > 1)}"
     line(f"{result.rows:,} {shape}. The task is {result.task} of {result.target!r}.", "bold")
     if result.classes:
         line(

@@ -76,8 +76,8 @@ def show_explained(result: Explained) -> None:
     rows = [
         (
             own.name,
-            metric.show_size(own.importance),
-            " to ".join(map(metric.show_size, own.interval)),
+            metric.show_size(own.importance, result.score),
+            " to ".join(metric.show_size(end, result.score) for end in own.interval),
             "█" * max(1, round(_BAR * own.importance / longest)) if own.interval[0] > 0 else "no clear effect",
         )
         for own in shown

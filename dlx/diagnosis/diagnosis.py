@@ -62,7 +62,8 @@ class Remedy:
             if self.before is None or self.after is None
             else f"{metric.show(self.before)} → {metric.show(self.after)}"
         )
-        return both, metric.show_signed(self.gain), " to ".join(map(metric.show_signed, self.interval))
+        gain, low, high = (metric.show_signed(own, self.before) for own in (self.gain, *self.interval))
+        return both, gain, f"{low} to {high}"
 
 
 @dataclass(frozen=True)
@@ -91,11 +92,15 @@ class Diagnosis(Judged):
     decomposition: Decomposition | None = None
 
     @property
+    def has_enough_rows(self) -> bool:
+        return self.half_data_loss is not None and self.half_data_loss < self.worthwhile
+
+    @property
     def half_data_sentence(self) -> str:
         metric, loss = self.judged_by, self.half_data_loss
         if loss is None:
             return ""
-        if loss < self.worthwhile:
+        if self.has_enough_rows:
             return "Half the training rows did about as well, so more rows like these are unlikely to help much."
         return f"With half the training rows, dev {metric.label} was worse by {metric.show_gain(loss)}: more may help."
 

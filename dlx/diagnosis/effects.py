@@ -59,7 +59,8 @@ def _donors(column: Column, cells: np.ndarray) -> np.ndarray:
 def _sentence(column: Column, of: str, labels: list[str], predictions: np.ndarray, figures: list[str]) -> str:
     if column.kind == "category":
         highest, lowest = (f"{labels[end]} ({figures[end]})" for end in (0, -1))
-        return f"The {of} is highest where {column.name} is {highest}, and lowest where it is {lowest}."
+        among = f"Among the {len(labels)} commonest levels, the" if len(column.levels) > len(labels) else "The"
+        return f"{among} {of} is highest where {column.name} is {highest}, and lowest where it is {lowest}."
     start, stops = f"As {column.name} goes from {labels[0]} to {labels[-1]}, the {of}", _stops(predictions)
     if len(stops) > _MOST_TURNS + 2:
         lowest, highest = figures[predictions.argmin()], figures[predictions.argmax()]

@@ -49,7 +49,7 @@ def dominance_note(columns: list[Importance]) -> str | None:
     if share < _MOST or first.importance < _LEAD * max(clear[1:], default=0):
         return None
     return (
-        f"One column carries nearly everything: {first.name!r} has {share:.0%} of the importance. If it is known only "
+        f"One column carries most of the model: {first.name!r} has {share:.0%} of the importance. If it is known only "
         "after the outcome, it is a leak, and new rows will score far worse: add it to data.drop."
     )
 

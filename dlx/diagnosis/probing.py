@@ -114,14 +114,15 @@ class Probing:
         leaders = {remedy.family: probe for probe, remedy in reversed(hopeful) if probe in singles}.values()
         ranked = [probe for probe, _ in hopeful]
         # The best single change tells the fault, and the best of all goes into next.yaml.
-        first = [*[probe for probe in ranked if probe in singles][:1], *ranked[:1]]
+        foreseen = [probe for probe in singles if probe.foreseen]
+        first = [*[probe for probe in ranked if probe in singles][:1], *ranked[:1], *foreseen]
         order = {own.key: own for own in (*first, *(probe for probe in ranked if probe in leaders), *ranked)}
         if not order:
             return
         # A winner that is plain already takes little to confirm.
-        plain = hopeful[0][1].simultaneous_interval[0] > self.screen.least
+        plain = bool(hopeful) and hopeful[0][1].simultaneous_interval[0] > self.screen.least
         most = _MOST_FINALISTS // 2 if plain else _MOST_FINALISTS
-        finalists = self._within(list(order.values())[:most], self.real, _CONFIRMING / 2, least=2)
+        finalists = self._within(list(order.values())[:most], self.real, _CONFIRMING / 2, least=2 + len(foreseen))
         affordable = int(self._rounds(_CONFIRMING, finalists))
         # Members and folds each have a seed of their own, so they need fewer repeats.
         lone = self.config.members == len(self.real.judge.splits) == 1

@@ -32,7 +32,11 @@ def retrained(run: Run, trials: Trials, reading: Diagnosis, clock: Clock) -> Dia
 
     judge = Judge(trials, automatic_folds(experiment))
     epochs = config.training.epochs if diverged else max(1, scores.epochs)
-    probing = Probing(judge, Situation(experiment, config, epochs, scores.stopped_early and not diverged), clock)
+    behind = experiment.metric.gain(scores.dev.honest.score, scores.baselines.linear.honest.score)
+    beaten = behind > reading.worthwhile and reading.verdict == "high_variance"
+    probing = Probing(
+        judge, Situation(experiment, config, epochs, scores.stopped_early and not diverged, beaten), clock
+    )
     diagnosis = tested_verdict(reading, scores, probing.run(reading.verdict), len(judge.rows))
     # The first reading's other signs were guesses, which the remedies have now answered.
     memorising = curve_findings(scores, history) if diagnosis.verdict == "high_variance" else []

@@ -73,4 +73,4 @@ def _conditions(column: Column, cells: np.ndarray) -> Iterator[tuple[str, np.nda
     ranges = (np.cumsum(counts) - counts / 2) * _RANGES // counts.sum()
     for index in np.unique(ranges):
         low, high = distinct[ranges == index][[0, -1]]
-        yield f"from {show_value(column, low)} to {show_value(column, high)}", (cells >= low) & (cells <= high)
+        yield f"is from {show_value(column, low)} to {show_value(column, high)}", (cells >= low) & (cells <= high)

@@ -137,18 +137,21 @@ def table_size(experiment: Experiment, profiles: list[ColumnProfile] | None = No
 
 
 def image_notes(experiment: Experiment, chosen: Config) -> list[str]:
-    """What a pretrained model would give, where the recipe does without."""
-    image = experiment.dataset.inputs.image
-    if not image or chosen.data.pretrained or not (_suits_pretraining(experiment) or image[2] == 3):
+    """How the images will be seen, and what a pretrained model would give where the recipe does without."""
+    if not (image := experiment.dataset.inputs.image):
         return []
+    if chosen.data.pretrained:
+        return [f"A small network will learn from what the pretrained {chosen.data.pretrained} sees in each image."]
+    notes = [f"The network will learn from the pixels, at {image[0]}×{image[1]}."]
+    if not (_suits_pretraining(experiment) or image[2] == 3):
+        return notes
     how = (
         f"set data.pretrained={PRETRAINED} when you run dlx init"
         if weights.is_installed()
         else "install dlx's pretrained extra, and run dlx init again"
     )
-    return [
-        f"On photographs a pretrained model usually makes a fraction of this network's mistakes. To use one, {how}."
-    ]
+    better = "On photographs a pretrained model usually makes a fraction of this network's mistakes."
+    return [*notes, f"{better} To use one, {how}."]
 
 
 def _suits_pretraining(experiment: Experiment) -> bool:

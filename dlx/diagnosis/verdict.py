@@ -14,6 +14,7 @@ _MEANINGS = {
     "high_bias": "High bias: the model is too simple or too constrained.",
     "high_variance": "High variance: the model fits noise in its training rows.",
 }
+_OF_SINGLE_MEMBERS = " That is the gain of single networks. Their average has less variance, and so will gain less."
 
 
 def tested_verdict(reading: Diagnosis, scores: Scores, found: Findings, rows: int) -> Diagnosis:
@@ -33,7 +34,7 @@ def tested_verdict(reading: Diagnosis, scores: Scores, found: Findings, rows: in
         verdict, doubt = best.family, " That is unconfirmed: there was time only to screen it." * (not best.confirmed)
         sentence, reason = (
             f"{_MEANINGS[verdict]} With {best.name}, {describe_gain(best, metric)}.{doubt}",
-            _reason(best, metric),
+            _reason(best, metric) + _OF_SINGLE_MEMBERS * (scores.folds > 1 and verdict == "high_variance"),
         )
     else:
         verdict, sentence = _without_a_remedy(reading, scores, found, rows)
@@ -61,8 +62,8 @@ def describe_gain(remedy: Remedy, metric: Metric) -> str:
 def describe_change(metric: Metric, before: float, after: float, interval: Interval) -> str:
     """`interval` is that of the gain. It is turned round for a loss, which is then told without a minus sign."""
     gain = metric.gain(before, after)
-    low, high = map(metric.show_size, interval if gain >= 0 else (-interval[1], -interval[0]))
-    size = f"{'better' if gain >= 0 else 'worse'} by {metric.show_gain(abs(gain))} (90%: {low} to {high})"
+    low, high = (metric.show_size(end, before) for end in (interval if gain >= 0 else (-interval[1], -interval[0])))
+    size = f"{'better' if gain >= 0 else 'worse'} by {metric.show_gain(abs(gain), before)} (90%: {low} to {high})"
     return f"{metric.label} went from {metric.show(before)} to {metric.show(after)}, {size}"
 
 
@@ -109,7 +110,7 @@ def _without_a_remedy(reading: Diagnosis, scores: Scores, found: Findings, rows:
         return "plateau", (
             f"A plateau: none of {len(found.remedies)} remedies made dev {metric.label} clearly better by "
             f"{metric.show_gain(reading.worthwhile)} or more.{screened} "
-            "More data or better inputs are what is left to try."
+            "What is left to improve is the data."
         )
     lead = max(doubtful, key=lambda remedy: remedy.gain)
     needed = rows * max(2, ((lead.gain - lead.simultaneous_interval[0]) * 1.3 / lead.gain) ** 2)

@@ -16,7 +16,7 @@ class Step(NamedTuple):
 def next_step(run: Path, diagnosis: Diagnosis) -> Step:
     if diagnosis.next:
         return Step(command("train", run / NEXT), f"applies {diagnosis.next.name}")
-    if diagnosis.verdict == "good_fit":
+    if diagnosis.verdict == "good_fit" or (diagnosis.verdict == "plateau" and diagnosis.has_enough_rows):
         return Step(command("evaluate", run), "scores the test set, once you are done choosing")
     if not diagnosis.tested:
         return Step(command("diagnose", run), "retrains with each remedy, and reports what it gains")

@@ -7,6 +7,7 @@ import numpy as np
 
 Z90 = 1.6449
 Interval = tuple[float, float]
+_NO_ROWS = 1e-6  # with which a rate's interval runs from 0 to 1
 
 
 def variance_of(influence: np.ndarray, units: np.ndarray | None) -> float:
@@ -21,7 +22,7 @@ def variance_of(influence: np.ndarray, units: np.ndarray | None) -> float:
 def effective_rows(truth: np.ndarray, weights: np.ndarray | None, counted: Any = ...) -> float:
     """How many rows of equal weight would say as much as the `counted` ones (Kish, 1965)."""
     own = (np.ones(len(truth)) if weights is None else weights)[counted]
-    return float(own.sum() ** 2 / (own @ own)) if own.any() else 1.0
+    return float(own.sum() ** 2 / (own @ own)) if own.any() else _NO_ROWS
 
 
 def wilson_interval(rate: float, variance: float, rows: float) -> Interval:

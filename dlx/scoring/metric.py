@@ -1,5 +1,6 @@
 """What every metric offers. The metrics themselves are in `metrics`."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple
@@ -48,9 +49,13 @@ class Metric(ABC):
         """90%. Rows that share a unit count as fewer than their number."""
         score, influence = self.estimate(truth, predictions, weights)
         if self.is_rate or self.higher_is_better:
-            counted = truth == self.positive if self.watches_one_class and self.positive is not None else ...
-            return wilson_interval(score, variance_of(influence, units), effective_rows(truth, weights, counted))
+            rows = effective_rows(truth, weights, self.counted(truth, predictions))
+            return wilson_interval(score, variance_of(influence, units), rows)
         return skewed_interval(score, variance_of(influence, units))
+
+    def counted(self, truth: np.ndarray, predictions: np.ndarray) -> Any:
+        """An index of the rows that the score is a share of."""
+        return truth == self.positive if self.watches_one_class and self.positive is not None else ...
 
     # Deciding
 
@@ -100,7 +105,8 @@ class Metric(ABC):
         room = self.shortfall(score)
         if self.is_rate:
             return max(0.005, 0.05 * room)
-        return max(0.002, 0.03 * room) if self.higher_is_better else 0.025 * room
+        # With a rare class a score may be near 0, and a share of what it lacks would then be most of it.
+        return max(0.002, min(0.03 * room, 0.05 * score)) if self.higher_is_better else 0.025 * room
 
     def clipped(self, low: float, high: float) -> Interval:
         return max(self.lowest, low), min(1.0, high) if self.is_rate or self.higher_is_better else high
@@ -122,21 +128,23 @@ class Metric(ABC):
             return f"{score:.4f}" if 0.999 < score < 1 else f"{score:.3f}"
         return f"{score:,.0f}" if 1000 <= abs(score) < 1e9 else f"{score:#.4g}".removesuffix(".")
 
-    def show_gain(self, gain: float) -> str:
-        return self.show_size(gain) + " points" * self.is_rate
+    def show_gain(self, gain: float, beside: float | None = None) -> str:
+        return self.show_size(gain, beside) + " points" * self.is_rate
 
-    def show_size(self, gain: float) -> str:
-        return self.show_signed(gain).removeprefix("+")
+    def show_size(self, gain: float, beside: float | None = None) -> str:
+        return self.show_signed(gain, beside).removeprefix("+")
 
     def show_interval(self, interval: Interval) -> str:
         return f"{self.show(interval[0])} to {self.show(interval[1])}"
 
-    def show_signed(self, gain: float) -> str:
-        """For tables, whose heading gives the unit."""
+    def show_signed(self, gain: float, beside: float | None = None) -> str:
+        """For tables, whose heading gives the unit. It has as many decimals as the score that it stands `beside`."""
         if self.is_rate:
             return f"{100 * gain:+z.1f}"
         if self.higher_is_better:
             return f"{gain:+z.3f}"
+        if beside and 1e-4 <= beside < 1e9 and abs(gain) < 1e9:
+            return f"{gain:+z,.{max(0, 3 - math.floor(math.log10(beside)))}f}"
         return f"{gain:+,.0f}" if 100 <= abs(gain) < 1e9 else f"{gain:+.3g}"
 
 

@@ -8,6 +8,7 @@ import dlx
 from dlx.config.loading import load_config
 from dlx.data.readers.builtin import builtin_source
 from dlx.diagnosis.contest import Clock, fault_mended
+from dlx.diagnosis.probing import Probing
 from dlx.diagnosis.remedies.probe import Probe, effective
 from dlx.search import pools
 from dlx.search.runner import Trials
@@ -68,6 +69,13 @@ def test_memorising_random_labels_is_not_called_variance():
     )
     result = dlx.diagnose(run, jobs=1)
     assert result.next.helps and result.verdict == "not_learning" and "a constant already" in result.sentence
+
+
+def test_a_linear_model_that_beat_the_run_is_confirmed_whatever_the_screening_says(monkeypatch):
+    monkeypatch.setattr(Probing, "_hopeful", lambda self, found: [])
+    run, result = diagnosed("gaussians?rows=1400&extra=30", "split.ratios=1:5", "early_stopping.restore_best=false")
+    assert run.baselines.linear.error < run.dev.error - 0.02
+    assert next(own for own in result.remedies if own.name == "no hidden layer").confirmed
 
 
 def test_a_shifted_dev_set_is_mismatch_and_the_column_is_named():
@@ -183,6 +191,6 @@ def test_a_training_slower_than_the_budget_is_screened_and_its_gain_is_unconfirm
 
 
 def test_a_remedy_that_memory_forbids_says_so(monkeypatch):
-    monkeypatch.setattr(Trials, "fits", lambda self, trial: max(trial.config.model.layers) < 64)
+    monkeypatch.setattr(Trials, "fits", lambda self, trial: max(trial.config.model.layers, default=0) < 64)
     _, result = diagnosed("moons?rows=1700")
     assert result.why_untried["wider layers (64-64)"] == "it would not fit in memory"

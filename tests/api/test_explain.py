@@ -48,11 +48,11 @@ def test_it_agrees_with_scikit_learn(no_plots):
 def test_a_partial_leak_is_named_in_the_terminal_and_the_report():
     frame = screening(3000).rename(columns={"marker": "<b>[red]$x$"})
     dlx.train({"data": {"path": frame, "target": "result"}, "metric": {"name": "auc"}}, ["training.learning_rate=0.01"])
-    assert "nearly everything: '<b>[red]$x$'" in cli("explain").stdout
+    assert "most of the model: '<b>[red]$x$'" in cli("explain").stdout
     (run,) = Path("runs").iterdir()
     assert read_json(run / "explanation.json")["columns"][0]["name"] == "<b>[red]$x$"
     page = (run / "report.html").read_text()
-    assert "nearly everything" in page and "<b>[red]" not in page and (run / "plots/effect-1.png").exists()
+    assert "most of the model" in page and "<b>[red]" not in page and (run / "plots/effect-1.png").exists()
     assert not read_json(run / "run.json")["test_looks"]
 
 

@@ -24,6 +24,7 @@ class Probe:
     name: str = ""  # if empty, `effective` names it for what it changes
     reading_seconds: float = 0.0  # if the data must be read again for it
     lacking: str = ""  # why it cannot be tried on this machine
+    foreseen: bool = False  # the run itself gives a reason for it, so it is confirmed however it screens
 
     @property
     def key(self) -> str:
@@ -39,6 +40,7 @@ class Situation:
     config: Config
     epochs_run: int
     stopped_early: bool
+    beaten_by_linear: bool = False
 
     @cached_property
     def rows(self) -> int:

@@ -25,6 +25,9 @@ def probes(situation: Situation) -> Iterator[Probe]:
     for keep_prob in (0.8, 0.5) if kept == 1 else (0.6,):
         if isinstance(kept, float) and keep_prob < kept:
             yield _probe({"regularizer.keep_prob": keep_prob}, 2)
+    if config.model.layers and not (config.model.weights or config.model.conv):
+        # Where the signal is weak, little more than a linear model can be learnt.
+        yield _probe({"model.layers": []}, foreseen=situation.beaten_by_linear)
     if config.members == 1 and (config.model.layers or config.model.conv):
         yield _probe({"model.ensemble": 4}, 1.5)
     if not config.training.averaging and config.training.schedule == "constant":

@@ -99,6 +99,9 @@ class Precision(Metric):
         flagged = predictions == self.positive
         return ratio(flagged & (truth == self.positive), flagged, weights)
 
+    def counted(self, truth: np.ndarray, predictions: np.ndarray) -> np.ndarray:
+        return predictions == self.positive
+
 
 class Recall(Metric):
     name, label, task = "recall", "recall", "classification"
