@@ -1,0 +1,100 @@
+# Step 1: a fresh start with one network of init's recipe
+name: orders
+seed: 0
+data:
+  path: ../orders.csv
+  target: price
+  task: auto
+  dev_path: null
+  test_path: null
+  sheet: []
+  header: true
+  drop: [returned]
+  weight: null
+  categorical: []
+  text: [note]
+  text_encoder: words
+  encoding: utf-8
+  decimal: auto
+  date_order: auto
+  max_levels: 24             # was 5
+  target_statistics: true
+  image_size: null
+  image_fit: stretch
+  pretrained: null
+  pretrained_side: 224
+  color: auto
+  normalize: robust          # was standard
+  bins: 0
+  target_transform: log
+split:
+  ratios: [0.4, 0.4, 0.2]
+  seed: 0
+  group: null
+  time: null
+  folds: 1
+  like: null
+  train_dev: auto
+model:
+  layers: [128, 128]         # was [1]
+  conv: []
+  batch_norm: false
+  embedding: none
+  embedding_size: 4
+  embedding_frequency: 0.1
+  activation: silu           # was relu
+  initializer: auto
+  init_gain: 0.5             # was 1.0
+  zero_output: true          # was False
+  input_scaling: 30.0        # was 0.0
+  weights: null
+  loss: auto
+  variants: []
+  ensemble: 1
+  min_prediction: null
+regularizer:
+  l1: 0.0
+  l2: 0.0
+  keep_prob: 0.9             # was 1.0
+  weight_decay: 0.3          # was 0.0
+  label_smoothing: 0.0
+  augment:
+    flip: null
+    rotate: 0.0
+    shear: 0.0
+    shift: 0.0
+    crop: 0.0
+    zoom: 0.0
+    distort: 0.0
+    rgb_shift: 0.0
+    pca_color: 0.0
+    noise: 0.0
+training:
+  optimizer: adam
+  learning_rate: 0.01
+  betas: [0.9, 0.95]         # was [0.9, 0.999]
+  schedule: cosine           # was constant
+  step_every: 10
+  step_factor: 0.5
+  warmup: 0.05               # was 0.0
+  epochs: 300                # was 2
+  batch_size: 32
+  class_weight: null
+  averaging: 9.0             # was 0.0
+  clip_norm: null
+  eval_every: 6              # was 1
+  dtype: float32
+  device: cpu
+early_stopping:
+  patience: 10
+  min_delta: 0.0
+  monitor: auto
+  restore_best: true
+metric:
+  name: mae
+  positive: null
+  min_precision: null
+  costs: null
+  threshold: auto
+diagnosis:
+  bayes_error: null
