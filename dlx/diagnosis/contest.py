@@ -60,9 +60,9 @@ class Contest:
             return
         # If time is short, one seed of each is worth more than all the seeds of a few.
         short = seeds * sum(map(self.seconds, probes)) / self.judge.trials.pool.workers > self.clock.left(share)
-        wanted = [self.config, *(configs[probe.key] for probe in probes)]
+        wanted = [configs[probe.key] for probe in probes]
         for count in dict.fromkeys((1, seeds) if short else (seeds,)):
-            baseline, *results = self.judge.score(wanted, count, label, deadline=self.clock.deadline(share))
+            baseline, *results = self._with_baseline(wanted, count, label, share)
             if baseline and baseline.seeds > (self.baseline.seeds if self.baseline else 0):
                 self.baseline = baseline
             for probe, scored in zip(probes, results, strict=True):
@@ -72,7 +72,7 @@ class Contest:
 
     def reseed_baseline(self, seeds: int, share: float) -> None:
         """Its spread over seeds tells how far to trust the probes that have only one."""
-        (baseline,) = self.judge.score([self.config], seeds, "Repeating the run", deadline=self.clock.deadline(share))
+        (baseline,) = self._with_baseline([], seeds, "Repeating the run", share)
         if baseline and self.baseline and baseline.seeds > self.baseline.seeds:
             self.baseline = baseline
 
@@ -90,6 +90,16 @@ class Contest:
         assert self.baseline
         (gain,) = self.judge.bootstrap.gains(self.baseline.tally, [self.tried[probe.key].tally])
         return gain.seed_error > gain.gain / 4
+
+    def _with_baseline(self, configs: list[Config], seeds: int, label: str, share: float) -> list[Scored | None]:
+        """The unchanged config's scores, and then theirs."""
+        deadline = self.clock.deadline(share)
+        if seeds == 1 or not self.situation.learnt_nothing:
+            return self.judge.score([self.config, *configs], seeds, label, deadline=deadline)
+        # Other seeds may learn, and their spread would hide every gain. It is this failure that is to be mended.
+        (failure,) = self.judge.score([self.config], 1, label, deadline=deadline)
+        repeated = self.judge.scored(failure.outcomes * seeds) if failure else None
+        return [repeated, *self.judge.score(configs, seeds, label, deadline=deadline)]
 
     def _affordable(self, probe: Probe, config: Config, share: float) -> bool:
         trials = self.judge.trials_for(config, 1)

@@ -26,6 +26,7 @@ _FAITHFUL = 0.25  # of a member's training, for a screening to speak for the rea
 class Findings:
     remedies: list[Remedy] = field(default_factory=list)  # single changes: those that help, and then the best first
     best: Remedy | None = None  # a remedy, or several together. It is confirmed, unless there was no time for that
+    chief: Remedy | None = None  # if the best is many changes: a single one that does much of their work
     lead: Remedy | None = None  # one that screened clearly well, and that there was no time to confirm
     untried: dict[str, str] = field(default_factory=dict)  # with the reason, by name
     least: float | None = None  # δ
@@ -155,9 +156,10 @@ class Probing:
         best = best or (lead if sketch and sketch.share >= _FAITHFUL else None)
         if lead:
             untried = untried | {"the best of these on the whole config": NO_TIME}
-        return Findings(
-            remedies, _agreeing(best, remedies), lead, untried, judged.least, sketch.method if sketch else ""
-        )
+        recipes = [probe.change for probe in singles if probe.whole_recipe]
+        chief = best and _chief_part(best, [own for own in remedies if own.change not in recipes])
+        best = replace(best, family=chief.family) if best and chief else best
+        return Findings(remedies, best, chief, lead, untried, judged.least, sketch.method if sketch else "")
 
     def _screened_clearly(self, remedy: Remedy) -> bool:
         return remedy.gain > self.screen.least and remedy.simultaneous_interval[0] > 0 and not remedy.diverged
@@ -215,14 +217,13 @@ def choose_next(candidates: Sequence[Remedy], least: float) -> Remedy | None:
     return min(near, key=lambda remedy: (len(remedy.change), -remedy.gain), default=None)
 
 
-def _agreeing(best: Remedy | None, remedies: Sequence[Remedy]) -> Remedy | None:
-    """Many changes at once blur the evidence, so they take the family of a single one that does most of their work.
+def _chief_part(best: Remedy, singles: Sequence[Remedy]) -> Remedy | None:
+    """Many changes at once blur the evidence, so they take the family of a single one that does much of their work.
 
     That is unless their own figures contradict it: only what fits the training rows better mends bias.
     """
-    leaders = [own for own in remedies if best and own.gain > best.gain / 3 and own.confirmed and not own.diverged]
-    if not best or not leaders:
-        return best
-    single = leaders[0]
+    leaders = (own for own in singles if own.gain > best.gain / 3 and own.confirmed and not own.diverged)
+    if best in singles or not (single := next(leaders, None)):
+        return None
     contradicted = single.family != "high_variance" and (best.train_gain or 0) < best.gain / 10
-    return best if contradicted or best in remedies else replace(best, family=single.family)
+    return None if contradicted else single

@@ -32,11 +32,16 @@ def retrained(run: Run, trials: Trials, reading: Diagnosis, clock: Clock) -> Dia
 
     judge = Judge(trials, automatic_folds(experiment))
     epochs = config.training.epochs if diverged else max(1, scores.epochs)
-    behind = experiment.metric.gain(scores.dev.honest.score, scores.baselines.linear.honest.score)
-    beaten = behind > reading.worthwhile and reading.verdict == "high_variance"
-    probing = Probing(
-        judge, Situation(experiment, config, epochs, scores.stopped_early and not diverged, beaten), clock
+    behind_linear = experiment.metric.gain(scores.dev.honest.score, scores.baselines.linear.honest.score)
+    situation = Situation(
+        experiment,
+        config,
+        epochs,
+        stopped_early=scores.stopped_early and not diverged,
+        beaten_by_linear=behind_linear > reading.worthwhile and reading.verdict == "high_variance",
+        learnt_nothing=reading.verdict == "not_learning",
     )
+    probing = Probing(judge, situation, clock)
     diagnosis = tested_verdict(reading, scores, probing.run(reading.verdict), len(judge.rows))
     # The first reading's other signs were guesses, which the remedies have now answered.
     memorising = curve_findings(scores, history) if diagnosis.verdict == "high_variance" else []

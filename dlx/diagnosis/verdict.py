@@ -14,7 +14,7 @@ _MEANINGS = {
     "high_bias": "High bias: the model is too simple or too constrained.",
     "high_variance": "High variance: the model fits noise in its training rows.",
 }
-_OF_SINGLE_MEMBERS = " That is the gain of single networks. Their average has less variance, and so will gain less."
+_OF_SINGLE_MEMBERS = " These are single networks' figures: their average is better already, and usually gains less."
 
 
 def tested_verdict(reading: Diagnosis, scores: Scores, found: Findings, rows: int) -> Diagnosis:
@@ -26,16 +26,16 @@ def tested_verdict(reading: Diagnosis, scores: Scores, found: Findings, rows: in
     reason = ""
     if shifted and shifted[0] > max((own.gain for own in found.remedies if own.helps), default=0):
         verdict, sentence = "data_mismatch", shifted[1]
-    elif best and reading.verdict == "not_learning" and _only_stops_guessing(best, scores, reading.worthwhile):
+    elif best and reading.verdict == "not_learning" and _only_stops_guessing(best, scores):
         verdict, constant = "not_learning", metric.show(scores.baselines.constant.score)
         sentence = f"The network is not learning: check that the labels belong to their rows. With {best.name}, "
         sentence += f"{describe_gain(best, metric)}, but a constant already scores {constant}."
     elif best:
         verdict, doubt = best.family, " That is unconfirmed: there was time only to screen it." * (not best.confirmed)
-        sentence, reason = (
-            f"{_MEANINGS[verdict]} With {best.name}, {describe_gain(best, metric)}.{doubt}",
-            _reason(best, metric) + _OF_SINGLE_MEMBERS * (scores.folds > 1 and verdict == "high_variance"),
-        )
+        sentence = f"{_MEANINGS[verdict]} With {best.name}, {describe_gain(best, metric)}.{doubt}"
+        reason = _reason(best, metric) + _OF_SINGLE_MEMBERS * (scores.folds > 1)
+        if chief := found.chief:
+            reason += f" With {chief.name} alone, the gain is {metric.show_gain(chief.gain, chief.before)}."
     else:
         verdict, sentence = _without_a_remedy(reading, scores, found, rows)
     also = [other for other in dict.fromkeys(families + ["data_mismatch"] * bool(shifted)) if other != verdict]
@@ -67,12 +67,16 @@ def describe_change(metric: Metric, before: float, after: float, interval: Inter
     return f"{metric.label} went from {metric.show(before)} to {metric.show(after)}, {size}"
 
 
-def _only_stops_guessing(best: Remedy, scores: Scores, least: float) -> bool:
+def _only_stops_guessing(best: Remedy, scores: Scores) -> bool:
     """With nothing to learn, a regulariser still gains: it brings the network back to a constant."""
-    assert best.after is not None
+    return best.family == "high_variance" and not _beats_a_constant(best, scores)
+
+
+def _beats_a_constant(remedy: Remedy, scores: Scores) -> bool:
+    assert remedy.after is not None
     constant, metric = scores.baselines.constant.honest, scores.judged_by
-    luck = metric.gain(constant.score, (max if metric.higher_is_better else min)(constant.interval))
-    return best.family == "high_variance" and metric.gain(constant.score, best.after) < max(least, luck)
+    luck = 3 * constant.standard_error
+    return metric.gain(constant.score, remedy.after) > max(metric.worthwhile(constant.score), luck)
 
 
 def _reason(best: Remedy, metric: Metric) -> str:
@@ -98,6 +102,8 @@ def _without_a_remedy(reading: Diagnosis, scores: Scores, found: Findings, rows:
             f"{describe_gain(found.lead, metric)}."
         )
     if reading.verdict == "not_learning":
+        if any(_beats_a_constant(own, scores) for own in found.remedies):
+            return "not_learning", "This run learnt nothing, but some retrainings did. Train it with another seed."
         tried = "the budget ended" if hurried else "no remedy changed that: check that the labels belong to their rows"
         return "not_learning", f"The network is not learning: it is no better than a constant, and {tried}."
     if at_floor(scores, floor) or (floor is not None and scores.dev.honest.interval[0] <= floor):

@@ -1,3 +1,4 @@
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -76,6 +77,15 @@ def test_a_linear_model_that_beat_the_run_is_confirmed_whatever_the_screening_sa
     run, result = diagnosed("gaussians?rows=1400&extra=30", "split.ratios=1:5", "early_stopping.restore_best=false")
     assert run.baselines.linear.error < run.dev.error - 0.02
     assert next(own for own in result.remedies if own.name == "no hidden layer").confirmed
+
+
+def test_a_run_that_died_on_its_seed_is_mended_though_other_seeds_learn():
+    x = np.random.default_rng(0).uniform(1, 2, (2500, 2))
+    config = {"data": {"path": {"a": x[:, 0], "b": x[:, 1], "y": x.sum(axis=1) > 3}, "target": "y"}}
+    runs = [dlx.train(config, [*SMALL, "model.layers=[1]", "data.normalize=none", f"seed={seed}"]) for seed in range(8)]
+    dead = next(run for run, later in pairwise(runs) if run.verdict == "not_learning" != later.verdict)
+    result = dlx.diagnose(dead, jobs=1)
+    assert result.verdict in ("high_bias", "undertrained") and dlx.train(result.next_config).dev.error < 0.1
 
 
 def test_a_shifted_dev_set_is_mismatch_and_the_column_is_named():

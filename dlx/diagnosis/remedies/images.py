@@ -40,7 +40,9 @@ def probes(situation: Situation) -> Iterator[Probe]:
         yield _probe({"model.conv": [[2 * channels for channels in stage] for stage in config.model.conv]}, 2)
     elif min(image[:2]) >= 4:
         recipe = settings_of(convolution_recipe(situation.rows, image, situation.classes, natural=False))
-        yield _probe(plain | recipe | {"model.activation": "relu"}, 8, name="a convolutional network")
+        yield _probe(
+            plain | recipe | {"model.activation": "relu"}, 8, name="a convolutional network", whole_recipe=True
+        )
     if (
         dataset.files
         and max(image[:2]) <= _MOST_SIDE
@@ -54,9 +56,8 @@ def probes(situation: Situation) -> Iterator[Probe]:
         change: Change = plain | {"model.conv": [], "model.batch_norm": False}
         change |= settings_of(pretrained_recipe(situation.rows, situation.classes))
         seconds = _SECONDS_TO_DESCRIBE * math.pow(change["data.pretrained_side"] / 224, 2) * len(dataset.y)
-        yield _probe(
-            change, 8, (), "a pretrained model's features", seconds, weights.why_not_at_hand(PRETRAINED, "image")
-        )
+        lacking, name = weights.why_not_at_hand(PRETRAINED, "image"), "a pretrained model's features"
+        yield _probe(change, 8, name=name, reading_seconds=seconds, lacking=lacking, whole_recipe=True)
 
 
 def _augmentation(situation: Situation, colour: bool) -> Iterator[Probe]:

@@ -24,6 +24,7 @@ class Probe:
     name: str = ""  # if empty, `effective` names it for what it changes
     reading_seconds: float = 0.0  # if the data must be read again for it
     lacking: str = ""  # why it cannot be tried on this machine
+    whole_recipe: bool = False  # it brings its own way of training, so a gain does not show which fault it mended
     foreseen: bool = False  # the run itself gives a reason for it, so it is confirmed however it screens
 
     @property
@@ -41,6 +42,7 @@ class Situation:
     epochs_run: int
     stopped_early: bool
     beaten_by_linear: bool = False
+    learnt_nothing: bool = False
 
     @cached_property
     def rows(self) -> int:
