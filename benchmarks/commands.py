@@ -90,11 +90,11 @@ def million(folder: Path) -> None:
     _, start_up = run_with_peak(small, folder)
     initialising = run([*DLX, "init", data, "--target", "y", "-o", "million.yaml", "--force"], folder)
     training, peak = run_with_peak([*DLX, "train", "million.yaml", "--out", "million", "--force"], folder)
-    diagnosing = run([*DLX, "diagnose", "million"], folder)
-    verdict = json.loads((folder / "million/diagnosis.json").read_text())["sentence"]
     matrices = (peak - start_up) / (2e8 / 2**20)
     print(f"init {initialising:.0f} s; train {training:.0f} s, {matrices:.2f}× the float32 matrix above start-up")
-    print(f"diagnose {diagnosing:.0f} s: {verdict}")
+    diagnosing = run([*DLX, "diagnose", "million"], folder)
+    found = json.loads((folder / "million/diagnosis.json").read_text())
+    print(f"diagnose {diagnosing:.0f} s, {len(found['untried'])} remedies untried: {found['sentence']}")
 
 
 def predict(folder: Path) -> None:

@@ -6,6 +6,8 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
+import pandas as pd
+
 import dlx
 
 from .common import DLX, print_table, run, seconds
@@ -43,8 +45,17 @@ def timed(job: str, size: int) -> list[str]:
     return [job, f"{size if target else size // 10:,}", *(times.get(step, "") for step in STEPS), f"{epochs:.1f}"]
 
 
+def estimator(size: int) -> list[str]:
+    """dlx.Classifier on the rare cases, from a frame."""
+    frame, model = pd.read_csv(data_for("rare", size)), dlx.Classifier()
+    x = frame.drop(columns="y")
+    calls = {"train": lambda: model.fit(x, frame.y), "predict": lambda: model.predict(x)}
+    return ["estimator", f"{size:,}", *(f"{seconds(calls[step]):.2f}" if step in calls else "" for step in STEPS), ""]
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
         timed("rare", SIZES[0])  # imports all that the calls need
-        rows = (timed(job, size) for job in sys.argv[1:] or [*TABLES, "images"] for size in SIZES)
+        jobs = sys.argv[1:] or [*TABLES, "images", "estimator"]
+        rows = (estimator(size) if job == "estimator" else timed(job, size) for job in jobs for size in SIZES)
         print_table(("job", "rows", *STEPS, "train's epochs alone"), rows)

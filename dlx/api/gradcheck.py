@@ -36,9 +36,9 @@ def gradcheck(
     else:
         with configured(config, overrides, data) as settings:
             experiment = prepare(settings.changed(PRECISE))
-        checks = []
-        for index in range(1 if plant else len(settings.model.variants) or 1):
+        checks, count = [], 1 if plant else len(settings.model.variants) or 1
+        for index in range(count):
             name = f"{settings.name}, variant {index + 1}" if settings.model.variants else str(settings.name)
             member, start = experiment.config.alone(index), experiment.start.of_member(index)
-            checks.append(check_config(name, member, experiment.dataset, experiment.parts, start, plant))
+            checks.append(check_config(name, member, experiment.dataset, experiment.parts, start, plant, count))
     return GradientChecks(all(check.passed for check in checks), checks, plant)

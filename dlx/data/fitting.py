@@ -30,6 +30,10 @@ def rough_shape(inputs: Inputs, settings: Data) -> InputShape:
     return shape if shape.width else InputShape(1)
 
 
+def inputs_learn_from_targets(inputs: Inputs, settings: Data) -> bool:
+    return any(kind.learns_from_targets and kind.rough_shape(inputs, settings).width for kind in TRANSFORMS.values())
+
+
 def fit_target(dataset: Dataset, rows: np.ndarray, config: Config) -> Target:
     """How a regression's target is brought to the network's units."""
     target = replace(dataset.target, least=config.model.min_prediction)

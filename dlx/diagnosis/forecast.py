@@ -53,8 +53,13 @@ class Curves(Judged):
     best: Any = None
 
 
-def forecast(points: Sequence[Point], dev_draws: np.ndarray, metric: Metric) -> list[Point]:
-    """At 2× and 4× the largest size. `dev_draws` (points, draws) are resampled dev scores."""
+def forecast(
+    points: Sequence[Point], dev_draws: np.ndarray, metric: Metric, train_held_out: bool = False
+) -> list[Point]:
+    """At 2× and 4× the largest size. `dev_draws` (points, draws) are resampled dev scores.
+
+    More rows close at most half the gap to train. But if train was scored on held-out inputs, they improve it too.
+    """
     if len(points) < 2:
         return []
     last, doublings = points[-1], np.log2([point.rows for point in points])
@@ -63,7 +68,8 @@ def forecast(points: Sequence[Point], dev_draws: np.ndarray, metric: Metric) -> 
     # The last doubling's gain is linear in the scores, so it can be taken of every draw at once.
     weights = np.array([np.interp(doublings[-1] - span, doublings, unit) for unit in np.eye(len(points))])
     weights[-1] -= 1
-    gap, worst_end = max(0.0, dev[-1] - train[-1]), max(map(metric.shortfall, last.interval))
+    gap = dev[-1] if train_held_out else max(0.0, dev[-1] - train[-1])
+    worst_end = max(map(metric.shortfall, last.interval))
     ahead = []
     for factor, share in ((2, FADE), (4, FADE + FADE**2)):
         gain = float(np.clip(share * (weights @ dev) / span, 0, gap / 2))

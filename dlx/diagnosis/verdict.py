@@ -72,6 +72,11 @@ def _only_stops_guessing(best: Remedy, scores: Scores) -> bool:
     return best.family == "high_variance" and not _beats_a_constant(best, scores)
 
 
+def _may_help(remedy: Remedy, least: float) -> bool:
+    """It would have passed if it had been the only one tried, or it gains enough even when its luck is taken off."""
+    return (remedy.gain >= least and remedy.interval[0] > 0) or remedy.corrected_gain >= least
+
+
 def _beats_a_constant(remedy: Remedy, scores: Scores) -> bool:
     assert remedy.after is not None
     constant, metric = scores.baselines.constant.honest, scores.judged_by
@@ -110,7 +115,7 @@ def _without_a_remedy(reading: Diagnosis, scores: Scores, found: Findings, rows:
         return "good_fit", good_fit_sentence(scores, floor)
     if hurried:
         return "inconclusive", f"None of {len(found.remedies)} remedies helped, but the budget ended before the rest."
-    doubtful = [own for own in found.remedies if own.confirmed and own.corrected_gain >= reading.worthwhile]
+    doubtful = [own for own in found.remedies if own.confirmed and _may_help(own, reading.worthwhile)]
     if not doubtful:
         screened = "" if any(own.confirmed for own in found.remedies) else " They were only screened."
         return "plateau", (

@@ -50,9 +50,12 @@ class GradientCheck:
 
 
 def check_gradients(
-    name: str, member: Member, device: Device, rng: np.random.Generator, plant: str | None = None
+    name: str, member: Member, device: Device, rng: np.random.Generator, plant: str | None = None, among: int = 1
 ) -> GradientCheck:
-    """Check a float64 member on one batch, with its dropout masks frozen. `plant` names a gradient to spoil."""
+    """Check a float64 member on one batch, with its dropout masks frozen. `plant` names a gradient to spoil.
+
+    The work is shared `among` this many checks.
+    """
     member = replace(
         member, plan=replace(member.plan, batch_size=min(ROWS, member.plan.rows), optimizer="sgd", averaging=0.0)
     )
@@ -72,7 +75,7 @@ def check_gradients(
         if plant:
             layout.tensors(cohort.optimizer.gradient)[plant] *= PLANTED_FACTOR
         gradient, cost = _applied_gradient(cohort), _Cost(member, cohort.theta[0], backprop)
-        share = max(8, int(min(_COORDINATES, _WORK / (len(_STEPS) * ROWS * layout.cost)) / len(learnt)))
+        share = max(8, int(min(_COORDINATES, _WORK / (len(_STEPS) * ROWS * layout.cost)) / len(learnt) / among))
         checks, pairs = [], []
         for slot in learnt:
             place = slot.start + np.arange(slot.size)

@@ -36,7 +36,13 @@ _IMAGE = (9, 8, 2)
 
 
 def check_config(
-    name: str, config: Config, dataset: Dataset, split: Split, start: WarmStart = COLD, plant: str | None = None
+    name: str,
+    config: Config,
+    dataset: Dataset,
+    split: Split,
+    start: WarmStart = COLD,
+    plant: str | None = None,
+    among: int = 1,
 ) -> GradientCheck:
     """The config must be PRECISE, and have one member."""
     built = Builder(dataset, start).build(config, replace(split, train=sample(split.train, _FITTING_ROWS), fold=None))
@@ -44,7 +50,7 @@ def check_config(
     # The penalties are divided by the real m, and only the first batch is ever drawn.
     own, share = member.hyperparameters, len(member.train_rows) / len(split.train)
     member.hyperparameters = replace(own, l1=own.l1 * share, l2=own.l2 * share)
-    return check_gradients(name, member, built.feed.device, np.random.default_rng(config.seed), plant)
+    return check_gradients(name, member, built.feed.device, np.random.default_rng(config.seed), plant, among)
 
 
 def check_everything(overrides: dict[str, Any], plant: str | None = None) -> list[GradientCheck]:

@@ -162,3 +162,16 @@ def test_tune_trains_its_result_on_the_reading_that_it_chose(monkeypatch):
 def test_a_text_that_is_always_empty_does_no_harm():
     frame = reviews(200).assign(review="", y=lambda own: own.stars > 0.5)
     assert dlx.train(None, QUICK | {"data.target": "y", "data.text": "review"}, data=frame).dev.error < 0.15
+
+
+def test_the_forecast_for_text_follows_the_curve_though_train_shows_no_gap():
+    rng = np.random.default_rng(0)
+    words = rng.integers(1500, size=(8000, 15))
+    frame = pd.DataFrame({"note": [" ".join(f"w{word}" for word in own) for own in words]})
+    frame["y"] = rng.standard_normal(1500)[words].sum(axis=1) > 0
+    config = {"data": {"path": frame, "target": "y", "text": ["note"]}, "model": {"layers": []}}
+    config["training"] = {"learning_rate": 0.05, "epochs": 10}
+    early = dlx.curve(config, sizes=[300, 600, 1200], repeats=1, jobs=1)
+    (later,) = dlx.curve(config, sizes=[4800], repeats=1, jobs=1).points
+    assert early.sentence.startswith("More data is worth")
+    assert abs(early.forecast[-1].dev_error - later.dev_error) < 0.7 * (early.points[-1].dev_error - later.dev_error)

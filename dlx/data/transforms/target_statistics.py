@@ -38,6 +38,8 @@ class TargetStatistics(Transform):
     A term is a column, or a pair of them whose levels act together. An unknown level gives zeros.
     """
 
+    learns_from_targets = True
+
     columns: np.ndarray
     levels: Sequence[Sequence[str]]  # of each column, commonest first
     terms: np.ndarray  # (terms, 2) positions of columns. A column alone is paired with itself

@@ -60,6 +60,8 @@ class _Texts(NamedTuple):
 class Texts(Transform):
     """For each column: a score for the number or for each class, and the logarithm of the count of words."""
 
+    learns_from_targets = True
+
     columns: np.ndarray
     places: np.ndarray  # (columns, 3): where the words start, where the features do, and where those end
     starts: np.ndarray  # of each column's terms, and then their end

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -22,6 +22,8 @@ if TYPE_CHECKING:  # an exported model is already fitted, and does without the c
 @dataclass(frozen=True, eq=False)
 class Transform(ABC):
     """Encodes all the columns of one kind together. Its fields are what it learnt: arrays, or JSON values."""
+
+    learns_from_targets: ClassVar[bool] = False  # and so gives the training rows `held_out` inputs
 
     @classmethod
     @abstractmethod
