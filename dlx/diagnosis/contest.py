@@ -94,9 +94,8 @@ class Contest:
     def _with_baseline(self, configs: list[Config], seeds: int, label: str, share: float) -> list[Scored | None]:
         """The unchanged config's scores, and then theirs."""
         deadline = self.clock.deadline(share)
-        if seeds == 1 or not self.situation.learnt_nothing:
+        if seeds == 1 or not self.situation.died_on_its_seed:
             return self.judge.score([self.config, *configs], seeds, label, deadline=deadline)
-        # Other seeds may learn, and their spread would hide every gain. It is this failure that is to be mended.
         (failure,) = self.judge.score([self.config], 1, label, deadline=deadline)
         repeated = self.judge.scored(failure.outcomes * seeds) if failure else None
         return [repeated, *self.judge.score(configs, seeds, label, deadline=deadline)]

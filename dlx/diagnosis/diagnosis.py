@@ -89,20 +89,27 @@ class Diagnosis(Judged):
     why_untried: dict[str, str] = field(default_factory=dict)
     next: Remedy | None = None  # what next.yaml changes
     half_data_loss: float | None = None
+    half_data_interval: Interval | None = None
     decomposition: Decomposition | None = None
 
     @property
     def has_enough_rows(self) -> bool:
-        return self.half_data_loss is not None and self.half_data_loss < self.worthwhile
+        loss, interval = self.half_data_loss, self.half_data_interval
+        return loss is not None and interval is not None and max(loss, interval[1] / 2) < self.worthwhile
 
     @property
     def half_data_sentence(self) -> str:
-        metric, loss = self.judged_by, self.half_data_loss
-        if loss is None:
-            return ""
+        metric, loss, interval = self.judged_by, self.half_data_loss, self.half_data_interval
         if self.has_enough_rows:
             return "Half the training rows did about as well, so more rows like these are unlikely to help much."
-        return f"With half the training rows, dev {metric.label} was worse by {metric.show_gain(loss)}: more may help."
+        if loss is None or (interval is None and loss <= 0):
+            return ""
+        sentence = f"With half the training rows, dev {metric.label} was worse by {metric.show_gain(loss)}"
+        if interval is None:  # an older run's
+            return f"{sentence}."
+        if interval[0] <= 0:
+            return "One training on half the rows could not show whether more would help."
+        return f"{sentence} (90%: {' to '.join(map(metric.show_size, interval))}), so more rows may help."
 
     @property
     def untried_sentences(self) -> list[str]:

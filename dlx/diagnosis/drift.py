@@ -35,10 +35,10 @@ def drifting_time(experiment: Experiment) -> str | None:
             times = dataset.read(rows, np.array([index]))[:, 0]
             if not np.isnan(times).any() and len(np.unique(times)) >= _LEAST_MOMENTS:
                 residuals = _unexplained(experiment, rows, index, times)
+                persistence = _persistence(experiment, rows, times, residuals)
+                found[column.name] = persistence if persistence > _LEAST_CORRELATION else 0.0
                 if _ticks_evenly(dataset.read(np.arange(dataset.own_rows), np.array([index]))[:, 0]):
-                    found[column.name] = _persistence_of_a_log(residuals[np.argsort(times)])
-                elif (persistence := _persistence(experiment, rows, times, residuals)) > _LEAST_CORRELATION:
-                    found[column.name] = persistence
+                    found[column.name] = max(found[column.name], _persistence_of_a_log(residuals[np.argsort(times)]))
     return max(filter(found.__getitem__, found), key=found.__getitem__, default=None)
 
 

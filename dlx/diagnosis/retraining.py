@@ -14,7 +14,7 @@ from .probing import Probing
 from .reading import curve_findings
 from .remedies.probe import Situation
 from .subsets import with_subsets
-from .verdict import tested_verdict
+from .verdict import some_learnt, tested_verdict
 
 _SLOWEST_PACE = 3.0  # to expect. The machine may have been busy then, and the first trials will show
 
@@ -39,10 +39,13 @@ def retrained(run: Run, trials: Trials, reading: Diagnosis, clock: Clock) -> Dia
         epochs,
         stopped_early=scores.stopped_early and not diverged,
         beaten_by_linear=behind_linear > reading.worthwhile and reading.verdict == "high_variance",
-        learnt_nothing=reading.verdict == "not_learning",
     )
     probing = Probing(judge, situation, clock)
-    diagnosis = tested_verdict(reading, scores, probing.run(reading.verdict), len(judge.rows))
+    found = probing.run(reading.verdict)
+    if reading.verdict == "not_learning" and not found.best and some_learnt(found, scores):
+        # The spread between seeds that learn and seeds that die has hidden every gain.
+        found = Probing(judge, replace(situation, died_on_its_seed=True), clock).run(reading.verdict)
+    diagnosis = tested_verdict(reading, scores, found, len(judge.rows))
     # The first reading's other signs were guesses, which the remedies have now answered.
     memorising = curve_findings(scores, history) if diagnosis.verdict == "high_variance" else []
     diagnosis = replace(diagnosis, method=judge.method, findings=memorising + run.read(Inspection).findings)

@@ -7,6 +7,7 @@ import numpy as np
 from ..config.schema import Config
 from ..data import splits
 from ..data.dataset import sample
+from ..scoring.bootstrap import Bootstrap
 from ..scoring.scores import Truth
 from ..search.runner import Trials
 from ..search.trial import Trial
@@ -54,8 +55,11 @@ def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, clock: Clock, e
 
     truth, metric = Truth.of(dataset, split.dev), experiment.metric
     if on_half and on_all:
-        scores = (metric.score(truth.y, own.predictions, truth.weights) for own in (on_half, on_all))
-        diagnosis = replace(diagnosis, half_data_loss=metric.gain(*scores))
+        bootstrap = Bootstrap(metric, truth.y, split.units[split.dev], truth.weights)
+        before, after = (bootstrap.tally([own.predictions]) for own in (on_half, on_all))
+        if not np.isnan(before.score):
+            (gain,) = bootstrap.gains(before, [after], retrained=True)
+            diagnosis = replace(diagnosis, half_data_loss=gain.gain, half_data_interval=gain.interval)
     each = np.array([own.beliefs for own in networks if own and own.status != "diverged"])
     if len(each) == _NETWORKS:
         on_dev, on_train = np.split(each, [len(split.dev)], axis=1)

@@ -54,6 +54,10 @@ def tested_verdict(reading: Diagnosis, scores: Scores, found: Findings, rows: in
     )
 
 
+def some_learnt(found: Findings, scores: Scores) -> bool:
+    return any(_beats_a_constant(remedy, scores) for remedy in found.remedies)
+
+
 def describe_gain(remedy: Remedy, metric: Metric) -> str:
     assert remedy.before is not None and remedy.after is not None
     return f"dev {describe_change(metric, remedy.before, remedy.after, remedy.interval)}"
@@ -107,7 +111,7 @@ def _without_a_remedy(reading: Diagnosis, scores: Scores, found: Findings, rows:
             f"{describe_gain(found.lead, metric)}."
         )
     if reading.verdict == "not_learning":
-        if any(_beats_a_constant(own, scores) for own in found.remedies):
+        if some_learnt(found, scores):
             return "not_learning", "This run learnt nothing, but some retrainings did. Train it with another seed."
         tried = "the budget ended" if hurried else "no remedy changed that: check that the labels belong to their rows"
         return "not_learning", f"The network is not learning: it is no better than a constant, and {tried}."

@@ -9,8 +9,10 @@ import dlx
 from dlx.config.loading import load_config
 from dlx.data.readers.builtin import builtin_source
 from dlx.diagnosis.contest import Clock, fault_mended
+from dlx.diagnosis.diagnosis import Diagnosis
 from dlx.diagnosis.probing import Probing
 from dlx.diagnosis.remedies.probe import Probe, effective
+from dlx.report.advice import next_step
 from dlx.search import pools
 from dlx.search.runner import Trials
 from tests.helpers import customers
@@ -52,6 +54,7 @@ def test_a_planted_fault_is_named_and_next_yaml_mends_it(name, settings, verdict
 def test_at_the_noise_floor_nothing_helps_and_the_flipped_labels_are_found():
     run, result = diagnosed("moons?rows=1700&noise=0.1")
     assert result.verdict == "plateau" and result.next is None
+    assert result.half_data_interval[0] <= result.half_data_loss <= result.half_data_interval[1]
     assert load_config(result.next_config) == load_config(run.run / "config.yaml")
     flipped = np.flatnonzero(generated("moons?rows=1700&noise=0.1").y != generated("moons?rows=1700&noise=0").y) + 1
     assert pd.read_csv(result.mislabelled).row.isin(flipped).mean() > 0.9
@@ -86,6 +89,29 @@ def test_a_run_that_died_on_its_seed_is_mended_though_other_seeds_learn():
     dead = next(run for run, later in pairwise(runs) if run.verdict == "not_learning" != later.verdict)
     result = dlx.diagnose(dead, jobs=1)
     assert result.verdict in ("high_bias", "undertrained") and dlx.train(result.next_config).dev.error < 0.1
+
+
+@pytest.mark.parametrize(
+    ("loss", "interval", "words", "step"),
+    [
+        (0.001, (-0.005, 0.01), "unlikely to help", "evaluate"),
+        (0.001, (-0.05, 0.05), "could not show", "curve"),
+        (0.04, (0.02, 0.06), "worse by 4.0 points (90%: 2.0 to 6.0)", "curve"),
+    ],
+)
+def test_a_plateau_advises_on_more_rows_only_as_far_as_the_interval_allows(loss, interval, words, step):
+    found = Diagnosis(
+        "classification",
+        "error",
+        "plateau",
+        "",
+        [],
+        0.01,
+        tested=True,
+        half_data_loss=loss,
+        half_data_interval=interval,
+    )
+    assert words in found.half_data_sentence and step in next_step(Path("run"), found).command
 
 
 def test_a_shifted_dev_set_is_mismatch_and_the_column_is_named():

@@ -42,7 +42,7 @@ class Situation:
     epochs_run: int
     stopped_early: bool
     beaten_by_linear: bool = False
-    learnt_nothing: bool = False
+    died_on_its_seed: bool = False  # then remedies are set against that failure, and not the config's other seeds
 
     @cached_property
     def rows(self) -> int:
