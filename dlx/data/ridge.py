@@ -10,22 +10,27 @@ _MOST_STEPS, _TOLERANCE = 60, 0.01
 
 
 def ridge(
-    times: Product, turned_times: Product, targets: np.ndarray, weights: np.ndarray, penalty: float
+    times: Product, turned_times: Product, sizes: np.ndarray, targets: np.ndarray, weights: np.ndarray, penalty: float
 ) -> np.ndarray:
-    """The W (inputs, outputs) with the least Σ weight·(X·W − target)² + penalty·ΣW², given X· and Xᵀ·."""
-    weights = weights.astype(np.float32)[:, None]
+    """The W (inputs, outputs) with the least Σ weight·(X·W − target)² + penalty·ΣW², given X· and Xᵀ·.
+
+    `sizes` (inputs, 1) are about each input's Σ weight·X². Steps are divided by their roots, since a few words are
+    far commoner than the rest.
+    """
+    weights, evening = weights.astype(np.float32)[:, None], ((sizes + penalty) ** -0.5).astype(np.float32)
     residual = turned_times(weights * targets.astype(np.float32))
-    W, direction, size = np.zeros_like(residual), residual.copy(), _dot(residual, residual)
+    W, direction = np.zeros_like(residual), evening * residual
+    size = _dot(residual, direction)
     enough = _TOLERANCE**2 * penalty * weights.sum() / 100  # the residual is at least penalty × the error in W
     for _ in range(_MOST_STEPS):
-        if size.max() <= enough:
+        if _dot(residual, residual).max() <= enough:
             break
         moved = turned_times(weights * times(direction)) + penalty * direction
         step = size / _dot(direction, moved)
         W += step * direction
         residual -= step * moved
-        size, before = _dot(residual, residual), size
-        direction = residual + size / before * direction
+        size, before = _dot(residual, evened := evening * residual), size
+        direction = evened + size / before * direction
     return W
 
 

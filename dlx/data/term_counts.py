@@ -30,7 +30,8 @@ class TermCounts(NamedTuple):
     def in_blocks(cls, blocks: Iterable[np.ndarray]) -> TermCounts:
         """The same, with a fraction of the memory."""
         parts = list(map(cls.of, blocks))
-        terms = np.unique(np.concatenate([part.terms for part in parts]))
+        terms = np.sort(np.concatenate([part.terms for part in parts]))
+        terms = terms[np.diff(terms, prepend=0) > 0]  # np.unique hashes, which takes several times as long
         return cls(terms, Sparse.stacked([part._among(terms) for part in parts]))
 
     def take(self, texts: np.ndarray) -> TermCounts:

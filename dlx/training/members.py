@@ -1,17 +1,19 @@
 """From a config and a split to networks that are ready to train."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ..config.schema import Config
 from ..config.tags import Stage
+from ..cores import available_cores
 from ..data.columns import Inputs
 from ..data.dataset import Dataset, sample
 from ..data.encoder import Encoder
 from ..data.feed import Feed
-from ..data.fitting import fit_encoder, fit_target
+from ..data.fitting import fit_encoder, fit_target, inputs_learn_from_targets
 from ..data.splits import Split
 from ..data.statistics import TrainingRows
 from ..data.target import Target
@@ -70,6 +72,9 @@ class Builder:
         head = Head(target, loss_name(config, target), Calibration(offsets=offsets))
         weights = row_weights(dataset, split.train, by_class)
 
+        if not self.brief and split.fold is not None and inputs_learn_from_targets(dataset.inputs, config.data):
+            self._prepare_feeds(configs, split, target)
+
         learners: list[Learner] = []
         memory = 0
         for index, own in enumerate(configs):
@@ -90,6 +95,14 @@ class Builder:
             if self.start.tensors:
                 adopt_statistics(learners[-1])
         return Fit(learners, split, metric, head, self.brief)
+
+    def _prepare_feeds(self, configs: Sequence[Config], split: Split, target: Target) -> None:
+        """On all cores, since fitting text or codes to each fold can take longer than the training."""
+        threads = ThreadPoolExecutor(available_cores())
+        try:
+            list(threads.map(lambda at: self._feed(configs[at], split.turn(at), target, at), range(len(configs))))
+        finally:
+            threads.shutdown(cancel_futures=True)  # or an error or Ctrl-C would wait for every fold
 
     def _measured_rows(self, split: Split) -> int:
         return _WATCHED_ROWS if self.brief else max(_WATCHED_ROWS, _MEASURED_ROWS // split.folds)

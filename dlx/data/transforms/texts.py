@@ -52,7 +52,9 @@ class _Texts(NamedTuple):
         def turned_times(errors: np.ndarray) -> np.ndarray:
             return np.vstack([device.turned_sparse_product(self.tf_idf, self.terms, errors), self.features.T @ errors])
 
-        W = ridge(times, turned_times, targets, weights, _PENALTY)
+        squared, by_row = self.tf_idf._replace(values=self.tf_idf.values**2), weights[:, None]
+        sizes = np.vstack([device.turned_sparse_product(squared, self.terms, by_row), self.features.T**2 @ by_row])
+        W = ridge(times, turned_times, sizes, targets, weights, _PENALTY)
         return W[: self.terms], W[self.terms :]
 
 
