@@ -12,7 +12,7 @@ _QUIET_SECONDS = 3  # the same, where its total is unknown
 
 
 class Lines(Progress):
-    """A line at each fifth of a stage, but only the last if it is quick. A total of 0 is unknown."""
+    """A line at each fifth of a stage, but only the first and last if it is quick. A total of 0 is unknown."""
 
     def start(self, label: str, total: float) -> None:
         self.label, self.total, self.fifths = label, total, 0
@@ -26,7 +26,7 @@ class Lines(Progress):
                 self.last = now
             return
         fifths, pause = int(5 * done / self.total + 1e-9), now - self.last
-        due = fifths > self.fifths and (fifths == 5 or pause >= _LEAST_PAUSE)
+        due = fifths > self.fifths and (not self.fifths or fifths == 5 or pause >= _LEAST_PAUSE)
         if done and (due or pause > _MOST_PAUSE):
             left = (now - self.started) * (self.total - done) / done
             news = note or f"{done / self.total:.0%}"

@@ -12,7 +12,7 @@ def test_lines_of_a_stage_with_no_total_come_every_few_seconds(monkeypatch, caps
     assert capsys.readouterr().err == "Reading: 3 rows\nReading: 6 rows\n"
 
 
-def test_a_quick_stage_takes_one_line_and_a_slow_one_five(monkeypatch, capsys):
+def test_a_quick_stage_takes_two_lines_and_a_slow_one_five(monkeypatch, capsys):
     lines, second = progress.Lines(), 0
     monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: second))
     for label, step in (("Quick", 0.01), ("Slow", 1)):
@@ -21,7 +21,7 @@ def test_a_quick_stage_takes_one_line_and_a_slow_one_five(monkeypatch, capsys):
             second += step
             lines.update(done, str(done))
     labels = [line.split(",")[0] for line in capsys.readouterr().err.splitlines()]
-    assert labels == ["Quick: 20", "Slow: 4", "Slow: 8", "Slow: 12", "Slow: 16", "Slow: 20"]
+    assert labels == ["Quick: 4", "Quick: 20", "Slow: 4", "Slow: 8", "Slow: 12", "Slow: 16", "Slow: 20"]
 
 
 def test_the_bar_of_a_stage_with_no_total_is_not_shown_as_full():

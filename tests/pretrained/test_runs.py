@@ -75,7 +75,7 @@ def test_init_chooses_by_the_images_and_by_what_is_installed(monkeypatch):
     monkeypatch.setattr(weights, "is_installed", lambda: False)
     without = dlx.init("photos", force=True)
     assert load_config(without).model.conv and load_config(without).data.image_fit == "crop"
-    assert "pretrained extra" in without.advice[0]
+    assert "pretrained extra" in without.advice[-1]
 
 
 def test_a_text_model_serves_predictions_and_the_export(text_model):
