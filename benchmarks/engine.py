@@ -71,12 +71,13 @@ def steps_only(fit: Fit) -> Epoch:
 
 def with_curves(fit: Fit) -> Epoch:
     training = Lockstep([fit])
-    training.advance()  # the measurement before any update
+    training.measure()  # before any update
 
     @one_blas_thread()
     def epoch() -> None:
-        while not training.advance():
-            pass
+        training.train()
+        while not training.measure():
+            training.train()
 
     return epoch
 

@@ -1,50 +1,90 @@
-"""32 networks of 784-256-128-10 on one GPU: a dlx cohort, PyTorch one after another, and PyTorch with vmap."""
+"""Training steps on one GPU: a dlx cohort beside the same networks in PyTorch, eager and replayed as a CUDA graph.
 
-import copy
+All run ReLU, cross-entropy and Adam. dlx's time includes drawing its shuffled batches. PyTorch is given one batch that
+is already in place, its networks are stacked for `baddbmm`, and its Adam is the fused one.
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
 
 import torch
 
-from .common import interleaved
+from .common import interleaved, print_table
 from .engine import steps_only, untrained
 
-SIZES, ROWS = (784, 256, 128, 10), 11_520
-NETWORKS, BATCH = 32, 128
+ROWS, EPOCHS = 11_520, 5
+# Layer sizes, batch size, networks.
+COHORTS = [
+    ((784, 256, 128, 10), 128, 32),
+    ((64, 256, 256, 256, 2), 256, 8),
+    ((64, 256, 256, 256, 2), 256, 64),
+    ((300, 512, 256, 20), 64, 4),
+    ((30, 128, 128, 5), 128, 1),
+]
+Work = Callable[[], object]
 
 
-def network() -> torch.nn.Module:
-    linear, relu = torch.nn.Linear, torch.nn.ReLU
-    return torch.nn.Sequential(linear(784, 256), relu(), linear(256, 128), relu(), linear(128, 10)).cuda()
+def torch_step(sizes: tuple[int, ...], batch: int, networks: int) -> Work:
+    def tensor(*shape: int) -> torch.Tensor:
+        return (torch.randn(networks, *shape, device="cuda") / shape[0] ** 0.5).requires_grad_()
+
+    layers = [(tensor(*fans), tensor(1, fans[1])) for fans in pairwise(sizes)]
+    optimizer = torch.optim.Adam([each for layer in layers for each in layer], fused=True, capturable=True)
+    x = torch.randn(networks, batch, sizes[0], device="cuda")
+    y = torch.randint(sizes[-1], (networks * batch,), device="cuda")
+
+    def step() -> None:
+        optimizer.zero_grad()
+        a = x
+        for W, b in layers[:-1]:
+            a = torch.baddbmm(b, a, W).relu()
+        W, b = layers[-1]
+        torch.nn.functional.cross_entropy(torch.baddbmm(b, a, W).flatten(0, 1), y).backward()
+        optimizer.step()
+
+    return step
+
+
+def as_graph(step: Work, tf32: bool = False) -> Work:
+    torch.backends.cuda.matmul.allow_tf32 = tf32
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for _ in range(3):
+            step()
+    torch.cuda.synchronize()
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        step()
+    torch.backends.cuda.matmul.allow_tf32 = False
+    return lambda alive=step: graph.replay()
+
+
+def repeated(work: Work, times: int) -> Work:
+    return lambda: ([work() for _ in range(times)], torch.cuda.synchronize())
+
+
+def compared(sizes: tuple[int, ...], batch: int, networks: int) -> list[str]:
+    def with_dlx(tf32: bool) -> Work:
+        settings = {"training.device": "cuda", "training.tf32": tf32, "model.ensemble": networks}
+        return repeated(steps_only(untrained(sizes, batch, ROWS, **settings)), EPOCHS)
+
+    steps = EPOCHS * ROWS // batch
+    contenders = {
+        "dlx": with_dlx(tf32=False),
+        "eager": repeated(torch_step(sizes, batch, networks), steps),
+        "graph": repeated(as_graph(torch_step(sizes, batch, networks)), steps),
+        "dlx, TF32": with_dlx(tf32=True),
+        "graph, TF32": repeated(as_graph(torch_step(sizes, batch, networks), tf32=True), steps),
+    }
+    times = interleaved(contenders, rounds=3)
+    leads = [f"{times[peer] / times['dlx']:.2f}×" for peer in ("eager", "graph")]
+    name = f"{networks} × {'-'.join(map(str, sizes))}, {batch}"
+    return [name, *(f"{1e6 * time / steps:.0f}" for time in times.values()), *leads]
 
 
 def main() -> None:
-    fit = untrained(SIZES, BATCH, ROWS, **{"training.device": "cuda", "model.ensemble": NETWORKS})
-    rows = fit.learners[0].train_rows
-    x, y = torch.from_numpy(fit.feed.inputs(rows)).cuda(), torch.from_numpy(fit.feed.y[rows]).cuda()
-    own_epoch, models = steps_only(fit), [network() for _ in range(NETWORKS)]
-    optimizers = [torch.optim.Adam(model.parameters(), fused=True) for model in models]
-    stacked, template = torch.func.stack_module_state(models)[0], copy.deepcopy(models[0]).to("meta")
-    together = torch.optim.Adam(stacked.values(), fused=True)
-    forward = torch.vmap(lambda parameters, inputs: torch.func.functional_call(template, parameters, (inputs,)))
-
-    def eager() -> None:
-        for model, optimizer in zip(models, optimizers, strict=True):
-            for picked in torch.randperm(len(y), device="cuda").split(BATCH):
-                optimizer.zero_grad()
-                torch.nn.functional.cross_entropy(model(x[picked]), y[picked]).backward()
-                optimizer.step()
-
-    def vmapped() -> None:
-        for picked in torch.rand(NETWORKS, len(y), device="cuda").argsort(dim=1).split(BATCH, dim=1):
-            together.zero_grad()
-            torch.nn.functional.cross_entropy(forward(stacked, x[picked]).flatten(0, 1), y[picked].flatten()).backward()
-            together.step()
-
-    contenders = {"dlx": own_epoch, "PyTorch eager": eager, "PyTorch vmap": vmapped}
-    times = interleaved(
-        {name: lambda work=work: (work(), torch.cuda.synchronize()) for name, work in contenders.items()}, 3
-    )
-    for name, time in times.items():
-        print(f"{name}: {1e3 * time * BATCH / ROWS:.2f} ms a step of all {NETWORKS} ({time / times['dlx']:.1f}×)")
+    print(torch.cuda.get_device_name())
+    contenders = ["dlx", "PyTorch eager", "PyTorch graph", "dlx, TF32", "Graph, TF32"]
+    headings = ["Networks, batch (µs a step)", *contenders, "Over eager", "Over the graph"]
+    print_table(headings, (compared(*cohort) for cohort in COHORTS))
 
 
 if __name__ == "__main__":

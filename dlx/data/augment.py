@@ -7,6 +7,8 @@ import numpy as np
 from numpy import maximum, minimum
 
 from ..config.sections import Augment
+from ..engine.arrays import Array, Namespace, Value
+from ..engine.device import Device
 
 GEOMETRIC = frozenset({"flip", "rotate", "shear", "shift", "crop", "zoom", "distort"})
 _KNOTS = 4  # per side, of the grid that an elastic distortion is drawn on
@@ -23,23 +25,44 @@ class Augmenter:
         if not self.moves:
             return pixels
         count, height, width, _ = pixels.shape
-        knots = None
-        if self.settings.distort:
-            knots = rng.uniform(-1, 1, (count, 2, _KNOTS**2)) * self.settings.distort * np.array([[width], [height]])
-        return resample(pixels, self.draw_affines(count, height, width, rng), knots)
+        return resample(pixels, *self._draw_moves(count, height, width, rng))
 
-    def recolor(self, inputs: np.ndarray, channels: int, rng: np.random.Generator) -> None:
+    def move_on(self, device: Device, images: Array, rows: np.ndarray, out: Array, rng: np.random.Generator) -> None:
+        """The same for these rows of the images that a GPU keeps, into out (rows, values)."""
+        xp, (_, height, width, channels) = device.xp, images.shape
+        weights = _weights(*self._draw_moves(len(rows), height, width, rng), height, width)
+        basis = _basis(height, width)[: weights.shape[2]]
+        places = xp.empty((len(rows), 2, height * width), out.dtype)
+        device.thin_product(xp.asarray(weights), xp.asarray(basis), out=places)()
+        index = (
+            xp.asarray(rows[:, None, None]),
+            places[:, 1, :, None],
+            places[:, 0, :, None],
+            xp.asarray(np.arange(channels)),
+        )
+        device.fused(_interpolate, images, index, (height - 1.0, width - 1.0), out.reshape(len(rows), -1, channels))()
+
+    def recolor(self, inputs: Array, channels: int, rng: np.random.Generator, xp: Namespace = np) -> None:
         """Shift the colours of normalised inputs (n, features), and add noise, in place."""
         settings = self.settings
         if settings.rgb_shift or settings.pca_color:
             shift = settings.rgb_shift * rng.standard_normal((len(inputs), channels))
             if self.color_axes is not None:
                 shift += settings.pca_color * rng.standard_normal(shift.shape) @ self.color_axes
-            inputs += np.tile(shift.astype(inputs.dtype), inputs.shape[1] // channels)
+            inputs += xp.tile(xp.asarray(shift.astype(inputs.dtype)), inputs.shape[1] // channels)
         if settings.noise:
             noise = rng.standard_normal(inputs.shape, np.float32)
             noise *= settings.noise
-            inputs += noise
+            inputs += xp.asarray(noise)
+
+    def _draw_moves(
+        self, count: int, height: int, width: int, rng: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """The affine maps, and the knots if there is any distortion."""
+        knots = None
+        if self.settings.distort:
+            knots = rng.uniform(-1, 1, (count, 2, _KNOTS**2)) * self.settings.distort * np.array([[width], [height]])
+        return self.draw_affines(count, height, width, rng), knots
 
     def draw_affines(self, count: int, height: int, width: int, rng: np.random.Generator) -> np.ndarray:
         """(n, 2, 3) maps from an output pixel (x, y, 1) to where it is read from, both measured from the centre."""
@@ -65,8 +88,7 @@ def resample(pixels: np.ndarray, affines: np.ndarray, knots: np.ndarray | None =
     from ..engine.kernels import jit  # Numba is slow to import, and only training needs it
 
     count, height, width, channels = pixels.shape
-    weights = np.concatenate([affines] if knots is None else [affines, knots], axis=2).astype(np.float32)
-    weights[:, :, 2] += (width - 1) / 2, (height - 1) / 2
+    weights = _weights(affines, knots, height, width)
     images = np.ascontiguousarray(pixels, np.uint8 if pixels.dtype == np.uint8 else np.float32).reshape(count, -1)
     out = np.empty((count, height * width * channels), np.float32)
     scratch = np.empty((2, height * width), np.float32), np.empty(height * width, np.uint32)
@@ -75,6 +97,13 @@ def resample(pixels: np.ndarray, affines: np.ndarray, knots: np.ndarray | None =
         _resampling(channels), out.dtype, images, height, width, weights, _basis(height, width), *scratch, room, out
     )()
     return out.reshape(pixels.shape)
+
+
+def _weights(affines: np.ndarray, knots: np.ndarray | None, height: int, width: int) -> np.ndarray:
+    """(n, 2, terms), whose product with the basis is the x and y at which each pixel is read."""
+    weights = np.concatenate([affines] if knots is None else [affines, knots], axis=2).astype(np.float32)
+    weights[:, :, 2] += (width - 1) / 2, (height - 1) / 2
+    return weights
 
 
 def color_axes(inputs: np.ndarray, channels: int) -> np.ndarray:
@@ -111,8 +140,8 @@ def _resampling(channels: int) -> Callable[..., None]:
 
             # Each place becomes its upper left pixel, and the way from there to the right and down.
             for p in range(len(x)):
-                own_x = minimum(maximum(x[p], 0.0), np.float32(width - 1))
-                own_y = minimum(maximum(y[p], 0.0), np.float32(height - 1))
+                own_x = _clamped(x[p], np.float32(width - 1))
+                own_y = _clamped(y[p], np.float32(height - 1))
                 left, top = np.floor(own_x), np.floor(own_y)
                 x[p], y[p] = own_x - left, own_y - top
                 corners[p] = (np.int32(top) * width + np.int32(left)) * channels
@@ -129,7 +158,22 @@ def _resampling(channels: int) -> Callable[..., None]:
     return resample
 
 
-def _mixed(start: float, end: float, share: float) -> float:
+def _interpolate(images: Array, index: tuple[Array, ...], last: tuple[float, float], out: Array) -> None:
+    """On a GPU: out = images[image, y, x, channel], at places that lie between the pixels."""
+    image, y, x, channel = index
+    y, x = _clamped(y, last[0]), _clamped(x, last[1])
+    top, left = np.floor(y), np.floor(x)
+    bottom, right = minimum(top + 1.0, last[0]), minimum(left + 1.0, last[1])
+    upper = _mixed(images[image, top, left, channel], images[image, top, right, channel], x - left)
+    lower = _mixed(images[image, bottom, left, channel], images[image, bottom, right, channel], x - left)
+    out[...] = _mixed(upper, lower, y - top)
+
+
+def _clamped(place: Value, last: Value) -> Value:
+    return minimum(maximum(place, 0.0), last)
+
+
+def _mixed(start: Value, end: Value, share: Value) -> Value:
     return start + share * (end - start)
 
 

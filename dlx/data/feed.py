@@ -7,9 +7,9 @@ from numpy.typing import DTypeLike
 
 from ..config.sections import Augment
 from ..engine.arrays import Array
-from ..engine.cuda import Cuda
 from ..engine.device import Device
 from ..engine.devices import processor
+from ..engine.gpu.cuda import Cuda
 from .augment import Augmenter, color_axes
 from .dataset import sample
 from .encoder import Encoder
@@ -27,7 +27,7 @@ class Feed:
     def __init__(self, training: TrainingRows, encoder: Encoder, target: Target, dtype: str, device: Device) -> None:
         dataset = training.dataset
         self.dataset, self.encoder, self.target, self.device = dataset, encoder, target, device
-        self.host = processor() if isinstance(device, Cuda) else device  # encodes and augments, whichever device trains
+        self.host = processor() if isinstance(device, Cuda) else device  # encodes, whichever device trains
         self.read = dataset.reader(encoder.inputs)
         self.y = np.array(target.standardise(dataset.y), np.intp if target.classes else dtype)
         self.augmenter: Augmenter | None = None
@@ -56,16 +56,12 @@ class Feed:
 
     def fill(self, rows: np.ndarray, out: Array, rng: np.random.Generator | None = None) -> None:
         kept_there = self.kept is not None and type(out) is type(self.kept)
-        if kept_there and not (self.augmenter and rng):
-            self.device.take(self.kept, rows, out)
-        elif not isinstance(out, np.ndarray):
+        if not kept_there and not isinstance(out, np.ndarray):
             out[...] = self.device.xp.asarray(self.inputs(rows, rng, out.dtype))
         elif self.augmenter and rng:
-            if self.augmenter.moves:
-                self.encoder.encode(self.augmenter.move(self.read(rows), rng), out, self.host)
-            else:
-                self.fill(rows, out)
-            self.augmenter.recolor(out, self._channels, rng)
+            self._augment(self.augmenter, rows, out, rng)
+        elif kept_there:
+            self.device.take(self.kept, rows, out)
         else:
             self._encode(rows, out)
 
@@ -80,6 +76,16 @@ class Feed:
     @property
     def _channels(self) -> int:
         return (self.encoder.inputs.pixels or (1,))[-1]
+
+    def _augment(self, augmenter: Augmenter, rows: np.ndarray, out: Array, rng: np.random.Generator) -> None:
+        on_host = isinstance(out, np.ndarray)
+        if not augmenter.moves:
+            self.fill(rows, out)
+        elif on_host:
+            self.encoder.encode(augmenter.move(self.read(rows), rng), out, self.host)
+        else:  # normalising and moving can come in either order
+            augmenter.move_on(self.device, self.kept.reshape(-1, *self.encoder.inputs.pixels or ()), rows, out, rng)
+        augmenter.recolor(out, self._channels, rng, np if on_host else self.device.xp)
 
     def _encode(self, rows: np.ndarray, out: np.ndarray) -> None:
         start = 0

@@ -1,7 +1,7 @@
 """The engine's types, and allocation that suits vector instructions."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -45,6 +45,11 @@ class Sparse(NamedTuple):
         starts = np.append(0, np.cumsum(lengths))
         entries = np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(lengths)
         return Sparse(starts, self.columns[entries], self.values[entries])
+
+
+def run(operations: Iterable[Operation]) -> None:
+    for operation in operations:
+        operation()
 
 
 def zeros(xp: Namespace, shape: tuple[int, ...], dtype: Any) -> Array:

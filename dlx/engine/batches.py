@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .arrays import zeros
+from .arrays import Array, zeros
 from .device import Device
 from .member import Member
 
@@ -20,8 +20,9 @@ class Batches:
         most_rows = min(device.chunk_values // layout.inputs, device.chunk_work // layout.cost)
         self.steps = max(1, min(most_rows // plan.batch_size, plan.steps_per_epoch, _MOST_STEPS))
         self.rows = min(plan.rows, self.steps * plan.batch_size)
-        self.x = zeros(xp, (len(members), self.rows, layout.inputs), plan.dtype)
-        self.labels = zeros(xp, (2, len(members), self.rows), plan.dtype)  # y, and each row's weight
+        room = self.steps * plan.batch_size
+        self.x = zeros(xp, (len(members), room, layout.inputs), plan.dtype)
+        self.labels = zeros(xp, (2, len(members), room), plan.dtype)  # y, and each row's weight
         self.dropout_keys = zeros(xp, (self.steps, len(layout.layers), len(members)), np.uint32)
         self.drops_units = any(min(member.hyperparameters.keep_probs) < 1 for member in members)
         self._same_every_epoch = plan.batch_size == plan.rows and not any(m.source.augments for m in members)
@@ -36,6 +37,12 @@ class Batches:
         if self.drops_units:
             self._draw_dropout_keys(math.ceil(count / self.plan.batch_size))
         return count
+
+    def by_step(self, rows: int) -> tuple[Array, Array]:
+        """Views of x (steps, K, rows, inputs) and of the labels (steps, 2, K, rows), for batches of this many rows."""
+        x = self.x.reshape(len(self.members), self.steps, self.plan.batch_size, -1).swapaxes(0, 1)
+        labels = self.labels.reshape(2, len(self.members), self.steps, -1).transpose(2, 0, 1, 3)
+        return x[:, :, :rows], labels[..., :rows]
 
     def _draw_rows(self, position: int, count: int) -> None:
         labels = np.ones(self.labels.shape, self.plan.dtype)

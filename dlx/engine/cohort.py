@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 
-from .arrays import Operation, zeros
+from .arrays import Array, zeros
 from .batches import Batches
-from .device import Device, Labels
+from .device import Device, Labels, Load
 from .member import Member
 from .network import Network
 from .optimizer import Optimizer
@@ -35,17 +34,30 @@ class Cohort:
         sizes = {plan.batch_size, plan.rows % plan.batch_size} - {0}  # the last batch may be short
         self.backprops = {rows: Backprop(self, rows) for rows in sizes}
 
+        self._queue = device.queue()
+        self._step_values = zeros(xp, (self.batches.steps, len(self.optimizer.now) + 1), plan.dtype)
+        loads, share = [Load(self._step_values[:, :-1], self.optimizer.now)], zeros(xp, (1,), plan.dtype)
+        if plan.averaging:
+            loads.append(Load(self._step_values[:, -1:], share))
+        self._average = device.fused(_move_toward, self.predicting, self.theta, share)
+        self._take_step = {
+            rows: device.stepping([*backprop.loads, *loads], [*backprop.passes, *self.optimizer.operations])
+            for rows, backprop in self.backprops.items()
+        }
+
     def train_chunk(self) -> bool:
-        """Take some steps. True if they ended an epoch."""
+        """Take some steps. True if they ended an epoch. On a GPU they may still be running when it returns."""
         plan, state, per_epoch = self.plan, self.members[0].state, self.plan.steps_per_epoch
-        step = state.epoch * per_epoch + state.position // plan.batch_size
-        rows = self.batches.draw(state.position)
-        for batch, first in enumerate(range(0, rows, plan.batch_size)):
-            self.backprops[min(plan.batch_size, rows - first)].run(batch)
-            self.optimizer.step(step + 1, plan.schedule.factor(step, per_epoch, plan.epochs))
-            step += 1
-            if plan.averaging and (step % _AVERAGED_EVERY == 0 or per_epoch < _AVERAGED_EVERY):
-                self._average(step)
+        done = state.epoch * per_epoch + state.position // plan.batch_size
+        with self._queue:
+            rows = self.batches.draw(state.position)
+            firsts = range(0, rows, plan.batch_size)
+            values = [self._values_after(done + batch) for batch in range(len(firsts))]
+            self._step_values[: len(values)] = self.device.xp.asarray(np.array(values, plan.dtype))
+            for batch, first in enumerate(firsts):
+                self._take_step[min(plan.batch_size, rows - first)](batch)
+                if values[batch][-1]:
+                    self._average()
 
         epochs_ended, position = divmod(state.position + rows, plan.rows)
         epoch = state.epoch + epochs_ended
@@ -67,51 +79,50 @@ class Cohort:
             member.state.average = self.weights_of(index) if self.plan.averaging else None
             member.state.moments = self.device.to_host(self.optimizer.moments[:, index]).copy()
 
-    def _average(self, step: int) -> None:
-        """An exponential moving average, corrected as Adam's are, so that the starting weights play no part."""
+    def _values_after(self, done: int) -> tuple[float, ...]:
+        """For the step that follows this many: the optimizer's values, and then its share of the average."""
+        plan = self.plan
+        schedule = plan.schedule.factor(done, plan.steps_per_epoch, plan.epochs)
+        return *self.optimizer.values_at(done + 1, schedule), self._share_of_average(done + 1) if plan.averaging else 0
+
+    def _share_of_average(self, step: int) -> float:
+        """It is a moving average, corrected as Adam's are, so that the starting weights play no part."""
         per_epoch = self.plan.steps_per_epoch
         stride = _AVERAGED_EVERY if per_epoch >= _AVERAGED_EVERY else 1
         decay = math.exp(-stride / (self.plan.averaging * per_epoch))
-        self.predicting += (1 - decay) / (1 - decay ** (step // stride)) * (self.theta - self.predicting)
+        return 0 if step % stride else (1 - decay) / (1 - decay ** (step // stride))
+
+
+def _move_toward(average: Array, theta: Array, share: Array) -> None:
+    average += share * (theta - average)
 
 
 class Backprop:
-    """From a batch of this many rows to the cohort's gradient."""
+    """From a batch of this many rows to the cohort's gradient: its `loads`, and then its `passes`."""
 
     def __init__(self, cohort: Cohort, rows: int) -> None:
-        plan, device, xp, self.batches = cohort.plan, cohort.device, cohort.device.xp, cohort.batches
-        self.rows, members = rows, len(cohort.members)
-        each = [member.hyperparameters for member in cohort.members]
-        # A chunk of one batch is read where it lies.
-        self.x = (
-            self.batches.x if rows == self.batches.rows else zeros(xp, (members, rows, plan.layout.inputs), plan.dtype)
-        )
-        self.y_and_weight = zeros(xp, (2, members, rows), plan.dtype)
-        y, weight = self.y_and_weight
-        self.labels = Labels(y, weight, xp.asarray(np.array([own.label_smoothing for own in each], plan.dtype)))
-        self.network = Network(plan.layout, cohort.theta, self.x, device, np.array([own.keep_probs for own in each]).T)
+        plan, device, xp, batches = cohort.plan, cohort.device, cohort.device.xp, cohort.batches
+        self.device, settings = device, [member.hyperparameters for member in cohort.members]
+        x_by_step, labels_by_step = batches.by_step(rows)
+        y, weight = y_and_weight = zeros(xp, labels_by_step.shape[1:], plan.dtype)
+        self.labels = Labels(y, weight, xp.asarray(np.array([each.label_smoothing for each in settings], plan.dtype)))
+        self.loads = [Load(labels_by_step, y_and_weight)]
+        self.x = batches.x  # a chunk of one batch is read where it lies
+        if rows < batches.rows:
+            self.x = zeros(xp, x_by_step.shape[1:], plan.dtype)
+            self.loads.append(Load(x_by_step, self.x))
 
+        keep_probs = np.array([each.keep_probs for each in settings]).T
+        self.network = Network(plan.layout, cohort.theta, self.x, device, keep_probs)
+        if batches.drops_units:
+            self.loads.append(Load(batches.dropout_keys, self.network.dropout_keys))
         delta = zeros(xp, self.network.logits.shape, plan.dtype)
         self.passes = [
             *self.network.forward(training=True),
             device.output_delta(plan.objective, self.network.logits, self.labels, out=delta),
             *self.network.backward(delta, cohort.optimizer.gradient),
         ]
-        self._steps: dict[int, list[Operation]] = {}
 
     def run(self, batch: int) -> None:
-        """On the batch with this number in the drawn chunk."""
-        if batch not in self._steps:
-            self._steps[batch] = self._loading(batch) + self.passes
-        for operation in self._steps[batch]:
-            operation()
-
-    def _loading(self, batch: int) -> list[Operation]:
-        batches, first = self.batches, batch * self.batches.plan.batch_size
-        rows = slice(first, first + self.rows)
-        copies = [(self.y_and_weight, batches.labels[:, :, rows])]
-        if self.x is not batches.x:
-            copies.append((self.x, batches.x[:, rows]))
-        if batches.drops_units:
-            copies.append((self.network.dropout_keys, batches.dropout_keys[batch]))
-        return [partial(out.__setitem__, ..., values) for out, values in copies]
+        """On the batch with this number in the drawn chunk, with no update."""
+        self.device.stepping(self.loads, self.passes)(batch)

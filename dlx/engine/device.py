@@ -1,11 +1,12 @@
 """The few passes over memory that networks are made of, on whole arrays.
 
-This is what `predict` and an exported model run, and what the GPU runs. `kernels/` has the same passes as
-compiled loops. Most methods do no work: they bind their arrays, and return the operation to call at every step.
+This is what `predict` and an exported model run. `kernels/` has the same passes as compiled loops, and `gpu/` turns
+these into kernels. Most methods do no work: they bind their arrays, and return the operation to call at every step.
 """
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,12 +14,12 @@ import numpy as np
 from numpy import isnan, where
 
 from .activations import Activation
-from .arrays import Array, Namespace, Operation, Sparse, Value
+from .arrays import Array, Namespace, Operation, Sparse, Value, run
 from .channels import Channel, Sweep
 from .convolution import Grid, WholeArrays
 from .dropout import Dropout, mask
 from .formulas import with_stand_ins
-from .losses import Objective
+from .losses import Objective, odds, smoothed, squared_delta
 from .updates import Rule, Step, Strengths, update_by
 
 
@@ -28,6 +29,13 @@ class Labels(NamedTuple):
     y: Array  # (K, rows) class numbers or standardised targets, as floats
     weight: Array  # (K, rows), averaging 1 over the training rows
     smoothing: Array  # (K,)
+
+
+class Load(NamedTuple):
+    """Something that differs from step to step."""
+
+    by_step: Array  # (steps in a chunk, ...)
+    out: Array  # where the step's operations read it
 
 
 class Span(NamedTuple):
@@ -65,14 +73,55 @@ class Device:
     def take(self, matrix: Array, rows: np.ndarray, out: Array) -> None:
         matrix.take(rows, axis=0, out=out, mode="clip")  # the default mode copies through a buffer
 
+    def queue(self) -> AbstractContextManager[Any]:
+        """Work that is started within it may go on beside that of other queues."""
+        return nullcontext()
+
+    def side_by_side(self, *branches: Sequence[Operation]) -> list[Operation]:
+        """Of branches that do not depend on each other."""
+        return [operation for branch in branches for operation in branch]
+
+    def stepping(self, loads: Sequence[Load], operations: Sequence[Operation]) -> Callable[[int], None]:
+        """What takes a chunk's step, given its number: it loads that step's values, and runs the operations."""
+        steps: dict[int, list[Operation]] = {}
+
+        def take_step(number: int) -> None:
+            if number not in steps:
+                steps[number] = [*(self.copy(load.by_step[number], load.out) for load in loads), *operations]
+            for operation in steps[number]:
+                operation()
+
+        return take_step
+
     def adapted(self, formula: Callable[..., Any]) -> Callable[..., Any]:
-        """The formula, in the form that is quickest on this device."""
+        """The formula, in the form that is quickest in NumPy."""
         return with_stand_ins(formula, _quicker)
+
+    def fused(self, function: Callable[..., Any], *arguments: Any) -> Operation:
+        """A function that works value by value, and writes into some of its arrays. On a GPU it is one kernel.
+
+        It may also take a sum or a maximum along one axis, with `keepdims` and `out`.
+        """
+        return partial(self.adapted(function), *arguments)
+
+    def copy(self, values: Array, out: Array) -> Operation:
+        return partial(out.__setitem__, ..., values)
+
+    def gather(self, values: Array, indices: Array, axis: int, out: Array) -> Operation:
+        return partial(values.take, indices, axis, out, "clip")
 
     def product(self, left: Array, right: Array, out: Array) -> Operation:
         """out = left·right, for each of the K members."""
         # With one output unit or one row this is an outer product, for which matmul has only a slow loop.
-        return partial(self.xp.multiply if left.shape[-1] == 1 else self.xp.matmul, left, right, out)
+        return partial(np.multiply if left.shape[-1] == 1 else np.matmul, left, right, out)
+
+    def thin_product(self, left: Array, right: Array, out: Array) -> Operation:
+        """The same for matrices with a short side, which may be any views, and have any leading axes."""
+        return partial(np.matmul, left, right, out)
+
+    def dots(self, left: Array, right: Array, out: Array) -> Operation:
+        """out = Σ left ⊙ right, along the last axis."""
+        return partial(np.einsum, "...i,...i->...", left, right, out=out)
 
     def activate(self, activation: Activation, z: Array, b: Array) -> Operation:
         """z (K, rows, units) becomes f(z + b)."""
@@ -82,7 +131,7 @@ class Device:
             z += b
             z[...] = f(z)
 
-        return partial(self.adapted(activate), z, b[:, None])
+        return self.fused(activate, z, b[:, None])
 
     def activate_for_training(
         self, activation: Activation, z: Array, b: Array, dropout: Dropout, slope: Array
@@ -90,37 +139,32 @@ class Device:
         """z becomes mask·f(z + b), and `slope` gets its derivative for the way back."""
         f, f_slope = activation.value, activation.slope
 
-        def activate(
-            z: Array, b: Array, slope: Array, position: Array, key: Array, cutoff: Array, scale: Array
-        ) -> None:
-            kept, total = mask(position, key, cutoff, scale), z + b
+        def activate(z: Array, b: Array, slope: Array, dropout: tuple[Array, ...]) -> None:
+            kept, total = mask(*dropout), z + b
             a = f(total)
             slope[...] = kept * f_slope(total, a)
             z[...] = kept * a
 
-        positions = self.xp.arange(z[0].size, dtype=np.uint32).reshape(1, *z.shape[1:])
-        return partial(
-            self.adapted(activate), z, b[:, None], slope, positions, *(own[:, None, None] for own in dropout)
-        )
+        return self.fused(activate, z, b[:, None], slope, self._mask_arguments(z, dropout))
 
     def differentiate(self, da: Array, slope: Array, db: Array) -> Operation:
         """da becomes dz = da ⊙ slope, and db = Σ dz over the rows."""
 
-        def differentiate() -> None:
-            self.xp.multiply(da, slope, out=da)
-            da.sum(axis=1, out=db)
+        def differentiate(da: Array, slope: Array, db: Array) -> None:
+            da *= slope
+            da.sum(axis=1, keepdims=True, out=db)
 
-        return differentiate
+        return self.fused(differentiate, da, slope, db[:, None])
 
     def convolve(self, grid: Grid, x: Array, W: Array, z: Array, winners: Array | None) -> Operation:
         """z = x ∗ W, max-pooled if the grid says so. `winners`, like z, is told which pixel won each pool."""
-        return partial(WholeArrays(self.xp, grid, W, self.block_values).forward, x, z, winners)
+        return partial(WholeArrays(self, grid, W).forward, x, z, winners)
 
     def convolve_back(
         self, grid: Grid, x: Array, W: Array, dz: Array, winners: Array | None, dW: Array, dx: Array | None
     ) -> Operation:
         """From dz to dW, and to dx if there is one."""
-        return partial(WholeArrays(self.xp, grid, W, self.block_values).backward, x, dz, winners, dW, dx)
+        return partial(WholeArrays(self, grid, W).backward, x, dz, winners, dW, dx)
 
     def sweep(self, job: Sweep) -> Operation:
         formula, (_, members, channels) = self.adapted(job.formula), job.constants.shape
@@ -128,7 +172,7 @@ class Device:
 
         def sweep() -> None:
             # Broadcasting over a few channels would run the inner loop a few values at a time.
-            along_rows = self.xp.tile(job.constants[:, :, None], job.z.shape[2] // channels)
+            along_rows = np.tile(job.constants[:, :, None], job.z.shape[2] // channels)
             result, *terms = formula(job.z, job.da, kept(), Channel(*along_rows))
             if job.out is not None:
                 job.out[...] = result
@@ -142,41 +186,68 @@ class Device:
         """What gives the step's dropout mask for z."""
         if float(dropout.scale.max()) == 1:
             return lambda: 1.0
-        positions = self.xp.arange(z[0].size, dtype=np.uint32).reshape(1, *z.shape[1:])
-        return partial(self.adapted(mask), positions, *(own[:, None, None] for own in dropout))
+        return partial(self.adapted(mask), *self._mask_arguments(z, dropout))
+
+    def _mask_arguments(self, z: Array, dropout: Dropout) -> tuple[Array, ...]:
+        positions = np.arange(z[0].size, dtype=np.uint32).reshape(z.shape[1:])
+        return self.xp.asarray(positions), *(per_member[:, None, None] for per_member in dropout)
 
     def output_delta(self, objective: Objective, z: Array, labels: Labels, out: Array) -> Operation:
         """out = ∂J/∂z, for J the weighted mean of the rows' losses at logits z (K, rows, outputs)."""
-        delta, rows = objective.delta, z.shape[1]
+        unit, delta, (_, rows, outputs) = objective.unit, objective.delta, z.shape
+        labels = Labels(labels.y[..., None], labels.weight[..., None], labels.smoothing[:, None, None])
 
-        def output_delta() -> None:
-            a = objective.activated(z)
-            t = objective.targets(self.xp, labels.y, labels.smoothing[:, None, None], z.dtype)
-            overlap = (a * (a - t)).sum(axis=-1, keepdims=True)
-            self.xp.multiply(delta(a, t, overlap), labels.weight[..., None] / rows, out=out)
+        def lone_output_delta(z: Array, labels: Labels, share: float, out: Array) -> None:
+            a, t = unit(z), smoothed(labels.y, labels.smoothing, 2.0)
+            out[...] = share * labels.weight * delta(a, t, a * (a - t))
 
-        return output_delta
+        if outputs == 1:
+            return self.fused(lone_output_delta, z, labels, 1 / rows, out)
+        return self._softmax_delta(delta, z, labels, out)
+
+    def _softmax_delta(self, delta: Callable[..., Value], z: Array, labels: Labels, out: Array) -> Operation:
+        """Each sum over the classes ends a pass. Until the last, `out` holds the odds."""
+        members, rows, outputs = z.shape
+        top, total, overlap = self.xp.zeros((3, members, rows, 1), z.dtype)
+        classes = self.xp.asarray(np.arange(outputs, dtype=z.dtype)), float(outputs)
+
+        def find_top(z: Array, top: Array) -> None:
+            z.max(axis=2, keepdims=True, out=top)
+
+        def find_odds(z: Array, top: Array, total: Array, out: Array) -> None:
+            out[...] = odds(z, top)
+            out.sum(axis=2, keepdims=True, out=total)
+
+        def find_overlap(out: Array, total: Array, labels: Labels, classes: Any, overlap: Array) -> None:
+            a, t = out / total, smoothed(labels.y == classes[0], labels.smoothing, classes[1])
+            (a * (a - t)).sum(axis=2, keepdims=True, out=overlap)
+
+        def find_delta(out: Array, total: Array, labels: Labels, classes: Any, overlap: Array, share: float) -> None:
+            a, t = out / total, smoothed(labels.y == classes[0], labels.smoothing, classes[1])
+            out[...] = share * labels.weight * delta(a, t, overlap)
+
+        passes = [self.fused(find_top, z, top), self.fused(find_odds, z, top, total, out)]
+        if delta is squared_delta:
+            passes.append(self.fused(find_overlap, out, total, labels, classes, overlap))
+        passes.append(self.fused(find_delta, out, total, labels, classes, overlap, 1 / rows))
+        return partial(run, passes)
 
     def update(
-        self, rule: Rule, theta: Array, gradient: Array, moments: Array, spans: Sequence[Span]
-    ) -> Callable[[Step], None]:
-        """One step of the rule on theta (K, P), and on its moments (count, K, P)."""
-        update, count = update_by(rule), rule.moments
+        self, rule: Rule, theta: Array, gradient: Array, moments: Array, spans: Sequence[Span], step: Array
+    ) -> list[Operation]:
+        """One step of the rule on theta (K, P), and on its moments (count, K, P). `step` has the fields of Step."""
+        update = update_by(rule)
 
-        def write(w: Array, g: Array, *rest: Any) -> None:
-            state, own, step = rest[:count], rest[count:-5], rest[-5:]
-            m, v = (*state, g, g)[:2]  # a rule ignores the moments that it does not keep
-            for values, new in zip((w, *state), update(w, g, m, v, Strengths(*own), Step(*step)), strict=False):
+        def update_span(w: Array, g: Array, kept: tuple[Array, ...], strengths: Strengths, step: Step) -> None:
+            m, v = (*kept, g, g)[:2]  # a rule ignores the moments that it does not keep
+            for values, new in zip((w, *kept), update(w, g, m, v, strengths, step), strict=False):
                 values[...] = new
 
-        adapted = self.adapted(write)
-        bound = [[*(each[:, span.at] for each in (theta, gradient, *moments)), *span.columns()] for span in spans]
+        def bound(span: Span) -> Operation:
+            w, g, *kept = (tensor[:, span.at] for tensor in (theta, gradient, *moments))
+            return self.fused(update_span, w, g, tuple(kept), span.columns(), Step(*step[:, None]))
 
-        def update_spans(step: Step) -> None:
-            for arrays in bound:
-                adapted(*arrays, *map(theta.dtype.type, step))
-
-        return update_spans
+        return self.side_by_side(*([bound(span)] for span in spans))
 
     def rescale(
         self,

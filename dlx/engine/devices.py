@@ -2,12 +2,12 @@
 
 from functools import cache
 
-from .cuda import Cuda
 from .device import Device
+from .gpu.cuda import Cuda
 
 
-def training_device(name: str, threads: int = 1) -> Device:
-    return gpu() if name == "cuda" else processor(threads)
+def training_device(name: str, threads: int = 1, tf32: bool = False) -> Device:
+    return gpu(tf32) if name == "cuda" else processor(threads)
 
 
 def processor(threads: int = 1) -> Device:
@@ -16,6 +16,8 @@ def processor(threads: int = 1) -> Device:
     return Processor(threads)
 
 
-@cache
-def gpu() -> Cuda:
-    return Cuda()
+def gpu(tf32: bool = False) -> Cuda:
+    return _opened(tf32)
+
+
+_opened = cache(Cuda)

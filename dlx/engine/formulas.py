@@ -1,4 +1,4 @@
-"""Carrying a plain formula over to another library: Numba for one number at a time, or CuPy for arrays on the GPU."""
+"""Carrying a plain formula over to other functions: Numba's for one number at a time, or NumPy's quickest."""
 
 from collections.abc import Callable
 from types import CellType, FunctionType

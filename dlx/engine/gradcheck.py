@@ -7,13 +7,13 @@ import numpy as np
 
 from ..errors import InputError, listing
 from .activations import Activation
-from .arrays import Array, Operation
+from .arrays import Array, Operation, run
 from .cohort import Backprop, Cohort
 from .device import Device
 from .dropout import Dropout, mask
 from .layers.layer import Role
 from .member import Member
-from .network import Network, run
+from .network import Network
 from .optimizer import Optimizer
 from .updates import penalty
 

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .arrays import run
 from .device import NUMPY, Labels
 from .layers.layer import Role
 from .layout import Layout
 from .member import Member
-from .network import Network, run
+from .network import Network
 
 ROWS = 1024
 _CONVOLVED_VALUES = 2**20  # in all the rows. An image shows each channel many patches, so a few dozen are plenty.

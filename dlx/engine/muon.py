@@ -7,6 +7,8 @@ are learnt as quickly as common ones.
 import math
 from collections.abc import Iterator
 
+from numpy import divide, multiply, sqrt
+
 from .arrays import Array, Operation, transposed, zeros
 from .device import Device
 from .updates import EPSILON, flushed
@@ -24,30 +26,42 @@ def muon_step(device: Device, gradient: Array, momentum: Array) -> Iterator[Oper
     x, moved = (zeros(xp, (members, few, many), gradient.dtype) for _ in range(2))
     gram, polynomial = (zeros(xp, (members, few, few), gradient.dtype) for _ in range(2))
     wide = gradient if fans[0] <= fans[1] else transposed(gradient)
-    diagonal, flush = polynomial.reshape(members, -1)[:, :: few + 1], device.adapted(flushed)
+    diagonal = polynomial.reshape(members, -1)[:, :: few + 1]
+    flat, squares = gradient.reshape(members, -1), zeros(xp, (members,), gradient.dtype)
 
-    def look_ahead() -> None:
-        """Nesterov's momentum, scaled so that no singular value is over 1."""
-        momentum[...] = flush(MOMENTUM * momentum + gradient)
-        gradient[...] += MOMENTUM * momentum
-        size = xp.sqrt(xp.einsum("kij,kij->k", gradient, gradient))
-        xp.divide(wide, size[:, None, None] + EPSILON, out=x)
-
-    def combine() -> None:
-        """From G² to a·I + b·G + c·G²."""
-        polynomial[...] *= _C
-        polynomial[...] += xp.multiply(gram, _B, out=gram)
-        diagonal[...] += _A
-
-    yield look_ahead
+    yield device.fused(_look_ahead, gradient, momentum)
+    yield device.dots(flat, flat, squares)
+    yield device.fused(_normalise, wide, squares[:, None, None], x)
     before, after = x, moved
     for _ in range(ITERATIONS):  # Newton and Schulz's: X ← (a·I + b·G + c·G²)·X, with G = X·Xᵀ
         yield device.product(before, transposed(before), out=gram)
         yield device.product(gram, gram, out=polynomial)
-        yield combine
+        yield device.fused(_add_powers, gram, polynomial)
+        yield device.fused(_add_identity, diagonal)
         yield device.product(polynomial, before, out=after)
         before, after = after, before
-    yield lambda: xp.multiply(before, _ADAM_SIZE * math.sqrt(many), out=wide)
+    yield device.fused(multiply, before, _ADAM_SIZE * math.sqrt(many), wide)
+
+
+def _look_ahead(gradient: Array, momentum: Array) -> None:
+    """Nesterov's momentum."""
+    momentum[...] = flushed(MOMENTUM * momentum + gradient)
+    gradient += MOMENTUM * momentum
+
+
+def _normalise(matrix: Array, squares: Array, out: Array) -> None:
+    """So that no singular value is over 1."""
+    divide(matrix, sqrt(squares) + EPSILON, out=out)
+
+
+def _add_powers(gram: Array, polynomial: Array) -> None:
+    """From G² to b·G + c·G²."""
+    polynomial *= _C
+    polynomial += multiply(gram, _B, out=gram)
+
+
+def _add_identity(diagonal: Array) -> None:
+    diagonal += _A
 
 
 def muon_cost(shape: tuple[int, ...]) -> int:

@@ -1,7 +1,5 @@
 """A list of layers bound to arrays: the forward and backward pass, for K networks of one shape at once."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from .arrays import Array, Operation, zeros
@@ -45,8 +43,3 @@ class Network:
                 work.dx = delta = zeros(self.xp, work.x.shape, work.x.dtype)
             operations += layer.backward(work)
         return operations
-
-
-def run(operations: Iterable[Operation]) -> None:
-    for operation in operations:
-        operation()

@@ -1,79 +1,89 @@
 """A cohort's gradient and moments, and the step that applies them. The formulas are in `updates`."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy import minimum, sqrt
 
-from .arrays import Array, Operation, padded, zeros
+from .arrays import Array, Operation, padded, run, zeros
 from .device import Device, Span
 from .member import Hyperparameters, Plan
 from .muon import muon_step
-from .network import run
 from .updates import RULES, Step, Strengths, with_l2
 
-_L2, _CLIP = map(Strengths._fields.index, ("l2", "clip"))
+_CLIP = Strengths._fields.index("clip")
 
 
 class Optimizer:
+    """Its `operations` apply the gradient, as the step whose values are in `now`."""
+
     def __init__(self, plan: Plan, members: Sequence[Hyperparameters], theta: Array, device: Device) -> None:
+        self.plan, self.members, self.theta, self.device = plan, members, theta, device
         xp, rule = device.xp, RULES[plan.optimizer]
-        self.xp, self.plan, self.theta = xp, plan, theta
         self.gradient = zeros(xp, theta.shape, plan.dtype)
         self.moments = zeros(xp, (rule.moments, *theta.shape), plan.dtype)
+        self.now = zeros(xp, (len(Step._fields),), plan.dtype)
 
-        for_weights = [
-            Strengths(own.learning_rate, own.l1 / plan.rows, own.l2 / plan.rows, own.weight_decay, clip=1)
-            for own in members
+        self._for_weights = [
+            Strengths(each.learning_rate, each.l1 / plan.rows, each.l2 / plan.rows, each.weight_decay, clip=1)
+            for each in members
         ]
-        for_biases = [strengths._replace(l1=0, l2=0, decay=0) for strengths in for_weights]
-        self.weights = Span(plan.layout.penalised, xp.asarray(np.array(for_weights, plan.dtype)))
-        self.biases = Span(plan.layout.unpenalised, xp.asarray(np.array(for_biases, plan.dtype)))
-        self.before_updates: list[Operation] = []
-        self.updates: list[Callable[[Step], None]] = []
-        spans = self._hand_to_muon(device) if plan.optimizer == "muon" else [self.weights]
-        self.updates.append(device.update(rule, theta, self.gradient, self.moments, [*spans, self.biases]))
+        self.weights = self._span(plan.layout.penalised)
+        self.biases = self._span(plan.layout.unpenalised, l1=0, l2=0, decay=0)
 
-        self.clips = any(own.clip_norm for own in members)
-        self.clip_norm = xp.asarray(np.array([own.clip_norm or math.inf for own in members], plan.dtype))
+        self.operations = list(self._clipping()) if any(each.clip_norm for each in members) else []
+        spans = [self.weights]
+        if plan.optimizer == "muon" and (matrices := plan.layout.hidden_matrices):
+            at = slice(matrices[0].start, matrices[-1].start + padded(matrices[-1].size))
+            self.operations += self._muon_steps(at)
+            others = slice(0, at.start), slice(at.stop, plan.layout.penalised.stop)  # embeddings; the output layer
+            spans = [self.weights._replace(at=other) for other in others if other.stop > other.start]
+        self.operations += device.update(rule, theta, self.gradient, self.moments, [*spans, self.biases], self.now)
+
+    def values_at(self, t: int, schedule: float) -> Step:
+        """For step t (from 1), at this share of the learning rate."""
+        beta1, beta2 = self.plan.betas
+        return Step(schedule, beta1, beta2, (1 - beta1) / (1 - beta1**t), (1 - beta2) / (1 - beta2**t))
 
     def step(self, t: int, schedule: float) -> None:
-        """Apply the gradient as step t (from 1), at this share of the learning rate."""
-        if self.clips:
-            self._clip()
-        beta1, beta2 = self.plan.betas
-        step = Step(schedule, beta1, beta2, (1 - beta1) / (1 - beta1**t), (1 - beta2) / (1 - beta2**t))
-        run(self.before_updates)
-        for update in self.updates:
-            update(step)
+        self.now[...] = self.device.xp.asarray(np.array(self.values_at(t, schedule), self.plan.dtype))
+        run(self.operations)
 
-    def _hand_to_muon(self, device: Device) -> list[Span]:
-        """Returns the weights that are left: those of embeddings and of the output layer."""
-        layout, own = self.plan.layout, self.weights.columns()
-        if not (slots := layout.hidden_matrices):
-            return [self.weights]
-        at = slice(slots[0].start, slots[-1].start + padded(slots[-1].size))
-        gradient, theta = self.gradient[:, at], self.theta[:, at]
-        if float(own.l2.max()):
-            self.before_updates.append(lambda: self.xp.copyto(gradient, with_l2(gradient, theta, own.l2)))
-        for slot in slots:
-            shape = len(theta), -1, slot.parameter.shape[-1]
+    def _span(self, at: slice, **changed: float) -> Span:
+        strengths = [each._replace(**changed) for each in self._for_weights]
+        return Span(at, self.device.xp.asarray(np.array(strengths, self.plan.dtype)))
+
+    def _muon_steps(self, at: slice) -> Iterator[Operation]:
+        """For the hidden matrices, which lie `at` this stretch of θ."""
+        device, gradient = self.device, self.gradient[:, at]
+        if any(each.l2 for each in self.members):
+            yield device.fused(_add_l2, gradient, self.theta[:, at], self.weights.columns().l2, gradient)
+        branches = []
+        for slot in self.plan.layout.hidden_matrices:
+            shape = len(self.members), -1, slot.parameter.shape[-1]
             matrices = (slot.view(values).reshape(shape) for values in (self.gradient, self.moments[0]))
-            self.before_updates += muon_step(device, *matrices)
+            branches.append(list(muon_step(device, *matrices)))
+        yield from device.side_by_side(*branches)
         # The gradient has become the step, with L2 inside it. Its size is fixed, so clipping has nothing to do.
-        strengths = self.weights.strengths.copy()
-        strengths[:, _L2] = 0
-        self.updates.append(
-            device.update(RULES["sgd"], self.theta, self.gradient, self.moments[:0], [Span(at, strengths)])
-        )
-        others = slice(0, at.start), slice(at.stop, layout.penalised.stop)
-        return [self.weights._replace(at=other) for other in others if other.stop > other.start]
+        spans = [self._span(at, l2=0)]
+        yield from device.update(RULES["sgd"], self.theta, self.gradient, self.moments[:0], spans, self.now)
 
-    def _clip(self) -> None:
+    def _clipping(self) -> Iterator[Operation]:
         """The norm is of the whole gradient, L2's term included."""
-        squares = 0.0
-        for span in (self.weights, self.biases):
-            g = with_l2(self.gradient[:, span.at], self.theta[:, span.at], span.columns().l2)
-            squares += self.xp.einsum("kp,kp->k", g, g)
-        factor = self.xp.minimum(1, self.clip_norm / (self.xp.sqrt(squares) + 1e-6))
-        self.weights.strengths[:, _CLIP] = self.biases.strengths[:, _CLIP] = factor
+        device, dtype, spans = self.device, self.plan.dtype, (self.weights, self.biases)
+        whole, squares = zeros(device.xp, self.theta.shape, dtype), zeros(device.xp, (2, len(self.members)), dtype)
+        for span, total in zip(spans, squares, strict=True):
+            part = whole[:, span.at]
+            yield device.fused(_add_l2, self.gradient[:, span.at], self.theta[:, span.at], span.columns().l2, part)
+            yield device.dots(part, part, total)
+        limits = device.xp.asarray(np.array([each.clip_norm or math.inf for each in self.members], dtype))
+        yield device.fused(_find_clip, tuple(squares), limits, tuple(span.strengths[:, _CLIP] for span in spans))
+
+
+def _add_l2(g: Array, w: Array, l2: Array, out: Array) -> None:
+    out[...] = with_l2(g, w, l2)
+
+
+def _find_clip(squares: tuple[Array, Array], limit: Array, clips: tuple[Array, Array]) -> None:
+    clips[0][...] = clips[1][...] = minimum(limit / (sqrt(squares[0] + squares[1]) + 1e-6), 1.0)

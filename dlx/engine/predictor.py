@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .arrays import Array, empty_logits, zeros
+from .arrays import Array, empty_logits, run, zeros
 from .device import NUMPY, Device
 from .layout import Layout
-from .network import Network, run
+from .network import Network
 
 Fill = Callable[[np.ndarray, Array], object]  # (rows, out) writes those rows' inputs into out
 

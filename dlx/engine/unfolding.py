@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from .arrays import run
 from .device import NUMPY
 from .layers.layer import Role
 from .member import Member
-from .network import Network, run
+from .network import Network
 
 
 def adopt_statistics(member: Member) -> None:

@@ -215,7 +215,7 @@ def _checked_reading(
 ) -> tuple[WarmStart, Loaded]:
     check_size(config)
     if config.training.device == "cuda":
-        gpu()  # refuses before the data is read
+        gpu(config.training.tf32)  # refuses before the data is read
     start = load_start(config)
     loaded = _read(config, start, rules, hashed, access, data)
     _check_suits(config, loaded.dataset)

@@ -53,24 +53,33 @@ def fit_many(
     for own in fits:
         if own.status == "running":
             in_step.setdefault((frozenset(learner.plan for learner in own.learners), own.epochs), []).append(own)
-    for together in in_step.values():
-        _train(together, callbacks)
+    groups = list(in_step.values())
+    # A GPU needs all of them at once to be busy. A processor is quickest with one group in its cache.
+    for at_once in [groups] if groups and fits[0].plan.device == "cuda" else [[group] for group in groups]:
+        _train(at_once, callbacks)
     for callback in callbacks:
         callback.finish()
     return fits
 
 
-def _train(fits: list[Fit], callbacks: Sequence[Callback]) -> None:
-    cores = _cores_for_members(fits[0])
+def _train(groups: list[list[Fit]], callbacks: Sequence[Callback]) -> None:
+    cores = _cores_for_members(groups[0][0])
     with ThreadPoolExecutor(cores) as threads:
-        training = Lockstep(fits, cores, threads.map if cores > 1 else map)
-        while training.cohorts:
-            for measured in training.advance():
-                for callback in callbacks:
-                    callback.measured(measured)
-            if any(callback.should_stop(training) for callback in callbacks):
-                break
+        trainings = [Lockstep(fits, cores, threads.map if cores > 1 else map) for fits in groups]
+        while trainings:
+            for training in trainings:
+                training.train()
+            trainings = [training for training in trainings if _goes_on(training, callbacks)]
+
+
+def _goes_on(training: Lockstep, callbacks: Sequence[Callback]) -> bool:
+    for measured in training.measure():
+        for callback in callbacks:
+            callback.measured(measured)
+    if any(callback.should_stop(training) for callback in callbacks):
         training.save_states()
+        return False
+    return bool(training.cohorts)
 
 
 def _cores_for_members(own: Fit) -> int:

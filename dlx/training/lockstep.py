@@ -22,7 +22,7 @@ Map = Callable[..., Iterable[Any]]
 
 
 class Lockstep:
-    """Members of one plan train as cohorts, and all are measured together. It is safe to save between advances."""
+    """Members of one plan train as cohorts, and all are measured together. It is safe to save after `measure`."""
 
     def __init__(self, fits: Sequence[Fit], least_cohorts: int = 1, map_over_cohorts: Map = map) -> None:
         self.fits, self.map = fits, map_over_cohorts
@@ -37,9 +37,14 @@ class Lockstep:
         self._settled: dict[Learner, Measurement] = {}  # of members that have stopped, at their kept weights
         self._started = time.perf_counter() - (fits[0].history[-1].seconds if fits[0].history else 0)
 
-    def advance(self) -> list[Fit]:
-        """Train up to the next measurement, or for a while. Returns the fits whose history has grown."""
+    def train(self) -> None:
+        """Up to the next measurement, or for a while. A GPU is still at work when this returns."""
         list(self.map(_MeasuredCohort.train, [own for own in self.cohorts if not own.due]))
+
+    def measure(self) -> list[Fit]:
+        """After `train`. Returns the fits whose history has grown."""
+        for cohort in self.cohorts:
+            cohort.look_for_overflow()
         measured = []
         if all(own.due for own in self.cohorts):
             latest = dict(pair for pairs in self.map(_MeasuredCohort.measure, self.cohorts) for pair in pairs)
@@ -88,6 +93,7 @@ class _MeasuredCohort:
         self.learners, self.plan = learners, learners[0].plan
         self.cohort, self.predictor = Cohort(learners, learners[0].source.device), _predictor(learners[0])
         self.work = len(learners) * self.plan.step_work
+        self._ended_epoch = False
 
     @property
     def due(self) -> bool:
@@ -95,9 +101,13 @@ class _MeasuredCohort:
 
     def train(self) -> None:
         with np.errstate(all="ignore"):
-            if any(self.cohort.train_chunk() for _ in range(_CHUNKS_BETWEEN_LOOKS)) and not self.due:
-                for index in np.flatnonzero(self.cohort.overflowed()).tolist():
-                    self.learners[index].record.status = "diverged"
+            self._ended_epoch = any(self.cohort.train_chunk() for _ in range(_CHUNKS_BETWEEN_LOOKS))
+
+    def look_for_overflow(self) -> None:
+        """After the epochs that are not measured."""
+        if self._ended_epoch and not self.due:
+            for index in np.flatnonzero(self.cohort.overflowed()).tolist():
+                self.learners[index].record.status = "diverged"
 
     def measure(self) -> list[tuple[Learner, Measurement]]:
         found = []

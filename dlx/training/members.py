@@ -122,7 +122,7 @@ class Builder:
         if key not in self._feeds:
             rows = TrainingRows(self.dataset, split.train, split.units, target, processor())
             encoder = given or fit_encoder(rows, config.data)
-            device = training_device(config.training.device, self.threads)
+            device = training_device(config.training.device, self.threads, config.training.tf32)
             self._feeds[key] = Feed(rows, encoder, target, config.training.dtype, device)
         return self._feeds[key]
 

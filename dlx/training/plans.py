@@ -1,5 +1,7 @@
 """From a config to the engine's layers and plan, and whether they suit the data and the machine."""
 
+import numpy as np
+
 from .. import limits
 from ..config.schema import Config
 from ..data.dataset import Dataset
@@ -7,7 +9,9 @@ from ..data.fitting import rough_shape
 from ..data.splits import Split
 from ..data.target import Target
 from ..data.transforms.input_shape import InputShape
+from ..engine.convolution import TAPS
 from ..engine.devices import gpu
+from ..engine.gpu.cuda import Cuda
 from ..engine.layout import Layout
 from ..engine.losses import Objective
 from ..engine.member import Hyperparameters, Plan
@@ -47,6 +51,7 @@ def make_plan(config: Config, inputs: InputShape, target: Target, rows: int) -> 
         dtype=training.dtype,
         device=training.device,
         averaging=training.averaging,
+        tf32=training.tf32,
     )
 
 
@@ -61,9 +66,16 @@ def rough_plans(config: Config, dataset: Dataset, split: Split) -> tuple[Plan, .
 def capacity(plan: Plan) -> int:
     """Members to a cohort. On a processor stacking only saves calls, so it pays while the cohort stays in cache."""
     if plan.device == "cuda":
-        return max(1, gpu().free_memory() // 2 // (plan.memory + 16 * gpu().chunk_values))
+        return max(1, gpu(plan.tf32).free_memory() // 2 // gpu_memory(plan))
     values = plan.layout.size + plan.batch_size * (plan.layout.units - plan.layout.inputs)
     return max(1, min(_MOST_ON_CPU, _CACHED_VALUES // values))
+
+
+def gpu_memory(plan: Plan) -> int:
+    """About how many bytes one member takes there: with its chunk of batches, and the patches of its convolutions."""
+    convolved = sum(layer.inputs + layer.outputs for layer in plan.layout.layers if layer.positions > 1)
+    chunk = min(Cuda.chunk_values, plan.rows * plan.layout.inputs)
+    return plan.memory + (chunk + 4 * TAPS * plan.batch_size * convolved) * np.dtype(plan.dtype).itemsize
 
 
 def loss_name(config: Config, target: Target) -> str:

@@ -18,7 +18,7 @@ from dlx.engine.predictor import Predictor
 from dlx.training.fit import fit, fit_many
 from dlx.training.members import Builder, WarmStart
 from tests.engine.images import CONV, on_images, unsettled
-from tests.engine.test_devices import gpu, stand_in  # noqa: F401 (fixtures)
+from tests.engine.test_devices import cupy_in_c, gpu, stand_in  # noqa: F401 (fixtures)
 from tests.helpers import array_problem, backpropagated, untrained
 
 BRIEFLY = CONV | {"training__epochs": 3, "training__batch_size": 8, "regularizer__keep_prob": 0.8}
@@ -34,12 +34,12 @@ def convolved(device, grid, channels_in, channels_out):
     rng, outputs = np.random.default_rng(0), len(grid.centres()) // (4 if grid.pooled else 1) * channels_out
     # Whole numbers make every sum exact in any order, and give the pools ties.
     shapes = (2, 7, grid.height * grid.width * channels_in), (2, 3, 3, channels_in, channels_out), (2, 7, outputs)
-    x, W, dz = (rng.integers(-3, 4, shape).astype(np.float32) for shape in shapes)
-    z, dW, dx = (np.full_like(like, np.nan) for like in (dz, W, x))
-    winners = np.zeros(z.shape, np.uint8) if grid.pooled else None
+    x, W, dz = (device.xp.asarray(rng.integers(-3, 4, shape).astype(np.float32)) for shape in shapes)
+    z, dW, dx = (device.xp.full_like(like, np.nan) for like in (dz, W, x))
+    winners = device.xp.zeros(z.shape, np.uint8) if grid.pooled else None
     device.convolve(grid, x, W, z, winners)()
     device.convolve_back(grid, x, W, dz, winners, dW, dx)()
-    return z, winners, dW, dx
+    return [device.to_host(found) for found in (z, winners, dW, dx) if found is not None]
 
 
 @pytest.mark.parametrize("registers", [(32, 64), (16, 32), (32, 16)], ids=["AVX-512", "AVX2", "NEON"])
@@ -107,9 +107,26 @@ def test_the_result_is_the_same_whoever_does_the_pieces(monkeypatch):
     np.testing.assert_allclose(fit(*task, threads=1).thetas(last=True), shared, atol=1e-8)
 
 
-def test_a_gpu_takes_the_same_steps_as_the_processor(gpu):  # noqa: F811
-    here, there = (fit(*on_images(17, **BRIEFLY, model__ensemble=2, training__device=name)) for name in ("cpu", "cuda"))
-    np.testing.assert_allclose(there.thetas(last=True), here.thetas(last=True), rtol=1e-6, atol=1e-8)
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"regularizer__augment": {"flip": "both", "rotate": 20, "distort": 0.1, "rgb_shift": 0.3}},
+        {"model__batch_norm": False, "training__optimizer": "muon", "training__clip_norm": 0.5},
+    ],
+)
+def test_a_gpu_takes_the_same_steps_as_the_processor(gpu, settings):  # noqa: F811
+    settings = BRIEFLY | {"model__ensemble": 2} | settings
+    here, there = (fit(*on_images(17, **settings, training__device=name)) for name in ("cpu", "cuda"))
+    moved = "regularizer__augment" in settings  # the processor moves images in float32
+    np.testing.assert_allclose(there.thetas(last=True), here.thetas(last=True), rtol=1e-6, atol=1e-5 if moved else 1e-8)
+
+
+@pytest.mark.parametrize("block_values", [2**23, 3000])
+def test_a_gpu_convolves_exactly(gpu, monkeypatch, block_values):  # noqa: F811
+    monkeypatch.setattr(gpu, "block_values", block_values)
+    for grid, channels in ((Grid(7, 5, pooled=True), (17, 24)), (Grid(1, 1), (3, 5)), (Grid(17, 18), (1, 2))):
+        np.testing.assert_equal(convolved(gpu, grid, *channels), convolved(processor(), grid, *channels))
 
 
 def test_penalties_reach_the_kernels_and_spare_batch_norm():

@@ -1,4 +1,5 @@
 import importlib.util
+import shutil
 import sys
 
 import numpy as np
@@ -7,19 +8,28 @@ import pytest
 import dlx
 from dlx.engine import devices
 from dlx.engine.activations import ACTIVATIONS
-from tests.engine.stand_in import cupy_module
+from dlx.engine.gpu import cublas
+from tests.engine.stand_in import cublas_library, cupy_module
 from tests.helpers import array_problem, trained
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 HAS_CUPY = importlib.util.find_spec("cupy") is not None
 
 
+@pytest.fixture(scope="session")
+def cupy_in_c(tmp_path_factory):
+    if not shutil.which("cc"):
+        pytest.skip("The stand-in for a GPU needs a C compiler.")
+    return cupy_module(tmp_path_factory.mktemp("kernels"))
+
+
 @pytest.fixture
-def stand_in(monkeypatch):
-    monkeypatch.setitem(sys.modules, "cupy", cupy := cupy_module())
-    devices.gpu.cache_clear()
-    yield cupy
-    devices.gpu.cache_clear()
+def stand_in(monkeypatch, cupy_in_c):
+    monkeypatch.setitem(sys.modules, "cupy", cupy_in_c)
+    monkeypatch.setattr(cublas, "load_library", cublas_library)
+    devices._opened.cache_clear()
+    yield cupy_in_c
+    devices._opened.cache_clear()
 
 
 @pytest.fixture(params=["stand-in", "real"])
@@ -67,6 +77,35 @@ def test_the_commands_work_on_a_gpu(gpu):
     assert swept.best.change == {"regularizer.keep_prob": 0.9} and swept.best.dev_error < 0.05
 
 
+@pytest.mark.parametrize(("shape", "axis"), [((3, 70, 5), 1), ((2, 5000, 3), 1), ((4, 1, 3001), 2), ((2, 300, 1), 2)])
+def test_a_fused_kernel_sums_and_writes_as_numpy_does(gpu, shape, axis):
+    def function(x, scale, shift, total, top):
+        x *= scale
+        np.tanh(x + shift).sum(axis=axis, keepdims=True, out=total)
+        x.max(axis=axis, keepdims=True, out=top)
+
+    rng, reduced = np.random.default_rng(0), np.zeros(shape).sum(axis, keepdims=True)
+    here = [rng.standard_normal(shape[::-1]), rng.standard_normal(shape[2]), reduced, reduced.copy()]
+    there = [gpu.xp.asarray(array) for array in here]
+    function(here[0].T[::-1], here[1], 0.5, *here[2:])
+    gpu.fused(function, there[0].T[::-1], there[1], 0.5, *there[2:])()
+    for found, wanted in zip(there, here, strict=True):
+        np.testing.assert_allclose(gpu.to_host(found), wanted, rtol=1e-11)
+
+
+def test_unlike_trials_share_a_gpu_and_get_the_results_that_they_would_alone(gpu):
+    grid = ["model.layers=[8],[16,8]", "training.epochs=3,5", "training.dtype=float64"]
+    here, there = (dlx.sweep("builtin:moons", [*grid, f"training.device={name}"], jobs=1) for name in ("cpu", "cuda"))
+    assert [entry.change for entry in there.trials] == [entry.change for entry in here.trials]
+    assert [entry.dev_score for entry in there.trials] == [entry.dev_score for entry in here.trials]
+
+
+def test_a_step_that_overflows_is_noticed_between_measurements(gpu):
+    settings = {"training__optimizer": "sgd", "training__learning_rate": 1e6, "training__eval_every": 50}
+    member = trained(*array_problem(49, classes=0), training__device="cuda", training__batch_size=8, **settings)
+    assert member.record.status == "diverged" and member.state.epoch < 50
+
+
 def test_host_and_device_arrays_do_not_mix(gpu):
     there, here = gpu.xp.ones(3), np.ones(3)
     for mixing in (lambda: there + here, lambda: here * there, lambda: np.asarray(there)):
@@ -78,11 +117,11 @@ def test_free_memory_includes_what_the_pool_holds_idle(stand_in):
     assert devices.gpu().free_memory() == 2**33 + 2**32
 
 
-def test_a_gpu_without_cublas_is_refused_before_the_data_is_read(stand_in):
+def test_a_gpu_without_cublas_is_refused_before_the_data_is_read(stand_in, monkeypatch):
     def missing(*_):
         raise ImportError("libcublas.so.12: cannot open shared object file")
 
-    stand_in.cuda.device.get_cublas_handle = missing
+    monkeypatch.setattr(cublas, "load_library", missing)
     with pytest.raises(dlx.InputError, match=r"libcublas.*gpu extra"):
         dlx.train("builtin:moons", ["training.device=cuda"])
 

@@ -117,11 +117,11 @@ def test_l2_is_ridge_whatever_the_batch_size(batch_size):
     )
 
 
-def test_an_epoch_uses_every_row_once():
+def test_an_epoch_uses_every_row_once(monkeypatch):
     x, _, _ = problem = array_problem(101)
-    cohort, seen = Cohort([untrained(*problem, training__batch_size=32)], processor()), []
-    for backprop in cohort.backprops.values():
-        backprop.passes.append(lambda backprop=backprop: seen.append(backprop.x[0, :, 0].copy()))
+    seen = []
+    monkeypatch.setattr(Dense, "forward", lambda layer, work, training: [lambda: seen.append(work.x[0, :, 0].copy())])
+    cohort = Cohort([untrained(*problem, model__layers=[], training__batch_size=32)], processor())
     assert cohort.train_chunk() and list(map(len, seen)) == [32, 32, 32, 5]
     assert sorted(np.concatenate(seen)) == sorted(x[:, 0])
 

@@ -14,9 +14,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ..arrays import Operation, zeros
+from ..arrays import Operation, run, zeros
 from ..convolution import POOL, TAPS, Grid, flipped
-from ..network import run
 from . import jit
 from .frames import Frames, find_winners, pool, put_in_frames, room_for_quarters, unpool
 from .jit import flat

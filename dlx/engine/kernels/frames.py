@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy import maximum, ndarray, where
+from numpy import ndarray
 
 from ..arrays import zeros
-from ..convolution import POOL, Grid
+from ..convolution import POOL, Grid, pooled, unpooled, winner
 from .jit import copy_values
 
 _BLOCK_PIXELS = 256  # small images are taken several at a time
@@ -49,20 +49,18 @@ def pool(quarters: ndarray, z: ndarray) -> None:
     size = len(z)
     first, second, third, fourth = quarters, quarters[size:], quarters[2 * size :], quarters[3 * size :]
     for i in range(size):
-        z[i] = maximum(maximum(first[i], second[i]), maximum(third[i], fourth[i]))
+        z[i] = pooled(first[i], second[i], third[i], fourth[i])
 
 
 def find_winners(quarters: ndarray, z: ndarray, winners: ndarray) -> None:
-    """Of equals, the first wins."""
     size = len(z)
     first, second, third = quarters, quarters[size:], quarters[2 * size :]
     for i in range(size):
-        winners[i] = where(first[i] == z[i], 0, where(second[i] == z[i], 1, where(third[i] == z[i], 2, 3)))
+        winners[i] = winner(first[i], second[i], third[i], z[i])
 
 
 def unpool(dz: ndarray, winners: ndarray, quarters: ndarray) -> None:
-    """Only a pool's winner has a gradient."""
     for number in range(POOL):
         quarter = quarters[number * len(dz) :]
         for i in range(len(dz)):
-            quarter[i] = where(winners[i] == np.uint8(number), dz[i], 0.0)
+            quarter[i] = unpooled(dz[i], winners[i], np.uint8(number))

@@ -132,18 +132,9 @@ def updating(rule: Rule) -> Loop:
     update, moments = update_by(rule), rule.moments
 
     def update_span(
-        theta: Rows,
-        gradient: Rows,
-        first_moment: Rows,
-        second_moment: Rows,
-        strengths: ndarray,
-        schedule: float,
-        beta1: float,
-        beta2: float,
-        mean1: float,
-        mean2: float,
+        theta: Rows, gradient: Rows, first_moment: Rows, second_moment: Rows, strengths: ndarray, shared: ndarray
     ) -> None:
-        step = Step(schedule, beta1, beta2, mean1, mean2)
+        step = Step(shared[0], shared[1], shared[2], shared[3], shared[4])
         for k in range(len(theta)):
             own = Strengths(strengths[k, 0], strengths[k, 1], strengths[k, 2], strengths[k, 3], strengths[k, 4])
             w, g = contiguous(theta[k]), contiguous(gradient[k])

@@ -7,14 +7,13 @@ from itertools import pairwise
 import numpy as np
 
 from ..activations import Activation
-from ..arrays import Array, Operation, Sparse, Value, padded
+from ..arrays import Array, Operation, Sparse, Value, padded, run
 from ..channels import Sweep
 from ..convolution import Grid
 from ..device import Device, Labels, Span
 from ..dropout import Dropout
 from ..losses import Objective
-from ..network import run
-from ..updates import Rule, Step
+from ..updates import Rule
 from . import jit, loops, sweeps
 from .convolution import Convolution
 from .team import Team
@@ -81,24 +80,16 @@ class Processor(Device):
         return jit.bind(loops.softmax_delta(objective.delta), z.dtype, *given, float(outputs), out)
 
     def update(
-        self, rule: Rule, theta: Array, gradient: Array, moments: Array, spans: Sequence[Span]
-    ) -> Callable[[Step], None]:
+        self, rule: Rule, theta: Array, gradient: Array, moments: Array, spans: Sequence[Span], step: Array
+    ) -> list[Operation]:
         tensors = (theta, gradient, *moments, gradient, gradient)[:4]  # a rule ignores the moments it does not keep
         pieces = []
         for span in spans:
             size = span.at.stop - span.at.start
             for at in self._cut(size, size // _PIECE_VALUES):
-                pieces.append((*(tensor[:, span.at][:, at] for tensor in tensors), span.strengths))
-        kernel = jit.kernel(loops.updating(rule), theta.dtype, *pieces[0], *[0.0] * len(Step._fields))
-
-        def update_here(step: Step) -> None:
-            for piece in pieces:
-                kernel(piece + step)
-
-        def update_in_team(step: Step) -> None:
-            self.team.run([partial(kernel, piece + step) for piece in pieces])
-
-        return update_in_team if len(pieces) > len(spans) else update_here
+                parts = (tensor[:, span.at][:, at] for tensor in tensors)
+                pieces.append(jit.bind(loops.updating(rule), theta.dtype, *parts, span.strengths, step))
+        return [self.team.sharing(pieces)] if len(pieces) > len(spans) else pieces
 
     def rescale(
         self,

@@ -48,9 +48,10 @@ class Dense(Layer):
     def _through_product(self, work: Workspace, dz: Array) -> Iterator[Operation]:
         device, W, dW = work.device, work.parameters["W"], work.gradients["W"]
 
-        yield device.product(transposed(work.x), dz, out=dW)  # dW = xᵀ·dz
+        products = [device.product(transposed(work.x), dz, out=dW)]  # dW = xᵀ·dz
         if work.dx is not None:
-            yield device.product(dz, transposed(W), out=work.dx)  # dx = dz·Wᵀ
+            products.append(device.product(dz, transposed(W), out=work.dx))  # dx = dz·Wᵀ
+        yield from device.side_by_side(*([product] for product in products))
 
     def to_onnx(self, graph: Graph, x: Value, parameters: Mapping[str, np.ndarray]) -> Value:
         return ACTIVATIONS[self.activation].value(x @ parameters["W"] + parameters["b"])
@@ -73,17 +74,18 @@ class ScaledDense(Dense):
         return Parameter("s", (self.inputs,), Role.BIAS), *super().parameters
 
     def forward(self, work: Workspace, training: bool) -> Iterator[Operation]:
-        xp, s, scaled = work.device.xp, work.parameters["s"][:, None], self._scaled(work)
-        yield lambda: xp.multiply(work.x, xp.exp(self.speed * s), out=scaled.x)
+        s, scaled = work.parameters["s"][:, None], self._scaled(work)
+        yield work.device.fused(_scale, work.x, self.speed, s, scaled.x)
         yield from super().forward(scaled, training)
 
     def backward(self, work: Workspace) -> Iterator[Operation]:
-        xp, W, dW, ds = work.device.xp, work.parameters["W"], work.gradients["W"], work.gradients["s"]
+        device, W, dW, ds = work.device, work.parameters["W"], work.gradients["W"], work.gradients["s"]
         yield from super().backward(self._scaled(work))
         # Scaling an input is scaling its row of W, so ds needs no product of its own.
-        yield lambda: xp.multiply(self.speed, xp.einsum("kij,kij->ki", dW, W), out=ds)
+        yield device.dots(dW, W, out=ds)
+        yield device.fused(np.multiply, self.speed, ds, ds)
         if work.dx is not None:  # so far it is the gradient of the scaled inputs
-            yield lambda: xp.multiply(work.dx, xp.exp(self.speed * work.parameters["s"][:, None]), out=work.dx)
+            yield device.fused(_scale, work.dx, self.speed, work.parameters["s"][:, None], work.dx)
 
     def folded(self, parameters: Mapping[str, np.ndarray]) -> tuple[Layer, Mapping[str, np.ndarray]]:
         W = parameters["W"] * np.exp(self.speed * parameters["s"])[..., None]
@@ -91,3 +93,7 @@ class ScaledDense(Dense):
 
     def _scaled(self, work: Workspace) -> Workspace:
         return replace(work, x=work.buffer("scaled", like=work.x))
+
+
+def _scale(x: Array, speed: float, s: Array, out: Array) -> None:
+    np.multiply(x, np.exp(speed * s), out=out)

@@ -7,7 +7,7 @@ so that a threshold or a bump is as easy to learn as it is for a tree.
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
 
 import numpy as np
 
@@ -35,26 +35,17 @@ class BinEmbedding(Layer):
         return sum(self.bins) * self.size
 
     def forward(self, work: Workspace, training: bool) -> Iterator[Operation]:
-        xp, stop = work.device.xp, self.start + sum(self.bins)
-        blocks = [(work.x[..., x], work.parameters["E"][:, rows], work.a[..., a]) for x, rows, a in self._blocks()]
-
-        def embed() -> None:
-            work.a[..., : self.start] = work.x[..., : self.start]
-            work.a[..., self.start : self._others] = work.x[..., stop:]
-            for bins, E, a in blocks:
-                xp.matmul(bins, E, out=a)
-
-        yield embed
+        device, stop = work.device, self.start + sum(self.bins)
+        operations = [
+            device.copy(work.x[..., : self.start], work.a[..., : self.start]),
+            device.copy(work.x[..., stop:], work.a[..., self.start : self._others]),
+            *(device.thin_product(x, E, out=a) for x, E, a in self._stacks(work.x, work.parameters["E"], work.a)),
+        ]
+        yield from device.side_by_side(*([operation] for operation in operations))
 
     def backward(self, work: Workspace) -> Iterator[Operation]:
-        xp, dE = work.device.xp, work.gradients["E"]
-        blocks = [(transposed(work.x[..., x]), work.da[..., a], dE[:, rows]) for x, rows, a in self._blocks()]
-
-        def differentiate() -> None:
-            for bins, da, block in blocks:
-                xp.matmul(bins, da, out=block)
-
-        yield differentiate
+        device, stacks = work.device, self._stacks(work.x, work.gradients["E"], work.da)
+        yield from device.side_by_side(*([device.thin_product(transposed(x), da, out=dE)] for x, dE, da in stacks))
 
     def to_onnx(self, graph: Graph, x: Value, parameters: Mapping[str, np.ndarray]) -> Value:
         places = np.arange(self.inputs)
@@ -71,6 +62,13 @@ class BinEmbedding(Layer):
         for number, (first, last) in enumerate(pairwise([0, *accumulate(self.bins)])):
             out = self._others + number * self.size
             yield slice(self.start + first, self.start + last), slice(first, last), slice(out, out + self.size)
+
+    def _stacks(self, x: Array, E: Array, a: Array) -> Iterator[tuple[Array, Array, Array]]:
+        """Views (K, numbers, ·, ·) of x, E and a. Neighbours that have as many bins share one product."""
+        for bins, alike in groupby(self._blocks(), lambda block: block[1].stop - block[1].start):
+            in_x, in_E, in_a = (slice(run[0].start, run[-1].stop) for run in zip(*alike, strict=True))
+            blocks = E[:, in_E].reshape(len(E), -1, bins, self.size)
+            yield _by_number(x[..., in_x], bins), blocks, _by_number(a[..., in_a], self.size)
 
 
 @dataclass(frozen=True)
@@ -99,45 +97,60 @@ class CosineEmbedding(Layer):
         return len(self.numbers) * self.waves * (self.size + _COSINE_COST)
 
     def forward(self, work: Workspace, training: bool) -> Iterator[Operation]:
-        xp, own, places = work.device.xp, work.parameters, work.device.xp.asarray(self.numbers)
-        line, angles, cosines = self._buffers(work)
-        embedded = self._by_number(work.a)
+        device, parameters = work.device, work.parameters
+        line, waves, angles, cosines = self._buffers(work)
+        line[:, :, 1] = TURN
+        numbers = work.buffer("numbers", like=work.x, shape=(*work.x.shape[:2], len(self.numbers)))
 
-        def embed() -> None:
-            work.a[..., : self.inputs] = work.x
-            line[:, :, 0], line[:, :, 1] = TURN * transposed(work.x[..., places]), TURN
-            xp.matmul(xp.stack([own["frequency"], own["phase"]], axis=-1), line, out=angles)
-            xp.cos(angles, out=cosines)
-            xp.matmul(transposed(cosines), own["E"], out=embedded)
-
-        yield embed
+        yield from device.side_by_side(
+            [
+                device.gather(work.x, device.xp.asarray(np.array(self.numbers)), 2, out=numbers),
+                device.fused(np.multiply, TURN, transposed(numbers), line[:, :, 0]),
+            ],
+            [device.copy(parameters["frequency"], waves[..., 0]), device.copy(parameters["phase"], waves[..., 1])],
+            [device.copy(work.x, work.a[..., : self.inputs])],
+        )
+        yield device.thin_product(waves, line, out=angles)
+        yield device.fused(np.cos, angles, cosines)
+        yield device.thin_product(transposed(cosines), parameters["E"], out=self._embedded(work.a))
 
     def backward(self, work: Workspace) -> Iterator[Operation]:
-        xp, E, gradients = work.device.xp, work.parameters["E"], work.gradients
-        line, angles, cosines = self._buffers(work)
-        da = self._by_number(work.da)
+        device, E, gradients, da = work.device, work.parameters["E"], work.gradients, self._embedded(work.da)
+        line, waves, angles, cosines = self._buffers(work)
+        d_cosines, falls, both = cosines, angles, waves  # each takes the place of what it follows from
 
-        def differentiate() -> None:
-            xp.matmul(cosines, da, out=gradients["E"])
-            d_cosines = xp.matmul(E, transposed(da), out=cosines)
-            falls = xp.multiply(d_cosines, xp.sin(angles, out=angles), out=angles)  # cos′ = −sin
-            both = -xp.matmul(falls, transposed(line))
-            gradients["frequency"][...], gradients["phase"][...] = both[..., 0], both[..., 1]
-
-        yield differentiate
+        yield device.thin_product(cosines, da, out=gradients["E"])
+        yield device.thin_product(E, transposed(da), out=d_cosines)
+        yield device.fused(_fall, d_cosines, angles)
+        yield device.thin_product(falls, transposed(line), out=both)
+        yield device.fused(np.negative, both[..., 0], gradients["frequency"])
+        yield device.fused(np.negative, both[..., 1], gradients["phase"])
 
     def to_onnx(self, graph: Graph, x: Value, parameters: Mapping[str, np.ndarray]) -> Value:
         numbers = graph("Unsqueeze", graph("Transpose", graph("Gather", x, np.array(self.numbers), axis=1)), [2])
         cosines = np.cos(TURN * numbers * parameters["frequency"][:, None] + TURN * parameters["phase"][:, None])
         return graph.join([x, graph("Flatten", graph("Transpose", cosines @ parameters["E"], perm=[1, 0, 2]))])
 
-    def _buffers(self, work: Workspace) -> tuple[Array, Array, Array]:
-        """Each number's 2π·x above a row of 2π, so that one product gives its angles; the angles; their cosines."""
+    def _buffers(self, work: Workspace) -> tuple[Array, Array, Array, Array]:
+        """The line, the waves, their product, which is the angles, and the angles' cosines.
+
+        A line is a number's 2π·x above a row of 2π, and a wave is a frequency beside its phase.
+        """
         (members, rows, _), count = work.x.shape, len(self.numbers)
         line = work.buffer("line", like=work.x, shape=(members, count, 2, rows))
+        waves = work.buffer("waves", like=work.x, shape=(members, count, self.waves, 2))
         angles = work.buffer("angles", like=work.x, shape=(members, count, self.waves, rows))
-        return line, angles, work.buffer("cosines", like=angles)
+        return line, waves, angles, work.buffer("cosines", like=angles)
 
-    def _by_number(self, a: Array) -> Array:
-        """A view (K, numbers, rows, size) of the embedded part of a."""
-        return a[..., self.inputs :].reshape(*a.shape[:2], len(self.numbers), self.size).swapaxes(1, 2)
+    def _embedded(self, a: Array) -> Array:
+        return _by_number(a[..., self.inputs :], self.size)
+
+
+def _by_number(values: Array, each: int) -> Array:
+    """A view (K, numbers, rows, each) of values (K, rows, numbers·each)."""
+    return values.reshape(*values.shape[:2], -1, each).swapaxes(1, 2)
+
+
+def _fall(d_cosines: Array, angles: Array) -> None:
+    """The angles become minus their gradient, as cos′ = −sin."""
+    np.multiply(d_cosines, np.sin(angles, out=angles), out=angles)

@@ -7,8 +7,10 @@ means of those. The paper's β is called b here, since it is the layer's only bi
 """
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
+from numpy import divide, maximum, sqrt
 
 from ..activations import ACTIVATIONS
 from ..arrays import Array, Operation
@@ -18,6 +20,8 @@ from .layer import Idle, Parameter, Role, Workspace
 EPSILON = 1e-5
 MOMENTUM = 0.1  # a batch's share of the running statistics
 _FULL_SAY = 16  # values per channel. A batch of fewer, such as an epoch's last, gets a smaller share.
+
+Pair = tuple[Array, Array]
 
 
 def norm_parameters(channels: int) -> tuple[Parameter, ...]:
@@ -58,28 +62,36 @@ class Units:
 
     def forward(self, training: bool) -> Iterator[Operation]:
         """From z to work.a."""
-        work, sweep = self.work, self.work.device.sweep
+        work, device, channel, parameters = self.work, self.work.device, self.channel, self.work.parameters
+        if self.normalised:
+            learnt = parameters["gamma"], parameters["b"]
+            running = parameters["mean"], parameters["variance"]
         if training and self.uses_batch_statistics:
-            yield self._center_on_first_values
-            yield sweep(Sweep(deviations, self.z, self.constants, sums=self.sums))
-            yield self._use_batch_statistics
+            # Deviations from a value near the mean give the variance in one pass, without losing digits.
+            yield device.copy(self.z[:, 0, : self.channels], channel.center)
+            yield device.sweep(Sweep(deviations, self.z, self.constants, sums=self.sums))
+            batch = _Batch(self.sums[0], self.sums[1], float(self.count), MOMENTUM * min(1.0, self.count / _FULL_SAY))
+            yield device.fused(_use_batch_statistics, batch, running, learnt, channel, self.spread)
         elif self.normalised:
-            yield lambda: self._normalise_by(work.parameters["mean"], work.parameters["variance"])
+            yield device.fused(_normalise_by, running, learnt, channel, self.spread)
         else:
-            yield self._use_bias_alone
-        yield sweep(Sweep(activated(self.f), self.z, self.constants, None, work.dropout if training else None, work.a))
+            yield device.fused(_use_bias_alone, parameters["b"], channel)
+        dropout = work.dropout if training else None
+        yield device.sweep(Sweep(activated(self.f), self.z, self.constants, None, dropout, work.a))
 
     def backward(self) -> Iterator[Operation]:
         """From work.da to dz, and to the gradients of b and γ."""
-        work, sweep = self.work, self.work.device.sweep
+        work, device, (db, d_scale) = self.work, self.work.device, self.sums
         back = Sweep(differentiated(self.f), self.z, self.constants, work.da, work.dropout)
         if self.uses_batch_statistics:  # each z moves μ and σ², so dz needs the sums first
-            yield sweep(back._replace(sums=self.sums))
-            yield self._allow_for_batch_statistics
-            yield sweep(back._replace(out=self.dz))
+            yield device.sweep(back._replace(sums=self.sums))
+            yield device.fused(_allow_for_batch_statistics, db, d_scale, float(self.count), self.spread, self.channel)
+            yield device.sweep(back._replace(out=self.dz))
         else:
-            yield sweep(back._replace(out=self.dz, sums=self.sums))
-        yield self._store_gradients
+            yield device.sweep(back._replace(out=self.dz, sums=self.sums))
+        yield device.copy(db, work.gradients["b"])
+        if self.normalised:
+            yield device.fused(divide, d_scale, self.spread, work.gradients["gamma"])
 
     def sides(self) -> Array:
         return self.work.a > 0 if self.f.kinked else None
@@ -99,35 +111,34 @@ class Units:
     def _by_channel(self) -> Array:
         return self.z.reshape(len(self.z), self.count, self.channels)
 
-    def _use_bias_alone(self) -> None:
-        self.channel.scale[...] = 1
-        self.channel.b[...] = self.work.parameters["b"]
 
-    def _center_on_first_values(self) -> None:
-        """Deviations from a value near the mean give the variance in one pass, without losing digits."""
-        self.channel.center[...] = self.z[:, 0, : self.channels]
+class _Batch(NamedTuple):
+    deviations: Array  # from the channel's center, summed
+    squares: Array  # of those, summed
+    size: float  # values per channel
+    share: float  # of the running statistics
 
-    def _use_batch_statistics(self) -> None:
-        own, count = self.work.parameters, self.count
-        deviation, square = self.sums / count
-        mean = self.channel.center + deviation
-        variance = self.work.device.xp.maximum(square - deviation * deviation, 0)
-        self._normalise_by(mean, variance)
-        share = MOMENTUM * min(1, count / _FULL_SAY)
-        own["mean"][...] += share * (mean - own["mean"])
-        own["variance"][...] += share * (variance * (count / (count - 1)) - own["variance"])
 
-    def _normalise_by(self, mean: Array, variance: Array) -> None:
-        xp, own = self.work.device.xp, self.work.parameters
-        xp.sqrt(variance + EPSILON, out=self.spread)
-        xp.divide(own["gamma"], self.spread, out=self.channel.scale)
-        self.channel.center[...], self.channel.b[...] = mean, own["b"]
+def _use_bias_alone(b: Array, channel: Channel) -> None:
+    channel.scale[...], channel.b[...] = 1.0, b
 
-    def _allow_for_batch_statistics(self) -> None:
-        self.channel.drift[...] = self.sums[0] / self.count
-        self.channel.tilt[...] = self.sums[1] / (self.count * self.spread * self.spread)
 
-    def _store_gradients(self) -> None:
-        self.work.gradients["b"][...] = self.sums[0]
-        if self.normalised:
-            self.work.gradients["gamma"][...] = self.sums[1] / self.spread
+def _use_batch_statistics(batch: _Batch, running: Pair, learnt: Pair, channel: Channel, spread: Array) -> None:
+    deviation, (running_mean, running_variance) = batch.deviations / batch.size, running
+    mean = channel.center + deviation
+    variance = maximum(batch.squares / batch.size - deviation * deviation, 0.0)
+    _normalise_by((mean, variance), learnt, channel, spread)
+    running_mean += batch.share * (mean - running_mean)
+    running_variance += batch.share * (variance * (batch.size / (batch.size - 1.0)) - running_variance)
+
+
+def _normalise_by(statistics: Pair, learnt: Pair, channel: Channel, spread: Array) -> None:
+    (mean, variance), (gamma, b) = statistics, learnt
+    sqrt(variance + EPSILON, out=spread)
+    divide(gamma, spread, out=channel.scale)
+    channel.center[...], channel.b[...] = mean, b
+
+
+def _allow_for_batch_statistics(db: Array, d_scale: Array, count: float, spread: Array, channel: Channel) -> None:
+    channel.drift[...] = db / count
+    channel.tilt[...] = d_scale / (count * spread * spread)
