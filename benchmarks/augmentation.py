@@ -8,8 +8,8 @@ from PIL import Image
 
 import dlx
 from dlx.config.sections import Augment
-from dlx.data.augment import Augmenter
 from dlx.data.readers.arrays import read_arrays
+from dlx.training.augment import Augmenter
 
 from .common import FASHION, interleaved
 

@@ -11,10 +11,11 @@ from dlx.config.loading import load_config
 from dlx.cores import one_blas_thread
 from dlx.data.columns import Inputs
 from dlx.data.dataset import Dataset
-from dlx.data.splits import Split
-from dlx.data.target import Target
+from dlx.data.splitting.splits import Split
 from dlx.engine.cohort import Cohort
-from dlx.training.members import Builder
+from dlx.tasks.classification import Classification
+from dlx.training.feeds import Feeds
+from dlx.training.fit import untrained_fit
 
 from .common import interleaved, print_table
 
@@ -33,11 +34,11 @@ def dlx_epoch(pixels: np.ndarray, y: np.ndarray, stages: list[list[int]], thread
         "regularizer": {"keep_prob": KEEP_PROB, "weight_decay": 0.01},
         "training": {"batch_size": BATCH},
     }
-    target, rows = Target("y", tuple(map(str, range(CLASSES)))), np.arange(len(y))
+    target, rows = Classification("y", tuple(map(str, range(CLASSES)))), np.arange(len(y))
     dataset = Dataset(Inputs((), pixels.shape[1:]), target, pixels, y, len(y), np.zeros(0))
     split = Split(rows, rows[:0], rows[:BATCH], rows[:0], rows)
-    built = Builder(dataset, threads=threads).build(load_config(settings), split)
-    cohort = Cohort(built.learners, built.feed.device)
+    built = untrained_fit(load_config(settings), split, Feeds(dataset, threads=threads))
+    cohort = Cohort(built.networks.learners, built.networks.feed.device)
 
     @one_blas_thread()
     def epoch() -> None:

@@ -19,8 +19,8 @@ import numpy as np
 
 import dlx
 from dlx.config import space
+from dlx.config.config import Config
 from dlx.config.loading import load_config
-from dlx.config.schema import Config
 from dlx.experiment.experiment import prepare
 from dlx.scoring.scores import Scores
 from dlx.search.runner import Trials, Workers

@@ -6,8 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from dlx.config.loading import load_config
 from dlx.data.readers.builtin import builtin_source
-from dlx.diagnosis.recipe import TableSize, settings_of, table_recipe
+from dlx.recipes.tables import TableSize, settings_of, table_recipe
+from dlx.tasks.classification import Classification
 
 from . import real_tables
 
@@ -53,6 +55,7 @@ OTHER_KINDS = {"alarms": {"metric.name": "average_precision"}, "moods": {"data.t
 OTHER_FAULTS = ("healthy", "narrow", "over_regularised", "few_epochs", "rate_too_low")
 # Problems that a sound network solves down to their noise, drawn anew for each case.
 EASY, EASY_DRAWS = ("slopes", "bowl", "corner"), 13
+FOR_CLASSES = Classification("y").suggested_settings(load_config("builtin:moons"), np.zeros(0))
 
 
 @dataclass(frozen=True)
@@ -107,7 +110,9 @@ def cases(families: tuple[str, ...]) -> list[Case]:
 
 def _team(frame: pd.DataFrame) -> dict:
     numbers = frame.drop(columns="target").select_dtypes("number").shape[1]
-    team = settings_of(table_recipe(TableSize(TRAIN + DEV, numbers, 0, classes=frame.target.nunique() < 20)))
+    team = settings_of(
+        table_recipe(TableSize(TRAIN + DEV, numbers, 0)) | (FOR_CLASSES if frame.target.nunique() < 20 else {})
+    )
     unlike = [{key: value for key, value in own.items() if key != "training.epochs"} for own in team["model.variants"]]
     return team | {"model.variants": unlike[:4], "split.folds": 4}
 

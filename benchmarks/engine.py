@@ -15,12 +15,13 @@ from dlx.config.loading import load_config
 from dlx.cores import one_blas_thread, usable_threads
 from dlx.data.columns import Column, Inputs
 from dlx.data.dataset import Dataset
-from dlx.data.splits import split_rows
-from dlx.data.target import Target
+from dlx.data.splitting.splits import split_rows
 from dlx.engine.cohort import Cohort
+from dlx.tasks.classification import Classification
+from dlx.training.feeds import Feeds
+from dlx.training.fit import untrained_fit
 from dlx.training.fitted import Fit
-from dlx.training.lockstep import Lockstep
-from dlx.training.members import Builder
+from dlx.training.teams.lockstep import Lockstep
 
 from .common import interleaved, print_table
 
@@ -51,15 +52,15 @@ def problem(sizes: tuple[int, ...], rows: int) -> tuple[np.ndarray, np.ndarray]:
 def untrained(sizes: tuple[int, ...], batch: int, rows: int, **settings: object) -> Fit:
     x, y = problem(sizes, rows * 5 // 3)  # the default split leaves 60% for training
     inputs = Inputs(tuple(Column(f"x{i}", "number") for i in range(sizes[0])))
-    target = Target("y", tuple(map(str, range(sizes[-1]))))
+    target = Classification("y", tuple(map(str, range(sizes[-1]))))
     dataset = Dataset(inputs, target, x, y, len(y), np.zeros(sizes[0]))
     changes = {"model.layers": sizes[1:-1], "training.batch_size": batch, "early_stopping.patience": None}
     config = load_config({"data": {"path": "-"}}, changes | settings)
-    return Builder(dataset, threads=usable_threads()).build(config, split_rows(dataset, config.split, []))
+    return untrained_fit(config, split_rows(dataset, config.split, []), Feeds(dataset, threads=usable_threads()))
 
 
 def steps_only(fit: Fit) -> Epoch:
-    cohort = Cohort(fit.learners, fit.feed.device)
+    cohort = Cohort(fit.networks.learners, fit.networks.feed.device)
 
     @one_blas_thread()
     def epoch() -> None:
@@ -70,7 +71,7 @@ def steps_only(fit: Fit) -> Epoch:
 
 
 def with_curves(fit: Fit) -> Epoch:
-    training = Lockstep([fit])
+    training = Lockstep([fit.networks])
     training.measure()  # before any update
 
     @one_blas_thread()

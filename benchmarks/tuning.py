@@ -10,8 +10,8 @@ import optuna
 
 import dlx
 from dlx.config import space
+from dlx.config.config import Config
 from dlx.config.loading import load_config
-from dlx.config.schema import Config
 from dlx.experiment.experiment import prepare
 from dlx.search.runner import Trials, Workers
 from dlx.search.trial import Trial

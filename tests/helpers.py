@@ -12,14 +12,15 @@ import dlx
 from dlx.config.loading import load_config
 from dlx.data.columns import Column, Inputs
 from dlx.data.dataset import Dataset
-from dlx.data.loading import load
-from dlx.data.rules import Rules
-from dlx.data.splits import Split
-from dlx.data.target import Target
+from dlx.data.loading.datasets import load
+from dlx.data.loading.schema import Schema
+from dlx.data.splitting.splits import Split
 from dlx.engine.cohort import Cohort
 from dlx.engine.devices import processor
-from dlx.training.fit import fit
-from dlx.training.members import Builder
+from dlx.tasks.classification import Classification
+from dlx.tasks.regression import Regression
+from dlx.training.feeds import Feeds
+from dlx.training.fit import fit, untrained_fit
 
 ROOT = Path(__file__).parent.parent
 DLX = [sys.executable, "-m", "dlx"]
@@ -104,7 +105,7 @@ def load_text(text, name="t.csv", **data):
 
 def load_file(path, **data):
     config = load_config({"data": {"path": path, "target": "y", **data}})
-    return load(config, None, Rules(), hashed=False).dataset
+    return load(config, Schema()).dataset
 
 
 def array_problem(rows=40, inputs=4, classes=3, seed=0):
@@ -117,9 +118,7 @@ def array_problem(rows=40, inputs=4, classes=3, seed=0):
 def on_arrays(x, y, classes, **settings):
     """A config, data set and split that train on every row, and judge on them too. Settings use __ for the dots."""
     columns = tuple(Column(f"x{i}", "number") for i in range(x.shape[1]))
-    dataset = Dataset(
-        Inputs(columns), Target("y", tuple(map(str, range(classes)))), x, y, len(y), np.zeros(len(columns))
-    )
+    dataset = Dataset(Inputs(columns), task_of(classes), x, y, len(y), np.zeros(len(columns)))
     usual = {
         "data.normalize": "none",
         "model.layers": [6, 5],
@@ -135,11 +134,11 @@ def on_arrays(x, y, classes, **settings):
 
 def untrained(*problem, **settings):
     config, dataset, split = on_arrays(*problem, **settings)
-    return Builder(dataset).build(config, split).learners[0]
+    return untrained_fit(config, split, Feeds(dataset)).networks.learners[0]
 
 
 def trained(*problem, **settings):
-    return fit(*on_arrays(*problem, **settings)).learners[0]
+    return fit(*on_arrays(*problem, **settings)).networks.learners[0]
 
 
 def backpropagated(member, device=None):
@@ -159,3 +158,11 @@ def image_folder(root, classes=("bar", "dot"), count=20, side=12, seed=0):
             pixels[3 * label : 3 * label + 3, :, label % 3] = 250
             Image.fromarray(pixels).save(Path(root) / name / f"{index}.png")
     return Path(root)
+
+
+def task_of(classes):
+    return Classification("y", tuple(map(str, range(classes)))) if classes else Regression("y")
+
+
+def last_thetas(fitted):
+    return np.array([fitted.networks.theta(index, last=True) for index in range(fitted.size)])

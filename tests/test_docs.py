@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 import dlx
+from dlx.config.config import setting_keys
 from dlx.config.loading import load_config
-from dlx.config.schema import setting_keys
 from dlx.config.yaml12 import flow
 from tests.helpers import ROOT, read_json
 

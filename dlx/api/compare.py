@@ -5,24 +5,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ..data.columns import UNSEEN, Column
-from ..data.target import Target
 from ..diagnosis.verdict import describe_change
 from ..errors import InputError, listing
-from ..experiment.shared_rows import shared_rows
-from ..experiment.stored_metric import metric_of
-from ..scoring.bootstrap import Bootstrap
+from ..experiment.pairing import Pairing
 from ..scoring.intervals import Interval
-from ..scoring.metric import Metric
 from ..scoring.scores import Judged, Scores
 from ..store import files
 from ..store.directory import RunSource, open_finished
 from ..store.run import PLOTS, Run
 from .shown import Shown
-
-_LEAST_SHARED = 20  # dev rows
 
 
 @dataclass(frozen=True)
@@ -96,10 +87,9 @@ def _row(run: Run) -> Compared:
 
 
 def _against(first: Run, run: Run, judge: Run) -> tuple[Compared, str]:
-    base, own, wanted = first.dev_predictions(), run.dev_predictions(), first.model().target
-    ours, theirs = _paired_rows(first, run)
-    row = replace(_row(run), same_dev_rows=base.identity == own.identity, shared_dev_rows=len(ours))
-    if len(ours) < min(_LEAST_SHARED, len(own.y), len(base.y)):
+    pairing = Pairing(first, run)
+    row = replace(_row(run), same_dev_rows=pairing.same_rows, shared_dev_rows=pairing.rows)
+    if not pairing.enough_rows:
         return row, f"{run.path} and {first.path} do not share their dev rows, so there is no paired difference."
     folded, whole = sorted((each.read(Scores) for each in (first, run)), key=lambda scores: scores.folds == 1)
     unlike = folded.folds > 1 and whole.folds == 1
@@ -109,57 +99,16 @@ def _against(first: Run, run: Run, judge: Run) -> tuple[Compared, str]:
             "the other's are of a whole ensemble. Score both on other labelled rows with dlx evaluate."
         )
 
-    metric = metric_of(judge if judge.model().target.classes == wanted.classes else first, wanted, base.y)
-    weights = own.truth.at(theirs).weights if base.weights is None else base.weights[ours]
-    bootstrap = Bootstrap(metric, base.y[ours], base.units[ours], weights)
-    # The saved models' figures are a little flattered, so they are only set beside each other.
-    held_out = all(_has_held_out(each, metric, wanted) for each in (first, run))
-    before, after = (
-        bootstrap.tally([_predictions(each, metric, wanted, held_out)[at]])
-        for each, at in ((first, ours), (run, theirs))
-    )
-    if np.isnan(before.score):
+    metric = pairing.metric(judge)
+    if not (gain := pairing.gain(metric)):
         return row, f"The dev rows that {run.path} and {first.path} share cannot be scored by {metric.label}."
-    (gain,) = bootstrap.gains(before, [after])
     low, high = gain.interval
     relation = "is better than" if low > 0 else "is worse than" if high < 0 else "cannot be told apart from"
-    rows = "the same dev rows" if row.same_dev_rows else f"the {len(ours):,} dev rows that they share"
+    rows = "the same dev rows" if row.same_dev_rows else f"the {pairing.rows:,} dev rows that they share"
     change = describe_change(metric, gain.before, gain.after, gain.interval)
     caveat = " Out-of-fold figures score single members, and so understate their ensemble." * unlike
-    caveat += " Those are the saved models' scores, since the runs have different metrics." * (not held_out)
+    caveat += " Those are the saved models' scores, since the runs have different metrics." * (
+        not pairing.is_held_out(metric)
+    )
     sentence = f"{run.path} {relation} {first.path} on {rows}: {change}.{caveat}"
     return replace(row, gain=gain.gain, interval=gain.interval, gain_metric=metric.name), sentence
-
-
-def _paired_rows(first: Run, run: Run) -> tuple[np.ndarray, np.ndarray]:
-    """Where the dev rows that both have, with the same label, lie in each one's dev."""
-    base, own, wanted, target = first.dev_predictions(), run.dev_predictions(), first.model().target, run.model().target
-    ours, theirs = (np.arange(len(own.y)),) * 2 if base.identity == own.identity else shared_rows(first, run, "dev")
-    truth = _numbers(target, wanted)[own.y[theirs]] if target.classes else own.y[theirs]
-    agree = (truth == base.y[ours]) & (target.task == wanted.task)
-    return ours[agree], theirs[agree]
-
-
-def _has_held_out(run: Run, metric: Metric, wanted: Target) -> bool:
-    """Whether the held-out predictions that it stored are of the kind that the metric scores."""
-    if metric.scores_decisions:
-        return run.read(Scores).judged_by.scores_decisions
-    return run.model().target.classes == wanted.classes and metric == metric_of(run, wanted, run.dev_predictions().y)
-
-
-def _predictions(run: Run, metric: Metric, wanted: Target, held_out: bool) -> np.ndarray:
-    """The run's on dev, as the metric scores them, with the classes numbered as in `wanted`."""
-    dev, head = run.dev_predictions(), run.model().head
-    if metric.scores_decisions:
-        decisions = dev.held_out_predictions if held_out else head.decisions(dev.logits)
-        return _numbers(head.target, wanted)[decisions] if wanted.classes else decisions
-    if held_out:
-        return dev.held_out_predictions
-    probabilities = np.pad(head.probabilities(dev.logits), ((0, 0), (0, 1)))
-    return metric.of_probabilities(probabilities[:, _numbers(wanted, head.target)])
-
-
-def _numbers(target: Target, other: Target) -> np.ndarray:
-    """Each class's number in the other target, or the one after its last. A run numbers them as its data has them."""
-    numbers = Column("", "category", other.classes).codes_of(target.classes)
-    return np.where(numbers == UNSEEN, len(other.classes), numbers)

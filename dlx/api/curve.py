@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .. import limits
+from ..config.config import Config, keys_with
 from ..config.loading import ConfigSource, Overrides, parse_overrides, varied
-from ..config.schema import Config, keys_with
 from ..config.space import Range, SpaceSource, parse_space
 from ..config.tags import Stage, Trait
 from ..cores import one_blas_thread
-from ..diagnosis.curves import over_rows, over_setting
-from ..diagnosis.forecast import Curve, Curves
+from ..curves.extrapolation import Curve, Curves
+from ..curves.points import over_rows, over_setting
 from ..errors import InputError
 from ..experiment.experiment import Experiment, prepare, relocated, reopen, require_unchanged
+from ..experiment.repeating import repeating_config
 from ..experiment.snapshots import configured
-from ..experiment.stored_split import own_config
 from ..progress import SILENT, Progress
 from ..report import preload, refresh
 from ..search.runner import Trials, Workers
@@ -137,8 +137,12 @@ def _subject(
             run.require_data(*lost)
         for part in run.record.fingerprints if moved else ():
             require_unchanged(run, part)
-        # A run of format 1 has a split that only it can give again, unless the overrides ask for another.
-        source = run.config() if changes.keys() & {*keys_with(Stage.SPLIT), *keys_with(Trait.PATH)} else own_config(run)
+        # A run may have a split that only it can give again, unless the overrides ask for another.
+        source = (
+            run.config()
+            if changes.keys() & {*keys_with(Stage.SPLIT), *keys_with(Trait.PATH)}
+            else repeating_config(run)
+        )
     config = stack.enter_context(configured(source, changes))
     return Subject(str(config.name), prepare(config, destination, progress), None)
 

@@ -7,20 +7,20 @@ from pathlib import Path
 
 from ..config.loading import Overrides
 from ..cores import one_blas_thread
-from ..diagnosis.contest import Clock
+from ..diagnosis.budget import Clock
 from ..diagnosis.diagnosis import Diagnosis
-from ..diagnosis.inspection import Inspection
+from ..diagnosis.first_reading import first_reading
 from ..diagnosis.next_config import write_next
-from ..diagnosis.reading import first_reading
 from ..diagnosis.retraining import retrained
 from ..errors import InputError
 from ..experiment.experiment import bayes_error, relocated, reopen
+from ..inspection.inspection import Inspection
 from ..progress import SILENT, Progress
 from ..report import preload, refresh
 from ..scoring.scores import Scores
 from ..search.runner import Trials, Workers
 from ..store.directory import RunSource, open_finished, passed_over
-from ..store.run import NEXT, PLOTS, SUSPECTS, TRIALS, InRun, Run
+from ..store.run import MISLABELLED, NEXT, PLOTS, TRIALS, InRun, Run
 from .shown import Shown
 
 DEFAULT_BUDGET = 120.0
@@ -72,7 +72,7 @@ def diagnose(
                 opened.write(diagnosis)
                 refresh(opened, "diagnosis")
     next_config = opened / NEXT if diagnosis.tested else None
-    suspects = opened / SUSPECTS if diagnosis.tested and (opened / SUSPECTS).exists() else None
+    suspects = opened / MISLABELLED if diagnosis.tested and (opened / MISLABELLED).exists() else None
     return Diagnosed(
         **vars(diagnosis), run=opened.path, warnings=warnings, next_config=next_config, mislabelled=suspects
     )

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from ..config.config import Config
 from ..config.loading import load_config
-from ..config.schema import Config
 from ..cores import one_blas_thread
-from ..data.frozen import Access, Frozen
+from ..data.loading.frozen import Access, Frozen
+from ..data.loading.streaming import RowStream
 from ..data.readers.columnar import frame_to_arrow, is_frame
 from ..data.readers.conversion import number_array, strings
-from ..data.streaming import RowStream
-from ..diagnosis.suggestion import column_profiles, suggested_config
 from ..errors import DivergedError, InputError, import_extra
 from ..experiment.experiment import Experiment, prepare_in_memory
+from ..recipes.suggestion import column_profiles, suggested_config
 from ..training.fit import fit
 
 if not TYPE_CHECKING:
@@ -90,8 +90,7 @@ class _Estimator(BaseEstimator):
         frozen = Frozen.behind(inputs, settings, Access(download=True, cached=False))
         stream = RowStream(self._table(X, reset=False), settings, inputs, frozen=frozen)
         # In float64, or a row's last digits would depend on the rows beside it.
-        precise = tuple(replace(group, thetas=group.thetas.astype(np.float64)) for group in self.model_.groups)
-        model = replace(self.model_, groups=precise)
+        model = replace(self.model_, members=tuple(member.in_float64() for member in self.model_.members))
         return np.concatenate([model.logits(rows.values) for rows in stream])
 
     def _table(self, X: Any, reset: bool) -> Any:
@@ -129,18 +128,18 @@ class Classifier(ClassifierMixin, _Estimator):
             raise InputError("y has only one class, so there is nothing to tell apart.")
         # dlx reads labels as people write them, and would take None for no label. So it is given their numbers.
         self._fit(X, numbers, sample_weight, "classification", self._numbered_settings())
-        self._known = np.array(self.model_.target.classes, np.intp)
+        self._known = np.array(self.model_.task.classes, np.intp)
         return self
 
     def predict(self, X: Any) -> np.ndarray:
         logits = self._logits(X)
-        return self.classes_[self._known[self.model_.head.decisions(logits)]]
+        return self.classes_[self._known[self.model_.task.decisions(logits)]]
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Calibrated, with a column for each of `classes_`."""
         logits = self._logits(X)
         probabilities = np.zeros((len(logits), len(self.classes_)))
-        probabilities[:, self._known] = self.model_.head.probabilities(logits)
+        probabilities[:, self._known] = self.model_.task.probabilities(logits)
         return probabilities
 
     def _numbered_settings(self) -> dict[str, Any]:
@@ -173,7 +172,7 @@ class Regressor(RegressorMixin, _Estimator):
 
     def predict(self, X: Any) -> np.ndarray:
         logits = self._logits(X)
-        return self.model_.head.decisions(logits)
+        return self.model_.task.decisions(logits)
 
 
 def _checked_target(estimator: _Estimator, y: Any, dtype: Any) -> np.ndarray:

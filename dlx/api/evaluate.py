@@ -8,17 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..config.config import keys_with
 from ..config.loading import Overrides, parse_overrides
-from ..config.schema import keys_with
 from ..config.tags import Trait
-from ..data.labels import labelled
-from ..data.repeats import row_hashes
-from ..data.sources import fingerprint
+from ..data.loading.sources import fingerprint
+from ..data.splitting.identity import row_hashes
 from ..errors import InputError, listing
 from ..experiment.experiment import relocated, reopen, require_unchanged
 from ..experiment.shared_rows import share_test_set
 from ..experiment.stored_metric import metric_of
-from ..experiment.stored_split import read_split
 from ..progress import SILENT, Progress
 from ..report import refresh
 from ..scoring.evaluation import Evaluation, evaluate_logits, with_coverage
@@ -26,6 +24,7 @@ from ..scoring.scores import Scores, Truth
 from ..shell import command
 from ..store.directory import RunSource, neighbours, now, open_finished, passed_over
 from ..store.run import InRun, Look, Run, RunRecord
+from ..tasks.task import labelled
 from .predict import LoadedModel, Outputs
 from .shown import Shown
 
@@ -79,8 +78,8 @@ class _Labelled(NamedTuple):
 def _range_level(loaded: LoadedModel, asked: float | None) -> float | None:
     if asked is not None:
         return loaded.require_range(asked)
-    spread = loaded.model.spread
-    return _USUAL_RANGE if spread and spread.ranges.highest_level >= _USUAL_RANGE else None
+    misses = loaded.model.misses
+    return _USUAL_RANGE if misses and misses.ranges.highest_level >= _USUAL_RANGE else None
 
 
 def _scored(run: Run, loaded: LoadedModel, data: Any, level: float | None, warnings: list[str]) -> Evaluation:
@@ -93,8 +92,8 @@ def _scored(run: Run, loaded: LoadedModel, data: Any, level: float | None, warni
         outputs, truth, classes = _read(loaded, require_unchanged(run, "test"), level, warnings)
     if truth.weights is not None and not truth.weights.any():
         raise InputError("data.weight is 0 in every one of these rows, so they cannot be scored.")
-    metric = metric_of(run, loaded.model.target, run.dev_predictions().y)
-    evaluation = evaluate_logits(metric, loaded.model.head, outputs.logits, truth, classes, run.read(Scores))
+    metric = metric_of(run, loaded.model.task, run.dev_predictions().y)
+    evaluation = evaluate_logits(metric, loaded.model.task, outputs.logits, truth, classes, run.read(Scores))
     if level:
         evaluation = with_coverage(evaluation, level, outputs.ends, truth)
     if data is None:
@@ -105,8 +104,7 @@ def _scored(run: Run, loaded: LoadedModel, data: Any, level: float | None, warni
 def _holds_test_set(run: Run, data: Any) -> bool:
     prints = run.record.fingerprints
     holder = prints.get("test", prints["train"] if len(run.split().test) else None)
-    format_1 = read_split(run).rules.format_1
-    return isinstance(data, str | os.PathLike) and fingerprint(os.fspath(data), format_1) == holder
+    return isinstance(data, str | os.PathLike) and fingerprint(os.fspath(data), run.schema().rules) == holder
 
 
 def _cut_test_set(run: Run, loaded: LoadedModel, level: float | None) -> _Labelled:
@@ -116,7 +114,7 @@ def _cut_test_set(run: Run, loaded: LoadedModel, level: float | None) -> _Labell
     dataset, model = reopen(run.require_data()).dataset, loaded.model
     read, blocks = dataset.reader(model.inputs), np.array_split(split.test, 1 + len(split.test) // 2**14)
     outputs = Outputs.joined([loaded.outputs(read(rows), level) for rows in blocks])
-    return _Labelled(outputs, Truth.of(dataset, split.test, split.units), model.target.classes)
+    return _Labelled(outputs, Truth.of(dataset, split.test, split.units), model.task.classes)
 
 
 def _read(loaded: LoadedModel, source: Any, level: float | None, warnings: list[str]) -> _Labelled:
@@ -144,8 +142,8 @@ def _read(loaded: LoadedModel, source: Any, level: float | None, warnings: list[
         warnings.append(
             f"{seen:,} of these {len(truth.y):,} rows are identical to training rows, which can flatter the score."
         )
-    assert stream.target
-    return _Labelled(Outputs.joined(outputs), truth, stream.target.classes)
+    assert stream.task
+    return _Labelled(Outputs.joined(outputs), truth, stream.task.classes)
 
 
 def _recorded(run: Run, evaluation: Evaluation) -> Evaluation:

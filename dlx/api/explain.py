@@ -10,12 +10,12 @@ from .. import limits
 from ..config.loading import Overrides
 from ..cores import one_blas_thread
 from ..data.dataset import sample
-from ..diagnosis.dev_model import DevModel
-from ..diagnosis.effects import effect_of
-from ..diagnosis.explanation import Explanation
-from ..diagnosis.importance import dominance_note, importances
 from ..errors import InputError
 from ..experiment.experiment import Experiment, relocated, reopen
+from ..explaining.dev_model import DevModel
+from ..explaining.effects import effect_of
+from ..explaining.explanation import Explanation
+from ..explaining.importance import dominance_note, importances
 from ..model.model import Model
 from ..progress import SILENT, Progress
 from ..report import refresh
@@ -85,9 +85,9 @@ def _explained(experiment: Experiment, model: Model, repeats: int, progress: Pro
 
 
 def _affordable_rows(model: Model, folds: int, repeats: int) -> int:
-    work = sum(len(group.thetas) * group.layout.cost for group in model.groups) / folds
+    work = model.cost / folds
     in_time = _WORK / (work * repeats * len(model.inputs.columns))
-    in_memory = _ENCODED_VALUES / sum(group.encoder.width for group in model.groups)
+    in_memory = _ENCODED_VALUES / sum(alike[0].encoder.width for alike in model.groups)
     return int(np.clip(min(in_time, in_memory), _LEAST_ROWS, _MOST_ROWS))
 
 

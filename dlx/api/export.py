@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..data.frozen import Access, Frozen
+from ..data.loading.frozen import Access, Frozen
 from ..errors import InputError
 from ..exporters.numpy_folder import write_folder
 from ..exporters.onnx_file import write_onnx
@@ -37,4 +37,4 @@ def export(run: RunSource, format: str, output: str | os.PathLike[str], *, force
         if frozen and model.inputs.texts:
             warnings.append("Beside NumPy, this export needs the tokenizers package, for its text encoder.")
     inputs = [column.name for column in model.inputs.columns] or ["pixels"]
-    return Exported(Path(output), format, inputs, list(model.target.classes), opened.path, warnings)
+    return Exported(Path(output), format, inputs, list(model.task.classes), opened.path, warnings)

@@ -7,22 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from ..checks.leaks import split_leaks
+from ..config.config import Config
 from ..config.loading import Overrides, parse_overrides, stem
-from ..config.schema import Config
 from ..config.writing import config_text
-from ..data.loading import open_training_source
+from ..data.loading.datasets import open_training_source
+from ..data.loading.schema import Schema
+from ..data.loading.sources import part_sources
 from ..data.readers import images
 from ..data.readers.builtin import TARGETS
 from ..data.readers.columnar import ArrayTable
 from ..data.readers.table import Table
-from ..data.rules import Rules
-from ..data.sources import part_sources
-from ..diagnosis.leaks import split_leaks
-from ..diagnosis.profile import ColumnProfile
-from ..diagnosis.suggestion import column_profiles, image_notes, suggested_config
+from ..data.rules import ReadingRules
 from ..errors import InputError, listing
 from ..experiment.experiment import prepare
 from ..experiment.snapshots import configured, in_memory
+from ..recipes.profiles import ColumnProfile
+from ..recipes.suggestion import column_profiles, image_notes, suggested_config
 from ..shell import command
 from ..store import files
 from .shown import Shown
@@ -87,7 +88,7 @@ def init(
     notes = [
         f"{'Dropped' if column.dropped else 'Check'} {column.name!r}: {column.note}."
         for column in profiles
-        if column.note and (not column.read_as or "Drop it" in column.note)
+        if column.note and (not column.read_as or column.may_leak)
     ]
     merged = [f"In {name!r}, read as one: {listing(merges)}." for name, merges in dataset.merged.items()]
     decided = [f"Wrote {leak.key}: {leak.reason}." for leak in leaks]
@@ -102,14 +103,13 @@ def init(
         path, config_text(written, path.parent, heading, {k: why for k, (_, why) in recipe.items() if why}, shown)
     )
 
-    names, y = dataset.target.classes, dataset.y[: dataset.own_rows]
-    counts = dict(zip(names, np.bincount(y[y >= 0], minlength=len(names)).tolist(), strict=True)) if names else {}
+    y = dataset.y[: dataset.own_rows]
     return Initialised(
         path,
-        dataset.target.task,
-        dataset.target.name,
+        dataset.task.kind,
+        dataset.task.target,
         len(y),
-        counts,
+        dataset.task.counts(y),
         profiles,
         dataset.inputs.image,
         decided + dataset.warnings + merged,
@@ -118,7 +118,7 @@ def init(
 
 
 def _ready_to_read(config: Config) -> Config:
-    opened = open_training_source(config.data, part_sources(config.data)["train"], Rules())
+    opened = open_training_source(config.data, part_sources(config.data, ReadingRules())["train"], Schema())
     named = config.data.target or config.data.path in TARGETS or isinstance(opened, ArrayTable)
     if isinstance(opened, Table) and not named:
         raise InputError(

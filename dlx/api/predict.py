@@ -11,15 +11,15 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from ..config.config import keys_with
 from ..config.loading import Overrides, load_config, parse_overrides
-from ..config.schema import keys_with
 from ..config.tags import Trait
 from ..cores import one_blas_thread, usable_threads
-from ..data.cells import Text
-from ..data.frozen import Access, Frozen
-from ..data.streaming import RowStream
+from ..data.loading.frozen import Access, Frozen
+from ..data.loading.streaming import RowStream
+from ..data.parsing.cells import Text
 from ..errors import InputError
-from ..model.model import Model, Spread
+from ..model.model import Misses, Model
 from ..progress import SILENT, Progress
 from ..scoring.conformal import fit_ranges
 from ..store import files
@@ -27,7 +27,6 @@ from ..store.directory import RunSource, open_run, passed_over
 from ..store.run import DEV, Run
 from ..store.tables import TableWriter
 
-Columns = dict[str, Text | np.ndarray]
 _ENDS = ("low", "high")
 _PIECE_WORK = 2**27  # multiplications that are worth a thread of their own
 
@@ -72,17 +71,15 @@ class LoadedModel:
     @property
     def classes(self) -> np.ndarray:
         """In the order of predict_proba's columns."""
-        return self.model.target.labels
+        return self.model.task.class_labels
 
     def predict(self, data: Any) -> np.ndarray:
         """One label or number per row."""
-        return self.model.head.labels(self._all_outputs(self.stream(data)).logits)
+        return self.model.task.labels(self._all_outputs(self.stream(data)).logits)
 
     def predict_proba(self, data: Any) -> np.ndarray:
         """(rows, classes), calibrated on dev."""
-        if not self.model.target.classes:
-            raise InputError("A regression has no probabilities. Use predict.")
-        return self.model.head.probabilities(self._all_outputs(self.stream(data)).logits)
+        return self.model.task.probabilities(self._all_outputs(self.stream(data)).logits)
 
     def predict_range(self, data: Any, level: float = 0.9) -> tuple[np.ndarray, np.ndarray]:
         """For a regression: each row's low and high end, between which it lies with this probability."""
@@ -91,18 +88,18 @@ class LoadedModel:
 
     def require_range(self, level: float) -> float:
         model = self.model
-        if model.target.classes:
+        if not model.task.has_ranges:
             raise InputError("--range is for a regression. For classes, the probabilities say how sure the model is.")
-        if not model.spread and not (self.run / DEV).exists():
+        if not model.misses and not (self.run / DEV).exists():
             raise InputError(f"{self.run.path} has not finished, so it has no ranges yet. Resume it first.")
-        spread = model.spread or _spread_by_prediction(self.run, model)
-        spread.ranges.require_level(level)
-        self.model = replace(model, spread=spread)
+        misses = model.misses or _misses_by_prediction(self.run, model)
+        misses.ranges.require_level(level)
+        self.model = replace(model, misses=misses)
         return level
 
     def stream(self, data: Any, carry: Sequence[str] = (), labelled: bool = False) -> RowStream:
-        target = self.model.target if labelled else None
-        return RowStream(data, self.settings, self.model.inputs, target, carry, frozen=self.frozen)
+        task = self.model.task if labelled else None
+        return RowStream(data, self.settings, self.model.inputs, task, carry, frozen=self.frozen)
 
     @cached_property
     def frozen(self) -> Frozen | None:
@@ -116,7 +113,8 @@ class LoadedModel:
             empty = False
             yield self.outputs(rows.values, level), rows.carried
         if empty:
-            nothing = Outputs(np.zeros((0, self.model.head.objective.outputs)), np.zeros((0, 2 if level else 0)))
+            logits = np.zeros((0, self.model.task.objective.outputs), self.model.members[0].dtype)
+            nothing = Outputs(logits, np.zeros((0, 2 if level else 0)))
             yield nothing, {name: Text.of([]) for name in stream.carry}
 
     @one_blas_thread()
@@ -128,7 +126,7 @@ class LoadedModel:
             ends = np.column_stack(self.model.range_of(values, logits, level)) if level else np.zeros((len(values), 0))
             return Outputs(logits, ends)
 
-        work = len(values) * sum(len(group.thetas) * group.layout.cost for group in self.model.groups)
+        work = len(values) * self.model.cost
         if (pieces := min(len(values), work // _PIECE_WORK)) < 2:
             return of(values)
         pieces = min(pieces, usable_threads())
@@ -184,11 +182,9 @@ def predict(
         carried = {
             name: [own[name].values[code] for _, own in blocks for code in own[name].codes] for name in blocks[0][1]
         }
-        probabilities = model.head.probabilities(logits) if model.target.classes else None
-        rows = len(logits)
-        arrays = {"prediction": model.head.labels(logits), "probabilities": probabilities, "carried": carried}
+        rows, arrays = len(logits), {"carried": carried, **model.task.results(logits)}
         arrays |= dict(zip(_ENDS, ends.T, strict=False))
-    return Predictions(rows, list(model.target.classes), loaded.warnings + stream.warnings(), path, **arrays)
+    return Predictions(rows, list(model.task.classes), loaded.warnings + stream.warnings(), path, **arrays)
 
 
 def _loaded(source: RunSource, overrides: Overrides = (), progress: Progress = SILENT) -> LoadedModel:
@@ -197,30 +193,20 @@ def _loaded(source: RunSource, overrides: Overrides = (), progress: Progress = S
     return loaded
 
 
-def _spread_by_prediction(run: Run, model: Model) -> Spread:
-    """A run of format 1 or 2 has its dev predictions, though nothing that judges a row by its inputs."""
+def _misses_by_prediction(run: Run, model: Model) -> Misses:
+    """An older run has its dev predictions, though nothing that judges a row by its inputs."""
     dev = run.dev_predictions()
     outputs = dev.logits[:, 0].astype(np.float64)
-    return Spread(fit_ranges(outputs, model.target.standardise(dev.y) - outputs, np.ones(len(outputs))))
+    return Misses(fit_ranges(outputs, model.task.encode(dev.y) - outputs, np.ones(len(outputs))))
 
 
 def _write(loaded: LoadedModel, stream: RowStream, level: float | None, writer: TableWriter) -> int:
     model, rows = loaded.model, 0
     for (logits, ends), carried in loaded.blocks(stream, level):
-        own = _output_columns(model, logits) | dict(zip(_ENDS, np.ascontiguousarray(ends.T), strict=False))
-        if clash := own.keys() & carried.keys():
+        columns = model.task.columns(logits) | dict(zip(_ENDS, np.ascontiguousarray(ends.T), strict=False))
+        if clash := columns.keys() & carried.keys():
             raise InputError(f"--id {clash.pop()} has the name of an output column. Rename it in the data.")
-        writer.write(carried | own)
+        writer.write({**carried, **columns})
         rows += len(logits)
     writer.close()
     return rows
-
-
-def _output_columns(model: Model, logits: np.ndarray) -> Columns:
-    if not (classes := model.target.classes):
-        return {"prediction": model.head.labels(logits)}
-    probabilities = zip(classes, model.head.probabilities(logits).astype(model.groups[0].thetas.dtype).T, strict=True)
-    return {
-        "prediction": Text(classes, model.head.decisions(logits)),
-        **{f"probability_{c}": p for c, p in probabilities},
-    }

@@ -6,8 +6,8 @@ from typing import Any
 
 from .. import limits
 from ..config import space as spaces
+from ..config.config import setting_is_whole
 from ..config.loading import ConfigSource, Overrides, parse_overrides, varied
-from ..config.schema import setting_is_whole
 from ..config.writing import as_overrides, config_text
 from ..cores import one_blas_thread
 from ..errors import DivergedError, InputError
@@ -81,7 +81,7 @@ def sweep(
 
 
 def complete_sweep(run: Run, trials: Trials) -> Swept:
-    with resumable(run):
+    with resumable(run, trials.experiment):
         request, config = run.record.request, trials.experiment.config
         trials.folder, points = run / TRIALS, request["points"]
         judge = Judge(trials, request.get("folds"))

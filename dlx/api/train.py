@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..checks import leaks
+from ..checks.parts import check_parts, train_dev_shifts
 from ..config.loading import ConfigSource, Overrides
 from ..cores import one_blas_thread, usable_threads
-from ..diagnosis import leaks
 from ..diagnosis.diagnosis import Diagnosis, Verdict
-from ..diagnosis.examination import dev_slices, examine
-from ..diagnosis.health import divergence_cause
-from ..diagnosis.part_checks import check_parts, train_dev_shifts
-from ..diagnosis.reading import first_reading
+from ..diagnosis.first_reading import first_reading
 from ..errors import DivergedError
 from ..experiment import results
 from ..experiment.experiment import Experiment, bayes_error, prepare, reopen
 from ..experiment.recorder import Recorder
 from ..experiment.snapshots import configured
+from ..inspection.examination import dev_slices, examine
+from ..inspection.health import divergence_cause
 from ..progress import SILENT, Progress
 from ..report import refresh
 from ..scoring.scores import Scores
@@ -87,12 +87,12 @@ def _complete(
     experiment: Experiment, open_run: Callable[[], Run], threads: int, progress: Progress, found: list[leaks.Leak]
 ) -> Trained:
     """Train from the run's checkpoint, or from the start if it has none, and write its results."""
-    with Recorder(open_run) as recorder:
+    with Recorder(experiment, open_run) as recorder:
         callbacks = [recorder, ShowProgress(progress)]
         fitted = fit(
             experiment.config, experiment.dataset, experiment.split, callbacks, start=experiment.start, threads=threads
         )
-        if len(experiment.split.train) * fitted.plan.layout.cost > _LONG_SCORING:
+        if len(experiment.split.train) * fitted.networks.plan.layout.cost > _LONG_SCORING:
             progress.say("Scoring every row, and writing the report.")
         _write_results(recorder.run, experiment, fitted, found)
     return trained(recorder.run)
@@ -108,7 +108,7 @@ def _write_results(run: Run, experiment: Experiment, fitted: Fit, found: list[le
     run.write(replace(inspection, findings=advice + inspection.findings))
 
     floor = bayes_error(experiment.config, scores.task)
-    reading = first_reading(scores, [epoch.figures for epoch in fitted.history], floor, fitted.diverged)
+    reading = first_reading(scores, [epoch.figures for epoch in fitted.networks.history], floor, fitted.diverged)
     if fitted.diverged:
         cause = divergence_cause(experiment.config, inspection.health_at_start)
         reading = replace(reading, sentence=f"{reading.sentence} {cause}")

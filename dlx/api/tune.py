@@ -8,7 +8,7 @@ from typing import Any
 from ..config.loading import ConfigSource, Overrides, load_config
 from ..config.writing import config_text
 from ..cores import one_blas_thread
-from ..diagnosis.contest import Clock
+from ..diagnosis.budget import Clock
 from ..diagnosis.diagnosis import Tuning
 from ..diagnosis.tuning import tuned_config
 from ..experiment.experiment import prepare
@@ -67,7 +67,7 @@ def tune(
 
 def complete_tune(run: Run, trials: Trials, started: float) -> Tuned:
     experiment = trials.experiment
-    with resumable(run):
+    with resumable(run, experiment):
         trials.folder = run / TRIALS
         if not (run / BEST).exists():
             best, tuning = tuned_config(

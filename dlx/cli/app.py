@@ -275,10 +275,10 @@ def gradcheck(
 @command("dlx schema > dlx.schema.json")
 def schema(json: Json = False) -> None:
     """Print the config's JSON Schema, for editors."""
-    from ..config import schema
+    from ..config.config import Config
 
     with Session(json=True) as session:
-        session.show(schema.Config.model_json_schema())
+        session.show(Config.model_json_schema())
 
 
 def _show_version(asked: bool) -> None:

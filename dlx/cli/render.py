@@ -65,7 +65,7 @@ def _curved(result: Curved) -> None:
                 note,
             )
             for p, note in zip(
-                [*curve.points, *curve.forecast], notes + ["forecast"] * len(curve.forecast), strict=True
+                [*curve.points, *curve.forecast], notes + ["extrapolated"] * len(curve.forecast), strict=True
             )
         ]
         table((result.over or "rows", "train", "dev", "90% interval", ""), rows, ">>>><")

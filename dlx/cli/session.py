@@ -46,7 +46,7 @@ class Session:
 
     def __exit__(self, kind: Any, error: Any, traceback: Any) -> None:
         self.stack.close()
-        if isinstance(error, BrokenPipeError):  # the reader, such as `head`, has seen enough
+        if isinstance(error, BrokenPipeError):  # the reader, such as `task`, has seen enough
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             raise SystemExit(0)
         if (failure := _explained(error)) is None:

@@ -11,9 +11,9 @@ from .. import limits
 from ..errors import InputError
 from ..shell import command
 from . import yaml12
+from .config import BUILTIN, Config, is_path, keys_with, setting_keys
 from .dotted import dotted, set_dotted, without
 from .messages import explain
-from .schema import BUILTIN, Config, is_path, keys_with, setting_keys
 from .tags import Stage, Trait
 
 ConfigSource = str | os.PathLike[str] | Mapping[str, Any] | Config

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, get_args
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 from .. import limits
-from ..engine.activations import ACTIVATIONS
+from ..engine.formulas.activations import ACTIVATIONS
 from .dotted import dotted
 from .tags import Stage, Trait
 
@@ -72,6 +72,7 @@ class Data(Section):
     )
     categorical: Names = Field([], description="Columns to read as categories, though they look like numbers.")
     text: Names = Field([], description="Columns of free text.")
+    tags: Names = Field([], description="Columns that hold lists, such as drama;crime.")
     text_encoder: Annotated[str, Trait.MODEL] = Field(
         "words",
         min_length=1,
@@ -124,7 +125,12 @@ class Split(Section):
     )
     seed: Seed = Field(0, description="With what the rows hold, decides the split.")
     group: Name | None = Field(None, description="A column whose rows stay together. It is not an input.")
-    time: Name | None = Field(None, description="A column to split by, oldest first.")
+    group_trim: Annotated[int, Field(ge=-8, le=8), _NUMBER] = Field(
+        0, description="Parts cut off the end of each name first: with 1, 309_1 and 309_2 are one group. -1: its start."
+    )
+    time: Name | Annotated[list[Name], Field(min_length=1, max_length=8)] | None = Field(
+        None, description="A column to split by, oldest first. Or its parts, the largest first: [year, month]."
+    )
     folds: Annotated[int, Field(ge=1, le=limits.ENSEMBLE), _NUMBER] = Field(
         1, description="Train and dev take turns, a fold to a member. Dev figures are then out-of-fold."
     )
@@ -134,6 +140,10 @@ class Split(Section):
     train_dev: Literal["auto"] | Share = Field(
         "auto", description="Share of train held out to tell variance from mismatch. 0 is none."
     )
+
+    @property
+    def time_columns(self) -> list[str]:
+        return [self.time] if isinstance(self.time, str) else self.time or []
 
     @field_validator(
         "ratios",
@@ -184,8 +194,8 @@ class Model(Section):
     initializer: Initializer = Field("auto", description="auto follows the activation.")
     init_gain: Positive = Field(1.0, description="Multiplies the initializer's standard deviation.")
     zero_output: bool = Field(False, description="Start the last layer at zero.")
-    input_scaling: Amount = Field(
-        0.0, le=100, description="Learn a scale per input, this much faster than the weights."
+    input_scaling: Annotated[float, Field(ge=0, le=100), _NUMBER] = Field(
+        0.0, description="Learn a scale per input, this much faster than the weights."
     )
     weights: Annotated[str | None, Stage.SPLIT, Trait.PATH] = Field(
         None, description="Start from a run, or an .npz of W1, b1, W2, ..."
@@ -209,8 +219,8 @@ class Model(Section):
 
 class Augment(Section):
     flip: Literal["horizontal", "vertical", "both"] | None = Field(None, description="Mirror half of the images.")
-    rotate: Amount = Field(0.0, le=180, description="Largest angle, in degrees.")
-    shear: Amount = Field(0.0, le=80, description="Largest angle, in degrees.")
+    rotate: Annotated[float, Field(ge=0, le=180), _NUMBER] = Field(0.0, description="Largest angle, in degrees.")
+    shear: Annotated[float, Field(ge=0, le=80), _NUMBER] = Field(0.0, description="Largest angle, in degrees.")
     shift: Share = Field(0.0, description="Largest share of the side.")
     crop: Share = Field(0.0, description="Largest share of the side to cut away.")
     zoom: Share = Field(0.0, description="Largest change of size, in or out.")

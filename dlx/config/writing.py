@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import printable
-from .schema import Config, is_path
+from .config import Config, is_path
 from .yaml12 import flow
 
 

@@ -1,28 +1,19 @@
 """YAML as version 1.2 reads it, with line numbers and bounded size.
 
-PyYAML follows 1.1, where `1e-3` is text, `3:1:1` is 10861, `no` is false and `010` is 8. So it only parses here,
-and the values are built from its events.
+PyYAML alone follows 1.1, where `1e-3` is text, `3:1:1` is 10861, `no` is false and `010` is 8. yamlcore mends that.
 """
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 import yaml
+from yaml.composer import Composer
+from yamlcore import CCoreLoader
 
 from .. import limits
 from ..errors import InputError
 
-_PLAIN_SCALARS: list[tuple[re.Pattern[str], Any]] = [
-    (re.compile(r"~|null|Null|NULL|"), lambda text: None),
-    (re.compile(r"true|True|TRUE|false|False|FALSE"), lambda text: text.lower() == "true"),
-    (re.compile(r"[-+]?[0-9]{1,100}"), int),
-    (re.compile(r"0o[0-7]+|0x[0-9a-fA-F]+"), lambda text: int(text, 0)),
-    (re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?"), float),
-    (re.compile(r"[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)"), lambda text: float(text.replace(".", ""))),
-]
-_Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TEXT = "tag:yaml.org,2002:str"
 
 
 @dataclass
@@ -34,16 +25,21 @@ class Document:
 def parse(text: str, source: str) -> Document:
     """Read one YAML document. `source` names it in errors."""
     try:
-        return _Builder(yaml.parse(text, Loader=_Parser), source).document()
+        loader = _Loader(text, source)
+        return Document(loader.get_single_data(), loader.lines)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{source}{line}: not valid YAML: {error.problem}. Check brackets and indents.") from error
-    except (yaml.YAMLError, UnicodeError) as error:
+    except InputError:
+        raise
+    except (yaml.YAMLError, ValueError) as error:
         raise InputError(f"{source}: not valid YAML: {error}") from error
 
 
 def scalar(text: str) -> Any:
-    return next((convert(text) for pattern, convert in _PLAIN_SCALARS if pattern.fullmatch(text)), text)
+    """What the text means where it stands without quotes."""
+    loader = CCoreLoader("")
+    return loader.construct_object(yaml.ScalarNode(loader.resolve(yaml.ScalarNode, text, (True, False)), text))
 
 
 def flow(value: Any) -> str:
@@ -53,8 +49,8 @@ def flow(value: Any) -> str:
 
 class _Dumper(yaml.SafeDumper):
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        needs_quotes = scalar(text) != text or not text.isprintable()
-        return self.represent_scalar("tag:yaml.org,2002:str", text, style='"' if needs_quotes else None)
+        needs_quotes = not text.isprintable() or CCoreLoader("").resolve(yaml.ScalarNode, text, (True, False)) != _TEXT
+        return self.represent_scalar(_TEXT, text, style='"' if needs_quotes else None)
 
     def ignore_aliases(self, data: Any) -> bool:
         return True
@@ -63,65 +59,46 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-class _Builder:
-    def __init__(self, events: Iterator[Any], source: str) -> None:
-        self.events, self.source = events, source
-        self.lines: dict[str, int] = {}
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.size = 0
+class _Loader(Composer, CCoreLoader):
+    """It looks at each node as it comes, so that a document past a limit is refused before it is built."""
 
-    def document(self) -> Document:
-        document = None
-        for event in self.events:
-            if isinstance(event, yaml.NodeEvent):
-                if document is not None:
-                    raise self._error(event, "a second document starts here. Remove the --- line")
-                document = Document(self._value(event, ()), self.lines)
-        return document or Document()
+    def __init__(self, text: str, source: str) -> None:
+        CCoreLoader.__init__(self, text)
+        Composer.__init__(self)
+        self.source, self.path, self.lines = source, list[str](), dict[str, int]()
+        self.size, self.anchored_sizes = 0, dict[str, int]()
 
-    def _value(self, event: Any, path: tuple[str, ...]) -> Any:
-        if len(path) > limits.CONFIG_DEPTH:
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        """`index` is a place in a list, the key of a value, or None for a key."""
+        event = self.peek_event()
+        if parent is not None and index is None:
+            return self._key(event)
+        if getattr(event, "tag", None) not in (None, _TEXT):
+            raise self._error(event, f"the tag {event.tag} is not supported. Write a plain value")
+        if len(self.path) > limits.CONFIG_DEPTH:
             raise self._error(event, f"nested past the limit of {limits.CONFIG_DEPTH} levels")
-        size_before = self.size
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self.anchors:
-                raise self._error(event, f"the alias *{event.anchor} has no complete anchor before it")
-            value, size = self.anchors[event.anchor]
-            self.size += size
-        else:
-            self.size += 1
-            value = self._node(event, path)
-            if event.anchor:
-                self.anchors[event.anchor] = value, self.size - size_before
+        is_alias, size_before = isinstance(event, yaml.AliasEvent), self.size
+        if is_alias and event.anchor not in self.anchored_sizes:
+            raise self._error(event, f"the alias *{event.anchor} has no complete anchor before it")
+        self.size += self.anchored_sizes[event.anchor] if is_alias else 1
         if self.size > limits.CONFIG_VALUES:
             raise self._error(event, f"past the limit of {limits.CONFIG_VALUES:,} values, counting what aliases repeat")
-        return value
 
-    def _node(self, event: Any, path: tuple[str, ...]) -> Any:
-        if event.tag not in (None, "tag:yaml.org,2002:str"):
-            raise self._error(event, f"the tag {event.tag} is not supported. Write a plain value")
-        if isinstance(event, yaml.ScalarEvent):
-            return event.value if event.style or event.tag else scalar(event.value)
-        if isinstance(event, yaml.SequenceStartEvent):
-            return [self._value(item, (*path, str(index))) for index, item in enumerate(self._children())]
-        mapping = {}
-        for key in self._children():
-            if not isinstance(key, yaml.ScalarEvent):
-                raise self._error(key, "a key must be plain text")
-            dotted = ".".join((*path, key.value))
-            if key.value in mapping:
-                raise self._error(key, f"{dotted} is given twice, first on line {self.lines[dotted]}. Keep one")
-            self.lines[dotted] = _line(key)
-            mapping[key.value] = self._value(next(self.events), (*path, key.value))
-        return mapping
+        self.path.append(str(getattr(index, "value", index)))
+        node = super().compose_node(parent, index)
+        self.path.pop()
+        if event.anchor:
+            self.anchored_sizes[event.anchor] = self.size - size_before
+        return node
 
-    def _children(self) -> Iterator[Any]:
-        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
-            yield event
+    def _key(self, event: Any) -> yaml.ScalarNode:
+        """Always text, since a class may be called 1 or true."""
+        if not isinstance(self.get_event(), yaml.ScalarEvent):
+            raise self._error(event, "a key must be plain text")
+        if (dotted := ".".join([*self.path[1:], event.value])) in self.lines:
+            raise self._error(event, f"{dotted} is given twice, first on line {self.lines[dotted]}. Keep one")
+        self.lines[dotted] = event.start_mark.line + 1
+        return yaml.ScalarNode(_TEXT, event.value)
 
     def _error(self, event: Any, problem: str) -> InputError:
-        return InputError(f"{self.source}, line {_line(event)}: {problem}.")
-
-
-def _line(event: Any) -> int:
-    return event.start_mark.line + 1
+        return InputError(f"{self.source}, line {event.start_mark.line + 1}: {problem}.")

@@ -1,24 +1,23 @@
-"""What a model's inputs are, and how new cells become their values."""
+"""What a model's inputs are: each column's kind, and how its cells are spelt."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError, listing
-from .cells import CellError, Cells, Text, category_key, level_codes, match_name, missing_levels, unpadded
-from .dates import POSIX_LAST_YEAR, date_cells, read_dates
-from .durations import read_durations
-from .numerals import Numbers, number_cells, read_numbers, require_usable
-from .readers.table import Block, Table
-from .words import word_hashes
+from ..tasks.task import Task
+from .parsing.cells import Text, category_key, level_codes, match_name, unpadded
+from .parsing.dates import POSIX_LAST_YEAR, date_cells, dates_in_order
+from .parsing.durations import read_durations
+from .parsing.numerals import number_cells, numbers_with_mark, require_usable
+from .parsing.words import word_hashes
+from .rules import ReadingRules
 
 UNSEEN = -1
-_FAR = 3  # times the training values' whole span
-_FIX = "Correct it, or leave the cell empty."
+FIX_CELL = "Correct it, or leave the cell empty."
 
 Describe = Callable[[Sequence[str]], np.ndarray]  # a pretrained model's features (texts, width)
 
@@ -33,12 +32,25 @@ class Column:
     style: str = ""  # the decimal mark or date order of the training file
     last_year: int = POSIX_LAST_YEAR  # that a year of two digits can be
     seen: tuple[float, float] | None = None  # the least and the greatest value in training
-    format_1: bool = False  # read as the first release did
+    notation: str = ""  # `hours` for numbers that are written as times, such as 14:05
+    apart: tuple[str, ...] = ()  # spellings that are levels of their own, though they differ only in letter case
+    padding_matters: bool = False  # whether 02134 and 2134 are different levels to a new file
     slots: int = 0  # for a text's words
+
+    @classmethod
+    def of_target(cls, task: Task) -> "Column":
+        return cls(task.target, task.label_kind, task.classes)
 
     @cached_property
     def codes(self) -> dict[str, int]:
         return level_codes(self.levels)
+
+    def parsed(self, text: Text) -> np.ndarray:
+        """Each cell's number or time, just as this column says that they are written."""
+        if self.kind == "date":
+            return date_cells(text, dates_in_order(text.values, self.style or "dmy", self.last_year), FIX_CELL)
+        numbers = read_durations(text.values) if self.notation else numbers_with_mark(text.values, self.style)
+        return require_usable(number_cells(text, numbers, FIX_CELL))
 
     def codes_of(self, values: Sequence[str]) -> np.ndarray:
         return np.array([self._code_of(value.strip()) for value in values], np.intp)
@@ -56,7 +68,9 @@ class Column:
     @cached_property
     def _unpadded(self) -> dict[str, int]:
         """Codes lose their leading zeros on the way through a spreadsheet, or gain them."""
-        return {} if self.format_1 else {unpadded(key): code for key, code in self.codes.items() if key.isdigit()}
+        return (
+            {} if self.padding_matters else {unpadded(key): code for key, code in self.codes.items() if key.isdigit()}
+        )
 
 
 @dataclass(frozen=True)
@@ -66,6 +80,7 @@ class Pretrained:
     digest: str  # SHA-256 of its files
     width: int  # of its features
     side: int = 0  # at which it sees images
+    revision: str = ""  # its commit on the Hugging Face Hub, if it came from there
 
 
 class TextPlace(NamedTuple):
@@ -88,6 +103,15 @@ class Inputs:
     deep: bool = False  # image files of over 8 bits, whose values are taken as they are
     cropped: bool = False  # rather than stretched, to the size of `image`
     pretrained: Pretrained | None = None
+    rules: ReadingRules = field(default_factory=ReadingRules)
+
+    @classmethod
+    def from_description(cls, described: Mapping[str, Any]) -> "Inputs":
+        columns = tuple(Column(**column) for column in described["columns"])
+        pretrained = Pretrained(**described["pretrained"]) if described["pretrained"] else None
+        return cls(
+            **{**described, "columns": columns, "pretrained": pretrained, "rules": ReadingRules(**described["rules"])}
+        )
 
     @cached_property
     def texts(self) -> dict[int, TextPlace]:
@@ -148,97 +172,3 @@ class Inputs:
                 f"{source} lacks columns that the model needs: {listing(absent)}. It has: {listing(names)}."
             )
         return [name for name in found if name is not None]
-
-
-class CellReader:
-    """Reads one new file's cells as known columns, block after block."""
-
-    def __init__(self, decimal: str = "", date_order: str = "", describe: Describe | None = None) -> None:
-        self.decimal, self.date_order, self.describe = decimal, date_order, describe
-        self.orders: dict[str, str] = {}
-        self.unseen: Counter[str] = Counter()  # cells of no known category, by column
-        self.far_out: Counter[str] = Counter()
-        self.filled: dict[str, bool] = {}  # whether each column has had a value
-
-    def rows(
-        self,
-        table: Table,
-        block: Block,
-        inputs: Inputs,
-        names: Sequence[str],
-        first_row: int,
-        cells_of: Callable[[Any, str, str], Cells],
-    ) -> np.ndarray:
-        """Values (rows, width), from the columns that `Inputs.find` named. `cells_of` unpacks one by kind and mark."""
-        by_column = np.empty((inputs.width, len(block[names[0]])))
-        for index, (name, column) in enumerate(zip(names, inputs.columns, strict=True)):
-            with table.locating(name, first_row):
-                cells = cells_of(block[name], column.kind, self.mark(column))
-                if column.kind == "text" and isinstance(cells, Text):
-                    inputs.write_text(index, cells, self.describe, by_column.T)
-                else:
-                    by_column[index] = self.values(column, cells)
-        self._watch(by_column[: len(names)], inputs.columns)
-        return by_column.T
-
-    def values(self, column: Column, cells: Cells) -> np.ndarray:
-        if not isinstance(cells, Text):
-            return require_usable(cells)
-        if column.kind == "category":
-            codes = column.codes_of(cells.values)[cells.codes]
-            self.unseen[column.name] += int((codes == UNSEEN).sum())
-            if not self.filled.get(column.name):
-                self.filled[column.name] = not missing_levels([*column.levels, *cells.values])[
-                    len(column.levels) :
-                ].all()
-            return codes
-        if column.kind == "number":
-            return require_usable(number_cells(cells, self._numbers(column, cells.values), _FIX))
-
-        earlier = self.orders.get(column.name)
-        dates = read_dates(cells.values, earlier or self.date_order or column.style, column.last_year)
-        if dates.order and self.orders.setdefault(column.name, dates.order) != dates.order:
-            raise CellError(
-                0, f"dates from here on are {dates.order}, but earlier ones read as {earlier}. Use one order."
-            )
-        return date_cells(cells, dates, _FIX)
-
-    def mark(self, column: Column) -> str:
-        """The decimal mark to expect: the one that this file shows, or else the training file's."""
-        undecided = self.decimal in ("", "unsure") and not column.format_1
-        return column.style if undecided and column.kind == "number" and column.style else self.decimal
-
-    def warnings(self) -> list[str]:
-        found = {
-            "These columns are empty in every row, so the model has had to do without them": [
-                name for name, filled in sorted(self.filled.items()) if not filled
-            ],
-            "Cells far outside what training saw, perhaps in other units, make their predictions unreliable": [
-                f"{name} ({count:,})" for name, count in self.far_out.items() if count
-            ],
-            "Cells with a new or rare category were read as 'other'": [
-                f"{name} ({count:,})" for name, count in self.unseen.items() if count
-            ],
-        }
-        return [f"{problem}: {listing(names)}." for problem, names in found.items() if names]
-
-    def _numbers(self, column: Column, values: Sequence[str]) -> Numbers:
-        numbers = read_numbers(values, self.mark(column))
-        if numbers.ambiguous is not None and column.style:
-            numbers = read_numbers(values, column.style)
-        if numbers.bad.any() and not (seconds := read_durations(values)).bad.any():
-            return seconds
-        return numbers
-
-    def _watch(self, by_column: np.ndarray, columns: Sequence[Column]) -> None:
-        if not by_column.size:
-            return
-        lows, highs = np.fmin.reduce(by_column, axis=1).tolist(), np.fmax.reduce(by_column, axis=1).tolist()
-        for column, values, low, high in zip(columns, by_column, lows, highs, strict=True):
-            if column.kind != "category":
-                self.filled[column.name] = self.filled.get(column.name, False) or low <= high
-            if column.seen:
-                least, greatest = column.seen
-                margin = _FAR * (greatest - least)
-                if low < least - margin or high > greatest + margin:
-                    self.far_out[column.name] += int(np.sum((values < least - margin) | (values > greatest + margin)))

@@ -6,9 +6,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from ..tasks.task import Task
 from .columns import Inputs
-from .target import Target
-from .term_counts import TermCounts
+from .parsing.term_counts import TermCounts
 
 _BLOCK_WORDS = 2**19
 
@@ -16,7 +16,7 @@ _BLOCK_WORDS = 2**19
 @dataclass(eq=False)
 class Dataset:
     inputs: Inputs
-    target: Target
+    task: Task
     values: np.ndarray  # column values (rows, columns) less `offsets`, or pixels (rows, height, width, channels)
     y: np.ndarray
     own_rows: int  # those of data.path. Any others are a separate dev set's

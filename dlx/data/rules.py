@@ -1,11 +1,27 @@
-"""What decides a reading besides the file and the config. A run is always read again by its own rules."""
+"""The rules that decide a value, or the order of rows, whichever file is read.
+
+The defaults are today's. A run records them all, and is always read again by its own.
+"""
 
 from dataclasses import dataclass, field
 from datetime import date
+from typing import Literal
 
 
 @dataclass(frozen=True)
-class Rules:
-    format_1: bool = False  # read and split as the first release did
-    format_2: bool = False  # labels such as hid and hId are one class
+class ReadingRules:
     year: int = field(default_factory=lambda: date.today().year)  # settles years that have two digits
+    leaves_out_totals: bool = True  # a last line that holds the columns' sums
+    inherits_decimal_mark: bool = True  # a new file that shows none has the training file's
+    pools_lone_levels: bool = True  # a level that training saw once gets no input of its own
+    # Parquet and Arrow
+    heeds_frame_metadata: bool = True  # a saved index is no input, and a declared category is one
+    duration_unit: Literal["seconds", "ticks"] = "seconds"
+    part_order: Literal["alphabetical"] = "alphabetical"  # of the files in a Parquet folder
+    partition_values: Literal["typed"] = "typed"  # of its key=value folders
+    # Workbooks, where several sheets hold the wanted columns
+    sheet_choice: Literal["the visible table", "the first"] = "the visible table"
+    # Images
+    image_types: Literal["all", "common"] = "all"
+    part_folders: Literal["usual names", "plain names"] = "usual names"  # training_set too, or only train
+    photograph_fit: Literal["whole", "crop"] = "whole"  # to a pretrained model's square

@@ -1,33 +1,16 @@
 """Probes against the unchanged config, before one judge: what each gained, and so which fault it mends."""
 
-import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from ..config.schema import Config
+from ..config.config import Config
 from ..scoring.bootstrap import Gain
 from ..search.judge import Judge, Scored
 from ..search.sketch import Sketch
+from .budget import Clock, Until
 from .diagnosis import NO_MEMORY, Remedy, Verdict
 from .remedies.probe import Probe, Situation
 
 _ABOUT_AS_MUCH = 0.4  # of dev's gain
-
-
-@dataclass
-class Clock:
-    """A budget of seconds from a start. `pace` is how much slower than the rough guess this machine has been."""
-
-    start: float
-    seconds: float
-    pace: float = 1.0
-
-    def deadline(self, share: float = 1.0) -> float:
-        return self.start + share * self.seconds
-
-    def left(self, share: float = 1.0) -> float:
-        """In the seconds of the rough guess."""
-        return (self.deadline(share) - time.time()) / self.pace
 
 
 class Contest:
@@ -52,17 +35,17 @@ class Contest:
             self._seconds[key] = self.judge.seconds(config, self.situation.epochs_run if stops_alike else None)
         return self._seconds[key]
 
-    def run(self, probes: Sequence[Probe], seeds: int, label: str, share: float) -> None:
-        """What cannot finish by this share of the budget is not started."""
+    def run(self, probes: Sequence[Probe], seeds: int, label: str, until: Until) -> None:
+        """What cannot finish in time is not started."""
         configs = {probe.key: self.config.changed(probe.change) for probe in probes}
-        probes = [probe for probe in probes if self._affordable(probe, configs[probe.key], share)]
+        probes = [probe for probe in probes if self._affordable(probe, configs[probe.key], until)]
         if not probes:
             return
         # If time is short, one seed of each is worth more than all the seeds of a few.
-        short = seeds * sum(map(self.seconds, probes)) / self.judge.trials.pool.workers > self.clock.left(share)
+        short = seeds * sum(map(self.seconds, probes)) / self.judge.trials.pool.workers > self.clock.left(until)
         wanted = [configs[probe.key] for probe in probes]
         for count in dict.fromkeys((1, seeds) if short else (seeds,)):
-            baseline, *results = self._with_baseline(wanted, count, label, share)
+            baseline, *results = self._with_baseline(wanted, count, label, until)
             if baseline and baseline.seeds > (self.baseline.seeds if self.baseline else 0):
                 self.baseline = baseline
             for probe, scored in zip(probes, results, strict=True):
@@ -70,9 +53,9 @@ class Contest:
                 if scored and self.baseline and not (earlier and earlier.seeds > scored.seeds):
                     self.tried[probe.key] = scored
 
-    def reseed_baseline(self, seeds: int, share: float) -> None:
+    def reseed_baseline(self, seeds: int, until: Until) -> None:
         """Its spread over seeds tells how far to trust the probes that have only one."""
-        (baseline,) = self._with_baseline([], seeds, "Repeating the run", share)
+        (baseline,) = self._with_baseline([], seeds, "Repeating the run", until)
         if baseline and self.baseline and baseline.seeds > self.baseline.seeds:
             self.baseline = baseline
 
@@ -91,16 +74,16 @@ class Contest:
         (gain,) = self.judge.bootstrap.gains(self.baseline.tally, [self.tried[probe.key].tally])
         return gain.seed_error > gain.gain / 4
 
-    def _with_baseline(self, configs: list[Config], seeds: int, label: str, share: float) -> list[Scored | None]:
+    def _with_baseline(self, configs: list[Config], seeds: int, label: str, until: Until) -> list[Scored | None]:
         """The unchanged config's scores, and then theirs."""
-        deadline = self.clock.deadline(share)
+        deadline = self.clock.deadline(until)
         if seeds == 1 or not self.situation.died_on_its_seed:
             return self.judge.score([self.config, *configs], seeds, label, deadline=deadline)
         (failure,) = self.judge.score([self.config], 1, label, deadline=deadline)
         repeated = self.judge.scored(failure.outcomes * seeds) if failure else None
         return [repeated, *self.judge.score(configs, seeds, label, deadline=deadline)]
 
-    def _affordable(self, probe: Probe, config: Config, share: float) -> bool:
+    def _affordable(self, probe: Probe, config: Config, until: Until) -> bool:
         trials = self.judge.trials_for(config, 1)
         if all(map(self.judge.trials.has, trials)):
             return True
@@ -109,7 +92,7 @@ class Contest:
             return False
         if isinstance(self.judge, Sketch):  # cut to fit the budget, and there is nothing cheaper to do instead
             return True
-        return self.seconds(probe) / min(len(trials), self.judge.trials.pool.workers) < self.clock.left(share)
+        return self.seconds(probe) / min(len(trials), self.judge.trials.pool.workers) < self.clock.left(until)
 
     def _remedy(self, probe: Probe, gain: Gain) -> Remedy:
         assert self.baseline

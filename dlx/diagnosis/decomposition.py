@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..tasks.task import Task
+
 
 @dataclass(frozen=True)
 class Decomposition:
@@ -29,16 +31,10 @@ class Decomposition:
         )
 
 
-def decompose(predictions: np.ndarray, y: np.ndarray, rows: int) -> Decomposition:
-    """predictions is (networks, dev rows, classes) of probabilities, or (networks, dev rows, 1) of numbers."""
-    networks, count, width = predictions.shape
-    misses = predictions.astype(np.float64)
-    if width > 1:
-        misses[:, np.arange(count), y] -= 1
-    else:
-        misses[..., 0] -= y
-    # Two classes are scored on one of their probabilities, as is usual.
-    misses = (misses[..., 1:] if width == 2 else misses).reshape(networks, -1) / np.sqrt(count)
+def decompose(task: Task, beliefs: np.ndarray, y: np.ndarray, rows: int) -> Decomposition:
+    """`beliefs` are (networks, dev rows, columns)."""
+    networks, count, _ = beliefs.shape
+    misses = task.misses(beliefs.astype(np.float64), y).reshape(networks, -1) / np.sqrt(count)
     scatter = misses - misses.mean(axis=0)
     loss = float(np.square(misses).sum() / networks)
     variance = min(loss, float(np.square(scatter).sum() / (networks - 1)))
@@ -48,5 +44,4 @@ def decompose(predictions: np.ndarray, y: np.ndarray, rows: int) -> Decompositio
     flat = directions[:, -2:] * np.sqrt(np.maximum(0, spreads[-2:]))
     flat *= np.sqrt(variance * networks / max(np.square(flat).sum(), 1e-300))
     darts = [(x, y) for x, y in (flat + np.sqrt((loss - variance) / 2)).tolist()]
-    name = "Brier score" if width > 1 else "mean squared error"
-    return Decomposition(name, loss, loss - variance, variance, networks, rows, darts)
+    return Decomposition(task.squared_loss_name, loss, loss - variance, variance, networks, rows, darts)

@@ -4,12 +4,12 @@ import statistics
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
+from ..checks.shifts import Shift
+from ..explaining.slices import Slice
 from ..scoring.intervals import Interval
 from ..scoring.metric import Metric
 from ..scoring.scores import Judged
 from .decomposition import Decomposition
-from .shift import Shift
-from .slices import Slice
 
 Verdict = Literal[
     "not_learning", "undertrained", "high_bias", "high_variance", "data_mismatch", "good_fit", "plateau", "inconclusive"

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 
 from ..config.writing import config_text
-from ..experiment.stored_split import own_config
+from ..experiment.repeating import repeating_config
 from ..store import files
 from ..store.run import NEXT, Run
 from .diagnosis import Diagnosis
@@ -12,7 +12,7 @@ from .verdict import describe_gain
 
 
 def write_next(run: Run, diagnosis: Diagnosis) -> None:
-    config, best = own_config(run), diagnosis.next
+    config, best = repeating_config(run), diagnosis.next
     heading = "No remedy was shown to help, so these are the same settings."
     if best:
         heading = f"With {best.name}, {describe_gain(best, diagnosis.judged_by)}."

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from ..errors import InputError, TooLargeError
 from ..search.judge import Judge
 from ..search.sketch import Sketch
-from .contest import Clock, Contest
+from .budget import Clock, Until
+from .contest import Contest
 from .diagnosis import NO_MEMORY, NO_TIME, Remedy, Verdict
 from .remedies import fresh_starts, optimisation, probes
 from .remedies.probe import Probe, Situation, combine, effective
@@ -16,6 +17,7 @@ from .remedies.probe import Probe, Situation, combine, effective
 # The effort is in seconds of one core, by a guess from counts alone, so what is tried seldom depends on a clock.
 _TRAININGS, _LEAST_EFFORT = 7, 16.0
 _USUAL_BUDGET = 120.0  # a larger one buys more effort
+_USABLE = 0.85  # of the cores' time that is left
 _SCREENING, _RACING, _CONFIRMING = 0.4, 0.12, 0.36  # shares of the effort. The rest measures bias and variance
 _MOST_FINALISTS, _MOST_SEEDS = 6, 4
 _LIKELIER = 2  # for the family that the first reading points to
@@ -42,10 +44,10 @@ class Probing:
         # A config that hardly trains says little about how long its remedies take.
         sound = effective(Probe("undertrained", optimisation.sound_training(situation)), self.config)
         one_network = self.real.seconds(sound) / self.config.members
-        self.effort = max(_TRAININGS * max(self.real.seconds(), one_network), _LEAST_EFFORT)
-        self.effort = min(
-            self.effort * max(1, clock.seconds / _USUAL_BUDGET), 0.85 * self.workers * max(clock.left(), 0.05)
+        wanted = max(_TRAININGS * max(self.real.seconds(), one_network), _LEAST_EFFORT) * max(
+            1, clock.seconds / _USUAL_BUDGET
         )
+        self.effort = min(wanted, _USABLE * self.workers * max(clock.left(), 0.05))
 
     def run(self, suspected: Verdict | None) -> Findings:
         singles, fresh = self._readable(probes(self.situation)), fresh_starts(self.situation)
@@ -56,7 +58,7 @@ class Probing:
         if not self.screen.baseline:
             return Findings(untried=untried | self.unread)
         if _MOST_SEEDS * self.screen.seconds() < _RACING * self.effort / 2:
-            self.screen.reseed_baseline(_MOST_SEEDS, 0.6)
+            self.screen.reseed_baseline(_MOST_SEEDS, Until.REPEATING_THE_RUN)
         strengths, combined = self._race(singles)
         singles += strengths
         self._confirm(singles, [*fresh, *combined])
@@ -64,7 +66,7 @@ class Probing:
 
     def leap(self) -> Remedy | None:
         """The best fresh start, if one helps. From a config that is far off, it saves several rounds."""
-        self.real.run(fresh := fresh_starts(self.situation), 1, "Trying fresh starts", 1)
+        self.real.run(fresh := fresh_starts(self.situation), 1, "Trying fresh starts", Until.THE_END)
         found = [remedy for _, remedy in self.real.ranked(fresh)]
         return choose_next(found, self.real.least) if found else None
 
@@ -72,7 +74,7 @@ class Probing:
         """Reads the data anew for those that need it, if there is time."""
         experiment = self.situation.experiment
         for probe in sorted((own for own in found if own.lacking or own.reading_seconds), key=lambda own: -own.prior):
-            if probe.lacking or probe.reading_seconds > self.clock.deadline(0.5) - time.time():
+            if probe.lacking or probe.reading_seconds > self.clock.deadline(Until.READING) - time.time():
                 self.unread[probe.name] = probe.lacking or NO_TIME
                 continue
             try:
@@ -85,7 +87,7 @@ class Probing:
 
     def _screen(self, found: list[Probe]) -> None:
         confirmable = self.real.seconds() / min(self.workers, len(self.real.judge.splits)) < self.clock.left() / 2
-        share, until = (_SCREENING, 0.55) if confirmable else (1 - _RACING, 0.85)
+        share, until = (_SCREENING, Until.SCREENING) if confirmable else (1 - _RACING, Until.SCREENING_ALONE)
         if (affordable := self._rounds(share, found)) < 1:
             self.screen = Contest(Sketch(self.real.judge, self.config, affordable), self.situation, self.clock)
         trials, started = self.real.judge.trials, time.time()
@@ -94,7 +96,7 @@ class Probing:
         if (work := trials.seconds_trained - before) > 4:
             self.clock.pace = self.workers * (time.time() - started) / work
         if (rest := [probe for probe in found if probe.key not in self.screen.tried]) and not self._promising(found):
-            self.screen.run(rest, 1, "Trying the rest", 0.95)  # with no winner yet, that beats repeating
+            self.screen.run(rest, 1, "Trying the rest", Until.LAST_TRIALS)  # with no winner yet, that beats repeating
 
     def _race(self, singles: list[Probe]) -> tuple[list[Probe], list[Probe]]:
         """Tries other strengths of the best remedies, and then the best together. Returns both kinds."""
@@ -103,11 +105,13 @@ class Probing:
         strengths = self._within(
             [own for own in strengths if own.key not in self.screen.tried], self.screen, _RACING / 2
         )
-        self.screen.run(strengths, 1, "Trying other strengths", 0.62)
+        self.screen.run(strengths, 1, "Trying other strengths", Until.OTHER_STRENGTHS)
         best = self._promising([*singles, *strengths])
         picks = [best[:2], best[:3], *([best[0], other] for other in best[2:4]), best[:5]]
         combined = list({own.key: own for parts in picks if (own := combine(self.config, parts))}.values())
-        self.screen.run(combined := self._within(combined, self.screen, _RACING), 1, "Combining the best", 0.7)
+        self.screen.run(
+            combined := self._within(combined, self.screen, _RACING), 1, "Combining the best", Until.COMBINING
+        )
         return strengths, combined
 
     def _confirm(self, singles: list[Probe], wholes: list[Probe]) -> None:
@@ -128,17 +132,17 @@ class Probing:
         # Members and folds each have a seed of their own, so they need fewer repeats.
         lone = self.config.members == len(self.real.judge.splits) == 1
         seeds = min(_MOST_SEEDS if lone and not plain else 2, max(2 if lone else 1, affordable))
-        self.real.run(finalists, seeds, "Confirming the best", 0.92)
+        self.real.run(finalists, seeds, "Confirming the best", Until.CONFIRMING)
 
         confirmed = self.real.ranked(finalists)
         unsettled = [probe for probe, remedy in confirmed[:2] if remedy.gain > self.real.least / 2]
         settled = bool(confirmed) and confirmed[0][1].simultaneous_interval[0] > self.real.least
         if unsettled and not settled and self.real.seeds_disagree(unsettled[0]):
             spare = int(self._rounds(_CONFIRMING, unsettled))
-            self.real.run(unsettled, min(3 * seeds, seeds + spare), "Adding seeds", 0.92)
+            self.real.run(unsettled, min(3 * seeds, seeds + spare), "Adding seeds", Until.CONFIRMING)
         if not any(remedy.helps for _, remedy in confirmed):
             passed_over = [own for own, remedy in hopeful if own not in finalists and self._screened_clearly(remedy)]
-            self.real.run(passed_over[: self.workers], seeds, "Confirming the next best", 0.95)
+            self.real.run(passed_over[: self.workers], seeds, "Confirming the next best", Until.LAST_TRIALS)
 
     def _findings(self, singles: list[Probe], wholes: list[Probe], untried: dict[str, str]) -> Findings:
         everything = [*singles, *wholes]

@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
+from ..inspection.inspection import Inspection
 from ..scoring.scores import Scores
 from ..search.judge import Judge, automatic_folds
 from ..search.runner import Trials
 from ..search.trial import Outcome, Trial
 from ..store.run import Run
-from .contest import Clock
+from .budget import Clock
 from .diagnosis import Diagnosis
-from .inspection import Inspection
+from .first_reading import curve_findings
 from .probing import Probing
-from .reading import curve_findings
 from .remedies.probe import Situation
 from .subsets import with_subsets
 from .verdict import some_learnt, tested_verdict

@@ -4,24 +4,23 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..config.schema import Config
-from ..data import splits
+from ..config.config import Config
 from ..data.dataset import sample
+from ..data.splitting import splits
 from ..scoring.bootstrap import Bootstrap
 from ..scoring.scores import Truth
 from ..search.runner import Trials
 from ..search.trial import Trial
 from ..store.run import Run
-from .contest import Clock
+from .budget import Clock, Until
 from .decomposition import decompose
 from .diagnosis import Diagnosis
-from .suspects import write_suspects
+from .mislabelled import write_mislabelled
 
 _NETWORKS = 4
 _LEAST_ROWS = 5  # to a network
 _PREDICTED_VALUES = 2**21
 _EFFORT = 0.2  # as a share of what the remedies were given
-_UNTIL = 0.95  # of the budget, since the report is still to be drawn
 _MOST_DEV = 20_000
 _NOT_DECOMPOSED = "There was no time to split the error into bias and variance. The verdict does not rest on that."
 
@@ -29,12 +28,12 @@ _NOT_DECOMPOSED = "There was no time to split the error into bias and variance. 
 def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, clock: Clock, effort: float, epochs: int) -> Diagnosis:
     """The diagnosis with as much of this as there is time for, from one member. Also writes mislabelled.csv."""
     experiment, dataset = trials.experiment, trials.experiment.dataset
-    rows, beliefs = experiment.split.dev, run.model().head.beliefs(run.dev_predictions().logits)
+    rows, beliefs = experiment.split.dev, run.model().task.beliefs(run.dev_predictions().logits)
     config, parts = experiment.config.alone(0), experiment.parts
     split = replace(parts, dev=sample(parts.dev, _MOST_DEV), fold=None)
     quarters = splits.disjoint_subsets(dataset, split, _NETWORKS, config.seed)
     if min(len(part.train) for part in quarters) < _LEAST_ROWS:
-        write_suspects(run, experiment, rows, beliefs)
+        write_mislabelled(run, experiment, rows, beliefs)
         return diagnosis
 
     # Under folds, every row has been judged by a network that did not train on it.
@@ -49,8 +48,10 @@ def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, clock: Clock, e
     half = splits.subset(dataset, split, len(split.train) // 2, config.seed)
     wanted += [Trial(_on_a_share(config, 2, min(2, longer), 0), half), whole]
     work = sum(trials.seconds(trial, longer * epochs) for trial in wanted if not trials.has(trial))
-    in_time = not work or work / trials.pool.workers < clock.left(_UNTIL)
-    outcomes = trials.run(wanted, "Measuring bias and variance", deadline=clock.deadline(_UNTIL)) if in_time else []
+    in_time = not work or work / trials.pool.workers < clock.left(Until.LAST_TRIALS)
+    outcomes = (
+        trials.run(wanted, "Measuring bias and variance", deadline=clock.deadline(Until.LAST_TRIALS)) if in_time else []
+    )
     *networks, on_half, on_all = outcomes or [None] * len(wanted)
 
     truth, metric = Truth.of(dataset, split.dev), experiment.metric
@@ -63,14 +64,14 @@ def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, clock: Clock, e
     each = np.array([own.beliefs for own in networks if own and own.status != "diverged"])
     if len(each) == _NETWORKS:
         on_dev, on_train = np.split(each, [len(split.dev)], axis=1)
-        diagnosis = replace(diagnosis, decomposition=decompose(on_dev, truth.y, len(quarters[0].train)))
+        diagnosis = replace(diagnosis, decomposition=decompose(dataset.task, on_dev, truth.y, len(quarters[0].train)))
         # A training row is judged by the networks that did not train on it.
         unseen = np.array([~np.isin(doubted, part.train) for part in quarters])[..., None]
         beliefs = np.concatenate([beliefs, (on_train * unseen).sum(axis=0) / unseen.sum(axis=0)])
         rows = np.concatenate([rows, doubted])
     elif None in networks:
         diagnosis = replace(diagnosis, findings=[*diagnosis.findings, _NOT_DECOMPOSED])
-    write_suspects(run, experiment, rows, beliefs)
+    write_mislabelled(run, experiment, rows, beliefs)
     return diagnosis
 
 

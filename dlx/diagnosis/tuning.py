@@ -2,9 +2,9 @@
 
 import time
 
-from ..config.schema import Config
+from ..config.config import Config
 from ..search.judge import Judge
-from .contest import Clock
+from .budget import Clock
 from .diagnosis import NO_TIME, Remedy, Tuning
 from .probing import Probing
 from .remedies.probe import Situation

@@ -6,8 +6,8 @@ from ..scoring.intervals import Interval
 from ..scoring.metric import Metric
 from ..scoring.scores import Scores
 from .diagnosis import NO_TIME, Diagnosis, Remedy, Verdict
+from .first_reading import at_floor, good_fit_sentence, mismatch
 from .probing import Findings
-from .reading import at_floor, good_fit_sentence, mismatch
 
 _MEANINGS = {
     "undertrained": "Undertrained: training did not get the most out of this network.",

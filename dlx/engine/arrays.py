@@ -1,8 +1,8 @@
 """The engine's types, and allocation that suits vector instructions."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -14,37 +14,6 @@ Operation: TypeAlias = Callable[[], object]  # work on arrays that were chosen b
 
 _CACHE_LINE = 64
 _FEW_CLASSES = 64
-
-
-class Sparse(NamedTuple):
-    """A matrix that is mostly zeros, row by row."""
-
-    starts: np.ndarray  # of each row's entries, and then their end
-    columns: np.ndarray
-    values: np.ndarray
-
-    @classmethod
-    def of(cls, rows: np.ndarray, columns: np.ndarray, values: np.ndarray, height: int) -> "Sparse":
-        """From entries that are in the order of their rows."""
-        return cls(np.searchsorted(rows, np.arange(height + 1)), columns.astype(np.uint32), values.astype(np.float32))
-
-    @classmethod
-    def stacked(cls, parts: Sequence["Sparse"]) -> "Sparse":
-        starts = np.cumsum(np.concatenate([[0], *(np.diff(part.starts) for part in parts)]))
-        return cls(
-            starts, np.concatenate([own.columns for own in parts]), np.concatenate([own.values for own in parts])
-        )
-
-    @property
-    def rows(self) -> np.ndarray:
-        """Each entry's."""
-        return np.arange(len(self.starts) - 1, dtype=np.uint32).repeat(np.diff(self.starts))
-
-    def take(self, rows: np.ndarray) -> "Sparse":
-        lengths = np.diff(self.starts)[rows]
-        starts = np.append(0, np.cumsum(lengths))
-        entries = np.arange(starts[-1]) + (self.starts[rows] - starts[:-1]).repeat(lengths)
-        return Sparse(starts, self.columns[entries], self.values[entries])
 
 
 def run(operations: Iterable[Operation]) -> None:
@@ -76,3 +45,8 @@ def transposed(matrices: Array) -> Array:
 def padded(size: int) -> int:
     """The next count of float32 values that fills whole cache lines."""
     return size + -size % (_CACHE_LINE // 4)
+
+
+def usable_scale(scale: np.ndarray | float, center: np.ndarray | float) -> np.ndarray:
+    """A constant, or one that differs only by rounding, keeps scale 1."""
+    return np.where(scale > 1e-14 * np.abs(center), scale, 1.0)

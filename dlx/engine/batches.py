@@ -7,13 +7,13 @@ import numpy as np
 
 from .arrays import Array, zeros
 from .device import Device
-from .member import Member
+from .trainee import Trainee
 
 _MOST_STEPS = 256
 
 
 class Batches:
-    def __init__(self, members: Sequence[Member], device: Device) -> None:
+    def __init__(self, members: Sequence[Trainee], device: Device) -> None:
         self.members, self.device, self.plan = members, device, members[0].plan
         xp, plan, layout = device.xp, self.plan, self.plan.layout
         # The size must not depend on K, since it decides how a member's random streams are used.
@@ -54,7 +54,7 @@ class Batches:
                 labels[1, index, :count] = weights
         self.labels[...] = self.device.xp.asarray(labels)
 
-    def _order(self, member: Member, position: int) -> np.ndarray:
+    def _order(self, member: Trainee, position: int) -> np.ndarray:
         state = member.state
         if self.plan.batch_size == self.plan.rows:
             return member.train_rows

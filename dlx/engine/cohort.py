@@ -8,9 +8,9 @@ import numpy as np
 from .arrays import Array, zeros
 from .batches import Batches
 from .device import Device, Labels, Load
-from .member import Member
 from .network import Network
 from .optimizer import Optimizer
+from .trainee import Trainee
 
 _AVERAGED_EVERY = 4  # steps. Neighbouring steps differ little, and each look is a pass over θ
 
@@ -18,7 +18,7 @@ _AVERAGED_EVERY = 4  # steps. Neighbouring steps differ little, and each look is
 class Cohort:
     """The parameters and optimizer state of members that stand at the same step, along a leading axis."""
 
-    def __init__(self, members: Sequence[Member], device: Device) -> None:
+    def __init__(self, members: Sequence[Trainee], device: Device) -> None:
         self.members, self.plan, self.device = members, members[0].plan, device
         xp, plan = device.xp, self.plan
         self.theta = zeros(xp, (len(members), plan.layout.size), plan.dtype)

@@ -11,16 +11,16 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import isnan, where
 
-from .activations import Activation
-from .arrays import Array, Namespace, Operation, Sparse, Value, run
-from .channels import Channel, Sweep
+from .arrays import Array, Namespace, Operation, Value, run
 from .convolution import Grid, WholeArrays
-from .dropout import Dropout, mask
-from .formulas import with_stand_ins
-from .losses import Objective, odds, smoothed, squared_delta
-from .updates import Rule, Step, Strengths, update_by
+from .formulas.activations import Activation
+from .formulas.channels import Channel, Sweep
+from .formulas.dropout import Dropout, mask
+from .formulas.losses import odds, smoothed, squared_delta
+from .formulas.updates import Step, Strengths, UpdateRule, update_by
+from .objectives import Objective
+from .rewriting import with_stand_ins
 
 
 class Labels(NamedTuple):
@@ -47,18 +47,6 @@ class Span(NamedTuple):
     def columns(self) -> Strengths:
         """Each as (K, 1)."""
         return Strengths(*(self.strengths[:, index, None] for index in range(len(Strengths._fields))))
-
-
-def imputed(x: Value, impute: Value) -> Value:
-    return where(isnan(x), impute, x)
-
-
-def rescaled(x: Value, center: Value, scale: Value) -> Value:
-    return (x - center) / scale
-
-
-def standardised(x: Value, center: Value, factor: Value) -> Value:
-    return (x - center) * factor
 
 
 class Device:
@@ -194,16 +182,17 @@ class Device:
 
     def output_delta(self, objective: Objective, z: Array, labels: Labels, out: Array) -> Operation:
         """out = ∂J/∂z, for J the weighted mean of the rows' losses at logits z (K, rows, outputs)."""
-        unit, delta, (_, rows, outputs) = objective.unit, objective.delta, z.shape
+        unit, delta, rows = objective.unit, objective.delta, z.shape[1]
         labels = Labels(labels.y[..., None], labels.weight[..., None], labels.smoothing[:, None, None])
+
+        if unit is None:
+            return self._softmax_delta(delta, z, labels, out)
 
         def lone_output_delta(z: Array, labels: Labels, share: float, out: Array) -> None:
             a, t = unit(z), smoothed(labels.y, labels.smoothing, 2.0)
             out[...] = share * labels.weight * delta(a, t, a * (a - t))
 
-        if outputs == 1:
-            return self.fused(lone_output_delta, z, labels, 1 / rows, out)
-        return self._softmax_delta(delta, z, labels, out)
+        return self.fused(lone_output_delta, z, labels, 1 / rows, out)
 
     def _softmax_delta(self, delta: Callable[..., Value], z: Array, labels: Labels, out: Array) -> Operation:
         """Each sum over the classes ends a pass. Until the last, `out` holds the odds."""
@@ -233,7 +222,7 @@ class Device:
         return partial(run, passes)
 
     def update(
-        self, rule: Rule, theta: Array, gradient: Array, moments: Array, spans: Sequence[Span], step: Array
+        self, rule: UpdateRule, theta: Array, gradient: Array, moments: Array, spans: Sequence[Span], step: Array
     ) -> list[Operation]:
         """One step of the rule on theta (K, P), and on its moments (count, K, P). `step` has the fields of Step."""
         update = update_by(rule)
@@ -248,40 +237,6 @@ class Device:
             return self.fused(update_span, w, g, tuple(kept), span.columns(), Step(*step[:, None]))
 
         return self.side_by_side(*([bound(span)] for span in spans))
-
-    def rescale(
-        self,
-        curve: Callable[[Value], Value],
-        values: np.ndarray,
-        of: np.ndarray,
-        constants: np.ndarray,
-        out: np.ndarray,
-    ) -> None:
-        """At once, on the host: out[:, j] = curve(rescaled(imputed(values[:, of[j]]))) − offset.
-
-        `constants` (4, inputs) holds each input's impute, center, scale and offset.
-        """
-        impute, center, scale, offset = constants
-        x = values if np.array_equal(of, np.arange(values.shape[1])) else values.take(of, axis=1)
-        if np.isnan(values).any():
-            x = imputed(x, impute)
-        np.subtract(self.adapted(curve)(rescaled(x, center, scale)), offset, out=out, casting="same_kind")
-
-    def standardise(self, values: np.ndarray, center: np.ndarray, factor: np.ndarray, out: np.ndarray) -> None:
-        """At once, on the host, for values (rows, inputs) of any type, such as bytes."""
-        out[...] = standardised(values, center, factor)
-
-    def sparse_product(self, left: Sparse, right: np.ndarray) -> np.ndarray:
-        """At once, on the host, in float32."""
-        rows, height = left.rows, len(left.starts) - 1
-        sums = [np.bincount(rows, left.values * column[left.columns], height) for column in right.T]
-        return np.column_stack(sums).astype(np.float32)
-
-    def turned_sparse_product(self, left: Sparse, width: int, right: np.ndarray) -> np.ndarray:
-        """The same with the transpose of `left`, which has this many columns."""
-        rows = left.rows
-        sums = [np.bincount(left.columns, left.values * column[rows], width) for column in right.T]
-        return np.column_stack(sums).astype(np.float32)
 
 
 def _quicker(function: Any) -> Any:

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import InputError, listing
-from .activations import Activation
 from .arrays import Array, Operation, run
 from .cohort import Backprop, Cohort
 from .device import Device
-from .dropout import Dropout, mask
+from .formulas.activations import Activation
+from .formulas.dropout import Dropout, mask
+from .formulas.updates import penalty
 from .layers.layer import Role
-from .member import Member
 from .network import Network
 from .optimizer import Optimizer
-from .updates import penalty
+from .trainee import Trainee
 
 EPSILON = 1e-6
 TOLERANCE = 1e-6
@@ -50,7 +50,7 @@ class GradientCheck:
 
 
 def check_gradients(
-    name: str, member: Member, device: Device, rng: np.random.Generator, plant: str | None = None, among: int = 1
+    name: str, member: Trainee, device: Device, rng: np.random.Generator, plant: str | None = None, among: int = 1
 ) -> GradientCheck:
     """Check a float64 member on one batch, with its dropout masks frozen. `plant` names a gradient to spoil.
 
@@ -133,7 +133,7 @@ class _FrozenMasks(Device):
 class _Cost:
     """J at many perturbed copies of θ, evaluated as one cohort by plain NumPy."""
 
-    def __init__(self, member: Member, theta: np.ndarray, backprop: Backprop) -> None:
+    def __init__(self, member: Trainee, theta: np.ndarray, backprop: Backprop) -> None:
         self.plan, self.theta, self.labels = member.plan, theta, backprop.labels
         own, layout = member.hyperparameters, self.plan.layout
         self.l1, self.l2 = own.l1 / self.plan.rows, own.l2 / self.plan.rows
@@ -171,7 +171,7 @@ class _Cost:
     def _losses(self) -> np.ndarray:
         run(self.forward)
         objective, (y, weight, smoothing) = self.plan.objective, (own[0] for own in self.labels)
-        losses = objective.losses(self.network.logits, y.astype(np.intp) if objective.classes else y, smoothing)
+        losses = objective.losses(self.network.logits, y, smoothing)
         return (losses * weight).mean(axis=1)
 
     def _sides(self) -> list[np.ndarray]:

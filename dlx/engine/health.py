@@ -8,8 +8,8 @@ from .arrays import run
 from .device import NUMPY, Labels
 from .layers.layer import Role
 from .layout import Layout
-from .member import Member
 from .network import Network
+from .trainee import Trainee
 
 ROWS = 1024
 _CONVOLVED_VALUES = 2**20  # in all the rows. An image shows each channel many patches, so a few dozen are plenty.
@@ -28,7 +28,7 @@ class LayerHealth:
     saturated: float  # share of sigmoid or tanh outputs on the flat part of the curve
 
 
-def layer_health(member: Member, theta: np.ndarray, rows: np.ndarray) -> list[LayerHealth]:
+def layer_health(member: Trainee, theta: np.ndarray, rows: np.ndarray) -> list[LayerHealth]:
     """Of the layers that have weights. It is measured in float64, where an exploding network's figures still fit."""
     layout = member.plan.layout
     rows = rows[:: -(-len(rows) // _most_rows(layout))]

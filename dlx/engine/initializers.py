@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .activations import ACTIVATIONS
+from .formulas.activations import ACTIVATIONS
 from .layers.layer import Normal
 from .layout import Layout
 

@@ -11,7 +11,7 @@ from numpy import divide, multiply, sqrt
 
 from .arrays import Array, Operation, transposed, zeros
 from .device import Device
-from .updates import EPSILON, flushed
+from .formulas.updates import EPSILON, flushed
 
 MOMENTUM = 0.95
 ITERATIONS = 5

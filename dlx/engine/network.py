@@ -4,7 +4,7 @@ import numpy as np
 
 from .arrays import Array, Operation, zeros
 from .device import Device
-from .dropout import Dropout, cutoffs
+from .formulas.dropout import Dropout, cutoffs
 from .layers.layer import Workspace
 from .layout import Layout
 

@@ -8,9 +8,9 @@ from numpy import minimum, sqrt
 
 from .arrays import Array, Operation, padded, run, zeros
 from .device import Device, Span
-from .member import Hyperparameters, Plan
+from .formulas.updates import UPDATE_RULES, Step, Strengths, with_l2
 from .muon import muon_step
-from .updates import RULES, Step, Strengths, with_l2
+from .trainee import Hyperparameters, Plan
 
 _CLIP = Strengths._fields.index("clip")
 
@@ -20,7 +20,7 @@ class Optimizer:
 
     def __init__(self, plan: Plan, members: Sequence[Hyperparameters], theta: Array, device: Device) -> None:
         self.plan, self.members, self.theta, self.device = plan, members, theta, device
-        xp, rule = device.xp, RULES[plan.optimizer]
+        xp, rule = device.xp, UPDATE_RULES[plan.optimizer]
         self.gradient = zeros(xp, theta.shape, plan.dtype)
         self.moments = zeros(xp, (rule.moments, *theta.shape), plan.dtype)
         self.now = zeros(xp, (len(Step._fields),), plan.dtype)
@@ -67,7 +67,7 @@ class Optimizer:
         yield from device.side_by_side(*branches)
         # The gradient has become the step, with L2 inside it. Its size is fixed, so clipping has nothing to do.
         spans = [self._span(at, l2=0)]
-        yield from device.update(RULES["sgd"], self.theta, self.gradient, self.moments[:0], spans, self.now)
+        yield from device.update(UPDATE_RULES["sgd"], self.theta, self.gradient, self.moments[:0], spans, self.now)
 
     def _clipping(self) -> Iterator[Operation]:
         """The norm is of the whole gradient, L2's term included."""

@@ -5,11 +5,11 @@ import numpy as np
 from .arrays import run
 from .device import NUMPY
 from .layers.layer import Role
-from .member import Member
 from .network import Network
+from .trainee import Trainee
 
 
-def adopt_statistics(member: Member) -> None:
+def adopt_statistics(member: Trainee) -> None:
     """Its predictions stay as they are. Without this, the first batch would rescale every channel."""
     layout, rows = member.plan.layout, member.train_rows
     if not any(slot.parameter.role == Role.STATE for slot in layout.slots):

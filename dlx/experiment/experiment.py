@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
+from ..config.config import Config
 from ..config.loading import Overrides
-from ..config.schema import Config
 from ..config.tags import Stage
 from ..config.writing import config_text
 from ..data.dataset import Dataset
-from ..data.frozen import OFFLINE, Access, Frozen
-from ..data.identity import CellHashes
-from ..data.labels import labelled
-from ..data.loading import Loaded, load
-from ..data.matching import RowKeys, matched
+from ..data.loading.datasets import Loaded, load
+from ..data.loading.frozen import OFFLINE, Access, Frozen
+from ..data.loading.schema import Schema
+from ..data.loading.sources import fingerprint, part_sources
 from ..data.readers.builtin import TARGETS, noise_floor
-from ..data.rules import Rules
-from ..data.sources import fingerprint, part_sources
-from ..data.splits import Split, class_warnings, group_warnings, resolve_shares, split_rows
+from ..data.rules import ReadingRules
+from ..data.splitting.identity import CellHashes
+from ..data.splitting.matching import RowKeys, matched
+from ..data.splitting.splits import Split, group_warnings, resolve_shares, split_rows
 from ..engine.devices import gpu
 from ..engine.initializers import suited_initializer
 from ..errors import DataChangedError, InputError, listing
@@ -30,16 +30,19 @@ from ..scoring.metric import Metric
 from ..shell import command
 from ..store import directory, files
 from ..store.directory import Destination, open_run
-from ..store.run import CONFIG, FORMAT, KINDS, Kind, Run, RunRecord
-from ..training.members import WarmStart
+from ..store.migrations import FORMAT
+from ..store.run import CONFIG, KINDS, Kind, Run, RunRecord, StoredSplit
+from ..tasks import TASKS
+from ..tasks.task import labelled
 from ..training.plans import check_size, check_suits, loss_name
+from ..training.starts import WarmStart
 from ..training.weighting import class_weights
 from .folding import dealt_into_folds
 from .like import like_split
+from .repeating import repeating_config
 from .scorable import require_scorable
 from .shared_rows import positions, same_table
 from .snapshots import keep_data
-from .stored_split import own_config, read_split, write_split
 from .warm_start import earlier_run, load_start, protect_split, weights_file
 
 
@@ -51,15 +54,19 @@ class Experiment:
     start: WarmStart
     metric: Metric  # that its runs and trials are judged by
     fingerprints: dict[str, str]
-    rules: Rules
-    row_keys: RowKeys | None  # none under format 1's rules
+    schema: Schema
+    row_keys: RowKeys | None
     codes: dict[str, np.ndarray]  # a hash of each cell that could name a subject, by column. Only when first read
-    _other_readings: dict[str, Dataset] = field(default_factory=dict)
+    _other_readings: dict[str, Loaded] = field(default_factory=dict)
     _drops_vary: bool = False
 
     @cached_property
     def split(self) -> Split:
         return self.parts.pooled()
+
+    @property
+    def stored_split(self) -> StoredSplit:
+        return StoredSplit(self.parts, self.row_keys)
 
     @property
     def resolved(self) -> Config:
@@ -68,11 +75,11 @@ class Experiment:
         rows = int(labelled(dataset.y[: dataset.own_rows]).sum())
         ratios, train_dev = resolve_shares(config.split, rows, list(self.fingerprints))
         changes: dict[str, Any] = {
-            "data.task": dataset.target.task,
+            "data.task": dataset.task.kind,
             "data.target": config.data.target or TARGETS.get(config.data.path),
             "split.ratios": ratios,
             "split.train_dev": train_dev,
-            "model.loss": loss_name(config, dataset.target),
+            "model.loss": loss_name(config, dataset.task),
         }
         if image := dataset.inputs.image:
             changes |= {"data.image_size": image[:2], "data.color": "grey" if image[2] == 1 else "rgb"}
@@ -87,18 +94,22 @@ class Experiment:
 
     def dataset_for(self, config: Config, progress: Progress = SILENT) -> Dataset:
         """The data as a variation of the config reads it."""
-        config = config.model_copy(update={"split": self.config.split})  # a lone member's has no folds
-        if (key := config.decided_by(Stage.READ)) == self.config.decided_by(Stage.READ):
-            return self.dataset
-        if key not in self._other_readings:
-            self._other_readings[key] = _read(config, self.start, self.rules, False, Access(progress=progress)).dataset
-            self._drops_vary |= config.data.drop != self.config.data.drop
-        return self._other_readings[key]
+        return self._reading_for(config, progress).dataset
 
     def varied(self, config: Config) -> "Experiment":
         """The same rows and split under another config, which may read them differently."""
-        dataset = replace(self.dataset_for(config), warnings=self.dataset.warnings)
-        return replace(self, config=config, dataset=dataset)
+        dataset, schema, _ = self._reading_for(config)
+        return replace(self, config=config, dataset=replace(dataset, warnings=self.dataset.warnings), schema=schema)
+
+    def _reading_for(self, config: Config, progress: Progress = SILENT) -> Loaded:
+        config = config.model_copy(update={"split": self.config.split})  # a lone member's has no folds
+        if (key := config.decided_by(Stage.READ)) == self.config.decided_by(Stage.READ):
+            return Loaded(self.dataset, self.schema, None)
+        if key not in self._other_readings:
+            schema = self.schema.varied(self.config.data, config.data)
+            self._other_readings[key] = _read(config, self.start, schema, False, Access(progress=progress))
+            self._drops_vary |= config.data.drop != self.config.data.drop
+        return self._other_readings[key]
 
     def check(self, config: Config) -> None:
         """Refuse a variation that could not train, before any does."""
@@ -116,7 +127,8 @@ class Experiment:
             config = self.resolved if kind == "train" else self.config
             config, rewritten = keep_data(config, run.path, place, prune=not self._drops_vary)
             self.fingerprints |= rewritten
-            write_split(run, self.parts, self.row_keys, self.rules)
+            run.write_split(self.stored_split)
+            run.write(self.schema)
             files.write_text(run / CONFIG, config_text(config, place))
             versions, warnings = directory.versions(), self.dataset.warnings
             record = RunRecord(FORMAT, kind, "running", directory.now(), versions, threads, self.fingerprints)
@@ -132,18 +144,18 @@ def prepare(config: Config, destination: Destination | None = None, progress: Pr
     """The destination is checked first, so that no work is wasted on a run that could not be written."""
     if destination:
         destination.check(config.paths)
-    rules = Rules()
-    fingerprints = {part: fingerprint(source) for part, source in _sources(config, rules).items()}
-    start, (dataset, cells) = _checked_reading(config, rules, True, Access(download=True, progress=progress))
+    start, schema = _checked_start(config)
+    fingerprints = {part: fingerprint(source, schema.rules) for part, source in _sources(config, schema.rules).items()}
+    dataset, schema, cells = _checked_reading(config, start, schema, True, Access(download=True, progress=progress))
     assert cells
     split, row_keys = split_rows(dataset, config.split, list(fingerprints), cells), RowKeys.of(cells)
     if config.split.like:
         earlier = open_run(config.split.like, KINDS)
-        stored = read_split(earlier)
+        stored = earlier.stored_split()
         if (was := _rows_in(earlier, config, fingerprints, cells)) is None:
             raise InputError(
                 f"split.like: the rows of {earlier.path} cannot be recognised here. That takes all the columns that "
-                "its data had or, for a run of format 1, its data as it was."
+                "its data had or, for a run made by dlx 0.1, its data as it was."
             )
         split = like_split(split, dataset, list(fingerprints), earlier, stored.split or reopen(earlier).split, was)
         if stored.rows and same_table(earlier, config, fingerprints["train"]):
@@ -152,31 +164,32 @@ def prepare(config: Config, destination: Destination | None = None, progress: Pr
         was = _rows_in(origin, config, fingerprints, cells)
         split = protect_split(split, dataset, config, fingerprints, origin, was)
     split = dealt_into_folds(split, dataset, config, fingerprints)
-    return _experiment(config, dataset, split, start, fingerprints, rules, row_keys, cells.codes)
+    return _experiment(config, dataset, split, start, fingerprints, schema, row_keys, cells.codes)
 
 
 def prepare_in_memory(config: Config, data: Any) -> Experiment:
     """For a frame or a pair (X, y), with no file read or written. It can be fitted, but not become a run."""
-    rules, fingerprints = Rules(), {"train": ""}
-    start, (dataset, cells) = _checked_reading(config, rules, True, Access(download=True, cached=False), data)
+    (start, schema), fingerprints = _checked_start(config), {"train": ""}
+    dataset, schema, cells = _checked_reading(config, start, schema, True, Access(download=True, cached=False), data)
     assert cells
     split = dealt_into_folds(split_rows(dataset, config.split, ["train"], cells), dataset, config, fingerprints)
-    return _experiment(config, dataset, split, start, fingerprints, rules, None, cells.codes)
+    return _experiment(config, dataset, split, start, fingerprints, schema, None, cells.codes)
 
 
 def reopen(run: Run, progress: Progress = SILENT) -> Experiment:
     """A run's experiment, once its train and dev data prove unchanged. A separate test set is not touched."""
-    config, recorded, stored = own_config(run), run.record.fingerprints, read_split(run)
+    config, recorded, stored = repeating_config(run), run.record.fingerprints, run.stored_split()
     for part in recorded.keys() - {"test"}:
         require_unchanged(run, part)
     if digest := run.record.pretrained_sha256:
         Frozen.named_in(config.data, OFFLINE, digest)  # refuses other weights before they are put to work
-    start, (dataset, _) = _checked_reading(config, stored.rules, False, Access(progress=progress))
+    start, _ = _checked_start(config)
+    dataset, schema, _ = _checked_reading(config, start, run.schema(), False, Access(progress=progress))
     if not (split := stored.split):
-        split = split_rows(dataset, config.split, list(recorded))
+        split = run.split_again(dataset)
         if origin := earlier_run(config):
             split = protect_split(split, dataset, config, recorded, origin, None)
-    return _experiment(config, dataset, split, start, recorded, stored.rules, stored.rows, {})
+    return _experiment(config, dataset, split, start, recorded, schema, stored.rows, {})
 
 
 def relocated(run: Run, overrides: Overrides) -> Run:
@@ -190,9 +203,9 @@ def relocated(run: Run, overrides: Overrides) -> Run:
 
 def require_unchanged(run: Run, part: str) -> str:
     """The part's source."""
-    rules = read_split(run).rules
+    rules = run.schema().rules
     source = _sources(run.config(), rules).get(part)
-    if source is None or fingerprint(source, rules.format_1) != run.record.fingerprints[part]:
+    if source is None or fingerprint(source, rules) != run.record.fingerprints[part]:
         if source in run.moved.values():
             raise DataChangedError(f"{source} is not the data that {run.path} was made with.")
         raise DataChangedError(
@@ -205,26 +218,31 @@ def require_unchanged(run: Run, part: str) -> str:
 def bayes_error(config: Config, task: str, given: float | None = None) -> float | None:
     """The user's figure, or a generated set's own."""
     floor = next((value for value in (given, config.diagnosis.bayes_error) if value is not None), None)
-    if floor is not None and not 0 <= floor < (1 if task == "classification" else float("inf")):
+    if floor is not None and not 0 <= floor < TASKS[task].largest_error:
         raise InputError(f"The Bayes error must be an error rate from 0 to 1 (0.05 for 5%) or an RMSE, not {floor:g}.")
     return noise_floor(config.data.path) if floor is None else floor
 
 
-def _checked_reading(
-    config: Config, rules: Rules, hashed: bool, access: Access, data: Any = None
-) -> tuple[WarmStart, Loaded]:
+def _checked_start(config: Config) -> tuple[WarmStart, Schema]:
+    """With the schema of a first reading. A model that trains on is given its data by its own rules."""
     check_size(config)
     if config.training.device == "cuda":
         gpu(config.training.tf32)  # refuses before the data is read
     start = load_start(config)
-    loaded = _read(config, start, rules, hashed, access, data)
+    return start, Schema(start.inputs.rules) if start.inputs else Schema()
+
+
+def _checked_reading(
+    config: Config, start: WarmStart, schema: Schema, hashed: bool, access: Access, data: Any = None
+) -> Loaded:
+    loaded = _read(config, start, schema, hashed, access, data)
     _check_suits(config, loaded.dataset)
-    bayes_error(config, loaded.dataset.target.task)
-    return start, loaded
+    bayes_error(config, loaded.dataset.task.kind)
+    return loaded
 
 
 def _check_suits(config: Config, dataset: Dataset) -> None:
-    chosen_metric(config, dataset.target, dataset.y[: dataset.own_rows])
+    chosen_metric(config, dataset.task, dataset.y[: dataset.own_rows])
     for own in config.member_configs if config.model.variants else [config]:
         check_suits(own, dataset)
 
@@ -235,30 +253,31 @@ def _experiment(
     split: Split,
     start: WarmStart,
     fingerprints: dict[str, str],
-    rules: Rules,
+    schema: Schema,
     row_keys: RowKeys | None,
     codes: dict[str, np.ndarray],
 ) -> Experiment:
-    dataset.warnings += class_warnings(dataset, split) + group_warnings(dataset, split)
+    dataset.warnings += dataset.task.split_warnings(dataset.y[: dataset.own_rows], dataset.y[split.train])
+    dataset.warnings += group_warnings(dataset, split)
     if dataset.inputs.image and (config.data.bins or config.data.normalize == "robust"):
         dataset.warnings.append("data.bins and robust normalisation are for tables. Images are normalised per channel.")
-    metric = chosen_metric(config, dataset.target, dataset.y[: dataset.own_rows])
+    metric = chosen_metric(config, dataset.task, dataset.y[: dataset.own_rows])
     require_scorable(config, metric, dataset, split.pooled())
-    return Experiment(config, dataset, split, start, metric, fingerprints, rules, row_keys, codes)
+    return Experiment(config, dataset, split, start, metric, fingerprints, schema, row_keys, codes)
 
 
-def _read(config: Config, start: WarmStart, rules: Rules, hashed: bool, access: Access, data: Any = None) -> Loaded:
-    if not (start.inputs and start.target):
-        return load(config, None, rules, hashed, access, data)
-    loaded = load(config, (start.inputs, start.target), rules, hashed, access, data)
-    if new := loaded.dataset.target.classes[len(start.target.classes) :]:
+def _read(config: Config, start: WarmStart, schema: Schema, hashed: bool, access: Access, data: Any = None) -> Loaded:
+    if not (start.inputs and start.task):
+        return load(config, schema, hashed=hashed, access=access, data=data)
+    loaded = load(config, schema, (start.inputs, start.task), hashed=hashed, access=access, data=data)
+    if new := loaded.dataset.task.classes[len(start.task.classes) :]:
         raise InputError(f"model.weights: that run has no outputs for the classes {listing(new)}. Train from scratch.")
     return loaded
 
 
 def _rows_in(earlier: Run, config: Config, fingerprints: dict[str, str], cells: CellHashes) -> np.ndarray | None:
     """Each row's number in an earlier run, or −1. None if that cannot be told."""
-    stored, count = read_split(earlier), len(cells.columns[cells.label])
+    stored, count = earlier.stored_split(), len(cells.columns[cells.label])
     if same_table(earlier, config, fingerprints["train"]):
         return positions(count, among=len(stored.split.units) if stored.split else count)
     if not (old := stored.rows):
@@ -266,11 +285,11 @@ def _rows_in(earlier: Run, config: Config, fingerprints: dict[str, str], cells: 
             require_unchanged(earlier, "train")
         except InputError:
             return None
-        old_cells = load(earlier.config(), None, stored.rules, hashed=True).cells
+        old_cells = load(earlier.config(), earlier.schema(), hashed=True).cells
         assert old_cells
         old = RowKeys.of(old_cells)
     return matched(old, new) if (new := old.alike(cells)) else None
 
 
-def _sources(config: Config, rules: Rules) -> dict[str, str]:
-    return part_sources(config.data, rules.format_1) | ({"weights": file} if (file := weights_file(config)) else {})
+def _sources(config: Config, rules: ReadingRules) -> dict[str, str]:
+    return part_sources(config.data, rules) | ({"weights": file} if (file := weights_file(config)) else {})

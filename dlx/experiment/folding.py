@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..config.schema import Config
+from ..config.config import Config
 from ..data.dataset import Dataset
-from ..data.splits import Split, with_folds
+from ..data.splitting.splits import Split, with_folds
 
 
 def dealt_into_folds(split: Split, dataset: Dataset, config: Config, fingerprints: dict[str, str]) -> Split:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..data.splits import PARTS, Split
+from ..data.splitting.splits import PARTS, Split
 from ..errors import InputError
 from ..store.run import Run
 

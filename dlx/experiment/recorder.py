@@ -7,10 +7,11 @@ from ..errors import Interrupted
 from ..shell import command
 from ..signals import deferred_signals
 from ..store.checkpoints import Checkpoints
-from ..store.run import FORMAT, Run
+from ..store.run import Run
 from ..training.callbacks import Callback
 from ..training.fitted import Fit
-from ..training.lockstep import Lockstep
+from ..training.teams.team import Training
+from .experiment import Experiment
 from .results import write_model
 
 
@@ -20,17 +21,19 @@ class Recorder(Callback, ExitStack):
     The run is opened only once the networks are built, so that a config that cannot train leaves nothing behind.
     """
 
-    def __init__(self, open_run: Callable[[], Run]) -> None:
+    def __init__(self, experiment: Experiment, open_run: Callable[[], Run]) -> None:
         super().__init__()
-        self._open_run = open_run
+        self._experiment, self._open_run = experiment, open_run
 
     def start(self, fits: Sequence[Fit]) -> None:
         (self.fit,) = fits
         self.run = self._open_run()
-        self.checkpoints = Checkpoints(self.run, sum(learner.plan.memory for learner in self.fit.learners) // 2)
+        self.checkpoints = Checkpoints(
+            self.run, sum(learner.plan.memory for learner in self.fit.networks.learners) // 2
+        )
         self.enter_context(self.run.training())
         self.enter_context(self._recording_the_ending())
-        self.run.update(format=FORMAT)  # an older run gets today's files from here on
+        self.run.bring_up_to_date(self._experiment.schema, self._experiment.stored_split)
         self.checkpoints.restore(self.fit)
         self._deferring = self.enter_context(ExitStack())
         self._signals = self._deferring.enter_context(deferred_signals())
@@ -38,7 +41,7 @@ class Recorder(Callback, ExitStack):
     def finish(self) -> None:
         self._deferring.close()  # writing the results can be cut short at any point
 
-    def should_stop(self, training: Lockstep) -> bool:
+    def should_stop(self, training: Training) -> bool:
         if self._signals or self.checkpoints.due:
             training.save_states()
             self.checkpoints.save(self.fit)

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ..config.schema import Config
+from ..config.config import Config
 from ..data.dataset import Dataset
-from ..data.fitting import learns_logarithm
-from ..data.splits import Split
+from ..data.splitting.splits import Split
 from ..errors import InputError
 from ..scoring.metric import Metric
 
@@ -21,17 +20,14 @@ def require_scorable(config: Config, metric: Metric, dataset: Dataset, split: Sp
 
 
 def _require_labels(config: Config, metric: Metric, dataset: Dataset, part: str, rows: np.ndarray) -> None:
-    y, target = dataset.y[rows], dataset.target
-    if not target.classes and learns_logarithm(config) and y.min() < 0:
-        key = "metric.name: rmsle" if metric.name == "rmsle" else "data.target_transform: log"
-        place = dataset.row_name(int(rows[y.argmin()]))
-        raise InputError(f"{key} needs a target of 0 or more, and {target.name!r} is {y.min():g} in data row {place}.")
+    y, task = dataset.y[rows], dataset.task
+    task.require_learnable(config, y, lambda place: dataset.row_name(int(rows[place])))
     if not metric.watches_one_class or config.metric.name == "auto":
         return
     label = y[0] if metric.positive is None else metric.positive
     own = y == label
     if own.all() or not own.any():
-        name, which = target.classes[label], "every" if own.all() else "no"
+        name, which = task.show(label), "every" if own.all() else "no"
         raise InputError(
             f"metric.name: {metric.name} cannot be scored, since {which} {part} row is {name!r}. "
             "Add rows, or change the split or the metric."

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from ..config.schema import Config
-from ..data.matching import RowKeys, matched
+from ..config.config import Config
+from ..data.splitting.matching import RowKeys, matched
 from ..store.run import Run
-from .stored_split import read_split
 
 
 def same_table(run: Run, config: Config, fingerprint: str) -> bool:
@@ -23,7 +22,10 @@ def positions(count: int, among: int) -> np.ndarray:
 
 def shared_rows(first: Run, second: Run, part: str) -> tuple[np.ndarray, np.ndarray]:
     """Where each row that is in this part of both runs lies within the first's part, and within the second's."""
-    stored, prints = [read_split(run) for run in (first, second)], [run.record.fingerprints for run in (first, second)]
+    stored, prints = (
+        [run.stored_split() for run in (first, second)],
+        [run.record.fingerprints for run in (first, second)],
+    )
     ours, theirs = (own.split.pooled().parts()[part] if own.split else np.zeros(0, np.intp) for own in stored)
     if part in prints[0] or part in prints[1]:  # a file of its own, whose rows are numbered after the main file's
         alike = prints[0].get(part) == prints[1].get(part) and len(ours) == len(theirs)
@@ -37,7 +39,7 @@ def shared_rows(first: Run, second: Run, part: str) -> tuple[np.ndarray, np.ndar
 
 def share_test_set(first: Run, second: Run) -> bool:
     """Whether a look at the second's test set was a look at most of the first's."""
-    prints, split = first.record.fingerprints, read_split(first).split
+    prints, split = first.record.fingerprints, first.stored_split().split
     if "test" in prints or not split:
         return prints.get("test", "") == second.record.fingerprints.get("test")
     return 2 * len(shared_rows(first, second, "test")[0]) > len(split.test)

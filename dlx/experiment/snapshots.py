@@ -11,18 +11,19 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ..config.config import Config, keys_with
 from ..config.loading import ConfigSource, Overrides, load_config, parse_overrides
-from ..config.schema import Config, keys_with
 from ..config.tags import Stage
-from ..data.cells import cell_text, fold
+from ..data.loading.sources import fingerprint
+from ..data.parsing.cells import cell_text, fold
 from ..data.readers.arrays import as_arrays, inputs_and_labels
 from ..data.readers.columnar import ArrayTable, frame_to_arrow, is_frame
 from ..data.readers.opening import labelled_frame
-from ..data.sources import fingerprint
+from ..data.rules import ReadingRules
 from ..errors import InputError
 from ..store import files
 from ..store.run import DATA, Run, RunRecord
-from .stored_split import own_config
+from .repeating import repeating_config
 
 _DATA_KEYS = {"data.path": "train", "data.dev_path": "dev", "data.test_path": "test"}
 _FILE_NAMES = {"train": "data", "dev": "dev", "test": "test"}
@@ -40,7 +41,11 @@ def configured(source: ConfigSource | None, overrides: Overrides = (), data: Any
         for key, name in _DATA_KEYS.items():
             if in_memory(settings.get(key)):
                 folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=_TEMPORARY_PREFIX)))
-                changes[key], label = save_data(settings[key], folder / _FILE_NAMES[name], settings.get("data.target"))
+                stem = folder / _FILE_NAMES[name]
+                try:
+                    changes[key], label = save_data(settings[key], stem, settings.get("data.target"))
+                except InputError as error:
+                    raise type(error)(f"{key}: {error}") from None
                 changes |= {"data.target": label} if label else {}
         yield _with_its_runs_split(source, load_config({} if source is None else source, changes))
 
@@ -75,7 +80,9 @@ def keep_data(config: Config, staging: Path, place: Path, prune: bool) -> tuple[
     changes: dict[str, Any] = {}
     rewritten: dict[str, str] = {}
     needed = {
-        fold(name) for name in (config.split.time, config.split.group, config.data.target, config.data.weight) if name
+        fold(name)
+        for name in (*config.split.time_columns, config.split.group, config.data.target, config.data.weight)
+        if name
     }
     unused = {fold(name) for name in config.data.drop} - needed if prune else set()
     for key, part in _DATA_KEYS.items():
@@ -84,7 +91,7 @@ def keep_data(config: Config, staging: Path, place: Path, prune: bool) -> tuple[
             kept.parent.mkdir(exist_ok=True)
             if unused:
                 _copy_without(Path(path), kept, unused)
-                rewritten[part] = fingerprint(os.fspath(kept))
+                rewritten[part] = fingerprint(os.fspath(kept), ReadingRules())
             else:
                 shutil.move(path, kept)
             changes[key] = os.fspath(place / DATA / kept.name)
@@ -120,5 +127,5 @@ def _with_its_runs_split(source: ConfigSource | None, config: Config) -> Config:
         run = Run(Path(source).parent)
         stored = run.config()
         if all(config.get(key) == stored.get(key) for key in keys_with(Stage.SPLIT)):
-            return config.changed({"split.like": own_config(run).split.like})
+            return config.changed({"split.like": repeating_config(run).split.like})
     return config

@@ -5,19 +5,20 @@ from pathlib import Path
 
 import numpy as np
 
-from ..config.schema import Config
+from ..config.config import Config
 from ..data.dataset import Dataset
-from ..data.labels import labelled
 from ..data.readers.arrays import read_npz
 from ..data.readers.opening import existing
-from ..data.repeats import hashes_of, repeats_are_natural
-from ..data.splits import Split, subset
+from ..data.splitting.copies import repeats_are_natural
+from ..data.splitting.identity import hashes_of
+from ..data.splitting.splits import Split, subset
 from ..errors import InputError
+from ..model.members.network import NetworkMember
 from ..store.directory import open_run
 from ..store.run import MODEL, Run
-from ..training.members import COLD, WarmStart
+from ..tasks.task import labelled
+from ..training.starts import COLD, WarmStart
 from .shared_rows import same_table
-from .stored_split import read_split
 
 
 def earlier_run(config: Config) -> Run | None:
@@ -37,9 +38,9 @@ def weights_file(config: Config) -> str | None:
 def load_start(config: Config) -> WarmStart:
     if run := earlier_run(config):
         model = run.model()
-        members = [(group, theta) for group in model.groups for theta in group.thetas]
-        tensors = [group.layout.tensors(theta) for group, theta in members]
-        return WarmStart(tensors, [group.encoder for group, _ in members], model.target, model.inputs)
+        networks = [member for member in model.members if isinstance(member, NetworkMember)]
+        encoders = [network.encoder for network in networks]
+        return WarmStart([network.arrays() for network in networks], encoders, model.task, model.inputs)
     return WarmStart([read_npz(Path(config.model.weights))]) if config.model.weights else COLD
 
 
@@ -51,7 +52,7 @@ def protect_split(
     same_rows = same_table(earlier, config, fingerprints["train"])
     same_steering = not {"split.group", "split.time"} & config.differences(earlier.config()).keys()
     same_parts = all(known.get(part) == fingerprints.get(part) for part in ("dev", "test"))
-    before = read_split(earlier).split or earlier.split()
+    before = earlier.stored_split().split or earlier.split()
     if same_rows and same_steering and same_parts:
         if before.folds not in (1, config.split.folds):
             raise InputError(

@@ -17,20 +17,19 @@ _SOURCE = Path(__file__).parent.parent
 _SHIPPED = (
     "errors.py",
     "limits.py",
-    "model/*.py",
-    "data/transforms/*.py",
-    "data/readers/__init__.py",
-    "data/readers/table.py",
-    *(f"data/{name}.py" for name in ("__init__", "cells", "columns", "dataset", "dates", "durations", "encoder")),
-    *(f"data/{name}.py" for name in ("level_effects", "numerals", "ridge", "statistics", "target", "words")),
-    "data/term_counts.py",
+    "model/**/*.py",
+    "tasks/*.py",
+    *(f"data/{name}.py" for name in ("__init__", "columns", "dataset", "rules")),
+    *(f"data/loading/{name}.py" for name in ("__init__", "cell_reader")),
+    "data/parsing/*.py",
+    *(f"data/readers/{name}.py" for name in ("__init__", "table")),
+    *(f"data/encoding/{name}.py" for name in ("__init__", "encoder", "level_effects", "passes", "ridge", "statistics")),
+    "data/encoding/transforms/*.py",
     *portable.SHIPPED,
+    *(f"engine/{name}.py" for name in ("__init__", "arrays", "convolution", "device", "layout", "network")),
+    *(f"engine/{name}.py" for name in ("objectives", "predictor", "rewriting")),
+    "engine/formulas/*.py",
     "engine/layers/*.py",
-    *(f"engine/{name}.py" for name in ("__init__", "activations", "arrays", "device", "dropout", "formulas")),
-    *(
-        f"engine/{name}.py"
-        for name in ("channels", "convolution", "layout", "losses", "network", "predictor", "updates")
-    ),
 )
 _PACKAGE = '''"""A model exported by dlx. See README.md."""
 

@@ -95,6 +95,10 @@ class Graph:
         """Side by side."""
         return parts[0] if len(parts) == 1 else self("Concat", *parts, axis=1)
 
+    def stack(self, parts: Sequence[Node]) -> Node:
+        """Along a new first axis."""
+        return self("Concat", *(self("Unsqueeze", part, [0]) for part in parts), axis=0)
+
     def gather(self, cells: Sequence[Node], columns: np.ndarray) -> Node:
         """Like values[:, columns]."""
         distinct, positions = np.unique(columns, return_inverse=True)

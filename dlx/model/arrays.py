@@ -1,56 +1,47 @@
 """A model as named arrays: the contents of model.npz."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from ..data.columns import Column, Inputs, Pretrained
-from ..data.encoder import Encoder
-from ..data.target import Target
-from ..data.transforms import TRANSFORMS
-from ..engine.layers import LAYERS
-from ..engine.layout import Layout
-from .head import Calibration, Head
-from .model import Model, Networks, Spread
+from ..data.columns import Inputs
+from ..data.encoding.encoder import Encoder
+from ..data.encoding.transforms import TRANSFORMS
+from ..tasks import TASKS
+from .members import MEMBERS
+from .members.member import Member
+from .model import Misses, Model
 from .ranges import Ranges
-from .rule import Rule
 
 DESCRIPTION = "description"  # JSON as bytes: all that is not an array
-_LAYER_NAMES = {kind: name for name, kind in LAYERS.items()}
-_TRANSFORM_NAMES = {kind: name for name, kind in TRANSFORMS.items()}
+_TRANSFORM_NAMES = {transform: name for name, transform in TRANSFORMS.items()}
 
 
 def to_arrays(model: Model) -> dict[str, np.ndarray]:
-    """W1, b1, ... have a leading axis of members if there are several. A transform's are such as numbers.center."""
+    """W1, b1, ... have a leading axis of members if several are alike. A transform's are such as numbers.center."""
     arrays: dict[str, np.ndarray] = {}
     groups = []
-    for number, group in enumerate(model.groups):
-        own = group.layout.tensors(group.thetas if len(group.thetas) > 1 else group.thetas[0])
-        transforms = {}
-        for transform in group.encoder.transforms:
-            name, state = _TRANSFORM_NAMES[type(transform)], transform.state()
-            own |= {f"{name}.{key}": value for key, value in state.items() if isinstance(value, np.ndarray)}
-            transforms[name] = {key: value for key, value in state.items() if not isinstance(value, np.ndarray)}
-        layers = [{"kind": _LAYER_NAMES[type(layer)]} | asdict(layer) for layer in group.layout.layers]
-        groups.append({"members": len(group.thetas), "transforms": transforms, "layers": layers})
-        arrays |= {_prefix(number) + name: values for name, values in own.items()}
-    described = {"inputs": asdict(model.inputs), **asdict(model.head), "groups": groups}
-    if spread := model.spread:
-        arrays |= {f"ranges.{name}": np.asarray(value) for name, value in vars(spread.ranges).items()}
-        arrays |= {f"spread.{name}": own for name, own in (to_arrays(spread.guesser) if spread.guesser else {}).items()}
-    return arrays | {DESCRIPTION: as_bytes(described)}
+    for number, alike in enumerate(model.groups):
+        described, of_group = _saved_group(alike)
+        arrays |= _prefixed(_group_prefix(number), of_group)
+        groups.append(described)
+    if misses := model.misses:
+        arrays |= _prefixed("ranges.", {name: np.asarray(value) for name, value in vars(misses.ranges).items()})
+        arrays |= _prefixed("spread.", to_arrays(misses.guesser) if misses.guesser else {})
+    described = {"inputs": asdict(model.inputs), "task": model.task.kind, **model.task.described()}
+    return arrays | {DESCRIPTION: as_bytes(described | {"groups": groups, "weights": model.weights})}
 
 
 def from_arrays(arrays: Mapping[str, np.ndarray]) -> Model:
     described = description(arrays)
-    inputs = _inputs(described["inputs"])
-    groups = (_group(inputs, own, _under(_prefix(number), arrays)) for number, own in enumerate(described["groups"]))
-    rule = Rule(**described["rule"]) if described.get("rule") else None
-    head = Head(Target(**described["target"]), described["loss"], Calibration(**described["calibration"]), rule)
-    return Model(tuple(groups), head, _spread(arrays))
+    inputs, members = Inputs.from_description(described["inputs"]), []
+    for number, group in enumerate(described["groups"]):
+        members += _restored_group(inputs, group, _under(_group_prefix(number), arrays))
+    task = TASKS[described["task"]].from_description(described)
+    return Model(tuple(members), described["weights"], task, _misses(arrays))
 
 
 def description(arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
@@ -61,33 +52,40 @@ def as_bytes(described: Mapping[str, Any]) -> np.ndarray:
     return np.frombuffer(json.dumps(described).encode(), np.uint8)
 
 
-def _inputs(described: dict[str, Any]) -> Inputs:
-    described["columns"] = tuple(Column(**own) for own in described["columns"])
-    described["pretrained"] = Pretrained(**own) if (own := described.get("pretrained")) else None
-    return Inputs(**described)
+def _saved_group(alike: Sequence[Member]) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    first, each = alike[0], [member.arrays() for member in alike]
+    arrays = each[0] if len(alike) == 1 else {name: np.stack([learnt[name] for learnt in each]) for name in each[0]}
+    transforms = {}
+    for transform in first.encoder.transforms:
+        name, state = _TRANSFORM_NAMES[type(transform)], transform.state()
+        arrays |= _prefixed(f"{name}.", {key: value for key, value in state.items() if isinstance(value, np.ndarray)})
+        transforms[name] = {key: value for key, value in state.items() if not isinstance(value, np.ndarray)}
+    return {"kind": first.kind, "members": len(alike), "transforms": transforms} | first.description, arrays
 
 
-def _group(inputs: Inputs, described: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> Networks:
-    transforms = [
-        TRANSFORMS[name](**state, **_under(f"{name}.", arrays)) for name, state in described["transforms"].items()
-    ]
-    layout = Layout(tuple(LAYERS[layer.pop("kind")](**layer) for layer in described["layers"]))
-    thetas = np.zeros((described["members"], layout.size), arrays[layout.slots[0].name].dtype)
-    for name, tensor in layout.tensors(thetas).items():
-        tensor[...] = arrays[name].reshape(tensor.shape)
-    return Networks(Encoder.of(inputs, transforms), layout, thetas)
+def _restored_group(inputs: Inputs, group: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> list[Member]:
+    states = group["transforms"].items()
+    encoder = Encoder.of(inputs, [TRANSFORMS[name](**state, **_under(f"{name}.", arrays)) for name, state in states])
+    learnt = {name: values for name, values in arrays.items() if "." not in name and name != DESCRIPTION}
+    count = group["members"]
+    each = [learnt] if count == 1 else [{name: learnt[name][index] for name in learnt} for index in range(count)]
+    return [MEMBERS[group["kind"]].restored(encoder, group, of_member) for of_member in each]
 
 
-def _spread(arrays: Mapping[str, np.ndarray]) -> Spread | None:
+def _misses(arrays: Mapping[str, np.ndarray]) -> Misses | None:
     if not (ranges := _under("ranges.", arrays)):
         return None
     guesser = _under("spread.", arrays)
-    own: dict[str, Any] = {name: values if values.ndim else values.item() for name, values in ranges.items()}
-    return Spread(Ranges(**own), from_arrays(guesser) if guesser else None)
+    state: dict[str, Any] = {name: values if values.ndim else values.item() for name, values in ranges.items()}
+    return Misses(Ranges(**state), from_arrays(guesser) if guesser else None)
 
 
-def _prefix(group: int) -> str:
-    return f"group{group + 1}." if group else ""
+def _group_prefix(number: int) -> str:
+    return f"group{number + 1}." if number else ""
+
+
+def _prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    return {prefix + name: values for name, values in arrays.items()}
 
 
 def _under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:

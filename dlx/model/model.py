@@ -1,38 +1,22 @@
-"""A fitted model: networks with their preprocessing, whose predictions are averaged."""
+"""A fitted model: the weighted mean of its members, and the task that says what that mean predicts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from ..data.columns import Inputs
-from ..data.encoder import Encoder
-from ..data.target import Target
-from ..engine.layout import Layout
-from ..engine.predictor import Predictor
-from .head import Calibration, Head
+from ..engine.device import NUMPY
+from ..tasks.task import Task
+from .members.member import Member, runs_of_alike
 from .ranges import Ranges
 
-
-@dataclass(frozen=True, eq=False)
-class Networks:
-    """Those of a model that share their transforms and their layers."""
-
-    encoder: Encoder
-    layout: Layout
-    thetas: np.ndarray  # (members, P)
-
-    def logits(self, values: np.ndarray, recode: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-        """(members, rows, outputs)."""
-        predictor = Predictor(self.layout, self.thetas.dtype, len(values))
-        return predictor.logits(
-            list(self.thetas), np.arange(len(values)), lambda rows, out: self.encoder.encode(recode(values[rows]), out)
-        )
+Recoder = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class Misses:
     """How far off a regression is likely to be."""
 
     ranges: Ranges
@@ -41,45 +25,61 @@ class Spread:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    groups: tuple[Networks, ...]
-    head: Head
-    spread: Spread | None = None
+    """Under k folds, the member at place i did not train on fold i mod k."""
+
+    members: tuple[Member, ...]
+    weights: tuple[float, ...]  # of each member
+    task: Task
+    misses: Misses | None = None
+
+    @cached_property
+    def groups(self) -> list[list[Member]]:
+        """The members, in runs of alike ones."""
+        return runs_of_alike(self.members)
 
     @property
-    def target(self) -> Target:
-        return self.head.target
+    def cost(self) -> int:
+        return sum(member.cost for member in self.members)
 
     @cached_property
     def inputs(self) -> Inputs:
-        """How rows are read for it: a category has each level that any group knows."""
-        each = [group.encoder.inputs for group in self.groups]
+        """How rows are read for it: a category has each level that any member knows."""
+        each = [alike[0].encoder.inputs for alike in self.groups]
         columns = [
-            replace(own[0], levels=tuple(dict.fromkeys(level for column in own for level in column.levels)))
-            for own in zip(*(inputs.columns for inputs in each), strict=True)
+            replace(versions[0], levels=tuple(dict.fromkeys(level for column in versions for level in column.levels)))
+            for versions in zip(*(inputs.columns for inputs in each), strict=True)
         ]
         return replace(each[0], columns=tuple(columns))
 
     def logits(self, values: np.ndarray) -> np.ndarray:
         """(rows, outputs) of the averaged prediction, for column values or pixels."""
-        each = [group.logits(values, recode) for group, recode in zip(self.groups, self._recoders, strict=True)]
-        return self.head.objective.average([logits for members in each for logits in members])
+        groups = zip(self.groups, self._recoders, strict=True)
+        each = [logits for alike, recode in groups for logits in _logits_of(alike, values, recode)]
+        return self.task.objective.average(each, self.weights)
 
     def range_of(self, values: np.ndarray, logits: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
         """Each row's low and high end, in the target's units. The prediction always lies between them."""
-        assert self.spread
-        guesser, guesses = self.spread.guesser, np.ones(len(values))
+        assert self.misses
+        guesser, guesses = self.misses.guesser, np.ones(len(values))
         if guesser:
-            guesses = guesser.head.decisions(guesser.logits(self._recode_for_guesser(values.copy())))
-        predictions = self.head.decisions(logits)
-        ends = self.spread.ranges.around(self.target.standardise(predictions), guesses, level)
-        low, high = map(replace(self.head, calibration=Calibration()).values, ends)
+            guesses = guesser.task.decisions(guesser.logits(self._recode_for_guesser(values.copy())))
+        predictions = self.task.decisions(logits)
+        ends = self.misses.ranges.around(self.task.encode(predictions), guesses, level)
+        low, high = (self.task.uncalibrated.decisions(end[:, None]) for end in ends)
         return np.minimum(low, predictions), np.maximum(high, predictions)
 
     @cached_property
-    def _recode_for_guesser(self) -> Callable[[np.ndarray], np.ndarray]:
-        assert self.spread and self.spread.guesser
-        return self.inputs.recoder(self.spread.guesser.inputs)
+    def _recode_for_guesser(self) -> Recoder:
+        assert self.misses and self.misses.guesser
+        return self.inputs.recoder(self.misses.guesser.inputs)
 
     @cached_property
-    def _recoders(self) -> list[Callable[[np.ndarray], np.ndarray]]:
-        return [self.inputs.recoder(group.encoder.inputs) for group in self.groups]
+    def _recoders(self) -> list[Recoder]:
+        return [self.inputs.recoder(alike[0].encoder.inputs) for alike in self.groups]
+
+
+def _logits_of(alike: Sequence[Member], values: np.ndarray, recode: Recoder) -> np.ndarray:
+    def fill(rows: np.ndarray, out: np.ndarray) -> None:
+        alike[0].encoder.encode(recode(values[rows]), out)
+
+    return alike[0].logits_of(alike, len(values), fill, NUMPY)

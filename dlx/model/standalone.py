@@ -9,11 +9,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from ..data.cells import Cells, Text, inert
-from ..data.columns import CellReader
+from ..data.loading.cell_reader import CellReader
+from ..data.parsing.cells import Cells, Text, inert
 from ..data.readers.table import Table, data_rows
 from ..errors import InputError, printable
 from ..pretrained.portable import read_encoder
+from ..tasks.task import OutputColumn
 from .arrays import from_arrays
 
 ENCODER = "encoder"  # the folder of a pretrained model, beside model.npz
@@ -24,19 +25,19 @@ class Standalone:
     def __init__(self, path: Path) -> None:
         with np.load(path, allow_pickle=False) as arrays:
             self.model = from_arrays(arrays)
-        self.classes = self.model.target.labels
+        self.classes = self.model.task.class_labels
         self.encoder: Any = read_encoder(path.with_name(ENCODER)) if self.model.inputs.pretrained else None
 
     def reader(self) -> CellReader:
-        return CellReader(describe=self.encoder and self.encoder.features)
+        return CellReader(
+            describe=self.encoder and self.encoder.features, inherits_mark=self.model.inputs.rules.inherits_decimal_mark
+        )
 
     def predict(self, rows: Any) -> np.ndarray:
-        return self.model.head.labels(self.logits(rows))
+        return self.model.task.labels(self.logits(rows))
 
     def predict_proba(self, rows: Any) -> np.ndarray:
-        if not self.model.target.classes:
-            raise InputError("A regression has no probabilities. Use predict.")
-        return self.model.head.probabilities(self.logits(rows))
+        return self.model.task.probabilities(self.logits(rows))
 
     def logits(self, rows: Any, reader: CellReader | None = None, first_row: int = 0) -> np.ndarray:
         inputs = self.model.inputs
@@ -79,25 +80,26 @@ def _records(file: IO[str]) -> Iterator[dict[str, str]]:
         yield dict(zip(header, cells, strict=True))
 
 
+def _written(column: OutputColumn) -> list[Any]:
+    if isinstance(column, np.ndarray):
+        return column.tolist()
+    names, places = column
+    return [inert(names[place]) for place in places.tolist()]
+
+
 def main(path: Path) -> None:
     """Predict for the comma-separated file named on the command line."""
     standalone = Standalone(path)
     reader = standalone.reader()
     out = csv.writer(sys.stdout, lineterminator="\n")
-    head, classes, done = standalone.model.head, standalone.model.target.classes, 0
+    task, done = standalone.model.task, 0
     try:
         with Path(sys.argv[1]).open(encoding="utf-8-sig", newline="") as file:
             rows = _records(file)
-            out.writerow(["prediction", *(f"probability_{name}" for name in classes)])
+            out.writerow(task.columns(np.zeros((0, task.objective.outputs))))
             while block := list(islice(rows, _BLOCK_ROWS)):
-                logits = standalone.logits(block, reader, done)
-                if classes:
-                    labels = (inert(classes[index]) for index in head.decisions(logits))
-                    out.writerows(
-                        [label, *p] for label, p in zip(labels, head.probabilities(logits).tolist(), strict=True)
-                    )
-                else:
-                    out.writerows(head.decisions(logits)[:, None].tolist())
+                columns = task.columns(standalone.logits(block, reader, done).astype(np.float64))
+                out.writerows(zip(*map(_written, columns.values()), strict=True))
                 done += len(block)
         for warning in reader.warnings():
             print(f"Warning: {printable(warning)}", file=sys.stderr)

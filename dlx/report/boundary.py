@@ -12,7 +12,7 @@ from .style import short
 
 def draw_boundary(axes: Any, model: Model, pictures: dict[str, np.ndarray]) -> None:
     (x, y), points, labels = pictures["grid_axes"], pictures["points"], pictures["point_labels"]
-    classes = model.target.classes
+    classes = model.task.classes
     colors = style.class_colors(len(classes))
     scale: dict[str, Any] = {"cmap": "viridis", "vmin": labels.min(), "vmax": labels.max()}
     if classes:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..config.yaml12 import flow
-from ..diagnosis.forecast import Curve, Curves
+from ..curves.extrapolation import Curve, Curves
 from ..store.run import PLOTS, Run
 from . import style
 from .style import DEV, TRAIN, figure, short
@@ -31,7 +31,7 @@ def draw(run: Run) -> None:
                 best = {"markersize": 16, "color": style.INK, "fillstyle": "none", "label": "best" if alone else None}
                 axes.plot(x[at], curve.points[at].dev_score, "o", **best)
             elif curve.forecast:
-                _forecast(axes, curve, dev["color"], "forecast" if alone else None)
+                _extrapolation(axes, curve, dev["color"], "extrapolated" if alone else None)
         if not result.over:
             style.log_scale(
                 axes,
@@ -53,7 +53,7 @@ def _lines(axes: Any, curve: Curve, positions: Any, train: dict[str, Any], dev: 
         axes.fill_between(x, *band.T, color=look["color"], alpha=0.15, linewidth=0)
 
 
-def _forecast(axes: Any, curve: Curve, color: str, label: str | None) -> None:
+def _extrapolation(axes: Any, curve: Curve, color: str, label: str | None) -> None:
     path = [curve.points[-1], *curve.forecast]
     axes.plot(
         [p.rows for p in path],

@@ -9,7 +9,8 @@ from ..diagnosis.decomposition import Decomposition
 from ..diagnosis.diagnosis import Diagnosis
 from ..store.run import PLOTS, Run
 from . import style
-from .style import BLUE, GREEN, GREY, INK, ORANGE, SKY, figure, short
+from .axes import GREY, INK
+from .style import BLUE, GREEN, ORANGE, SKY, figure, short
 
 _PALE = "#b4bac1"
 _RUNG_COLORS = {"floor": GREY, "train": BLUE, "train-dev": SKY, "dev": ORANGE}

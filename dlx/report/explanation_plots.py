@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..diagnosis.explanation import Effect, Explanation
+from ..explaining.explanation import Effect, Explanation
 from ..store.run import PLOTS, Run
-from .style import BLUE, GREY, INK, figure, short
+from .axes import GREY, INK
+from .style import BLUE, figure, short
 
 _MOST_COLUMNS = 20
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import jinja2
 
-from ..config.schema import is_path
+from ..config.config import is_path
 from ..config.writing import as_overrides, config_text
+from ..curves.extrapolation import Curves
 from ..diagnosis.diagnosis import Diagnosis, Tuning
-from ..diagnosis.explanation import Explanation
-from ..diagnosis.forecast import Curves
-from ..diagnosis.inspection import Inspection
+from ..explaining.explanation import Explanation
+from ..inspection.inspection import Inspection
 from ..scoring.evaluation import Evaluation
 from ..scoring.metrics import error_metric
 from ..scoring.scores import Judged, Scores

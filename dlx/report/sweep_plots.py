@@ -6,7 +6,8 @@ from ..config.yaml12 import flow
 from ..search.ranking import Ranking
 from ..store.run import PLOTS, Run
 from . import style
-from .style import BLUE, GREY, ORANGE, figure, short
+from .axes import GREY
+from .style import BLUE, ORANGE, figure, short
 
 
 def draw(run: Run) -> None:

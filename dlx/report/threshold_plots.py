@@ -8,7 +8,8 @@ import numpy as np
 from ..model.model import Model
 from ..scoring.scores import Scores
 from ..store.run import DevPredictions
-from .style import BLUE, GREY, ORANGE, figure, short
+from .axes import GREY
+from .style import BLUE, ORANGE, figure, short
 from .thresholds import own_choice, ranked_dev
 
 _POINTS = 2000

@@ -26,13 +26,13 @@ def ranked_dev(scores: Scores, model: Model, dev: DevPredictions) -> Ranked | No
     """None unless there is a positive class, with rows of it and of others."""
     if scores.positive is None or not scores.dev_figures:
         return None
-    positive = model.target.classes.index(scores.positive)
-    return Ranked.of(dev.y == positive, model.head.probabilities(dev.logits)[:, positive], dev.weights)
+    positive = model.task.classes.index(scores.positive)
+    return Ranked.of(dev.y == positive, model.task.probabilities(dev.logits)[:, positive], dev.weights)
 
 
 def own_choice(scores: Scores, model: Model, dev: DevPredictions) -> Choice:
-    positive = model.target.classes.index(str(scores.positive))
-    ranked = Ranked.of(dev.y == positive, 1.0 * (model.head.decisions(dev.logits) == positive), dev.weights)
+    positive = model.task.classes.index(str(scores.positive))
+    ranked = Ranked.of(dev.y == positive, 1.0 * (model.task.decisions(dev.logits) == positive), dev.weights)
     return _choice(ranked, 0.5)._replace(threshold=scores.threshold, in_use=True)
 
 

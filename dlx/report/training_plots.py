@@ -7,16 +7,18 @@ from typing import Any
 import numpy as np
 
 from ..data.dataset import sample
-from ..diagnosis.inspection import Inspection
+from ..inspection.inspection import Inspection
 from ..model.model import Model
-from ..scoring.calibration import reliability
-from ..scoring.confusion import MATRIX_CLASSES, commonest_confusions, confusion_matrix
+from ..scoring.confusion import MATRIX_CLASSES, commonest_confusions, confusion_matrix, reliability
 from ..scoring.scores import Scores
 from ..store import files
 from ..store.run import PICTURES, PLOTS, DevPredictions, Run
+from ..tasks.classification import Classification
+from ..tasks.regression import Regression
 from . import style
+from .axes import GREY
 from .boundary import draw_boundary
-from .style import BLUE, DEV, GREEN, GREY, ORANGE, TRAIN, figure, short
+from .style import BLUE, DEV, GREEN, ORANGE, TRAIN, figure, short
 from .threshold_plots import draw_thresholds
 from .thumbnails import contact_sheet
 
@@ -31,12 +33,7 @@ def draw(run: Run) -> None:
     folder = run / PLOTS
     _learning_curves(folder / "learning_curves.png", run)
     _health(folder / "layer_health.png", run.read(Inspection))
-    if model.target.classes:
-        _confusion(folder / "confusion.png", model, dev)
-        _calibration(folder / "calibration.png", model, dev)
-        draw_thresholds(folder, run.read(Scores), model, dev)
-    else:
-        _residuals(folder / "residuals.png", model, dev)
+    _OF_TASK[model.task.kind](folder, run, model, dev)
     if "grid" in pictures:
         with figure(folder / "decision_boundary.png", 4.6) as axes:
             draw_boundary(axes, model, pictures)
@@ -113,7 +110,7 @@ def _health(path: Path, inspection: Inspection) -> None:
 
 
 def _confusion(path: Path, model: Model, dev: DevPredictions) -> None:
-    classes, predicted, title = model.target.classes, model.head.decisions(dev.logits), "Confusion on dev"
+    classes, predicted, title = model.task.classes, model.task.decisions(dev.logits), "Confusion on dev"
     shown = np.arange(len(classes))
     if len(classes) > MATRIX_CLASSES:
         pairs = commonest_confusions(dev.y, predicted, _CONFUSED_PAIRS)
@@ -144,8 +141,8 @@ def _confusion(path: Path, model: Model, dev: DevPredictions) -> None:
 
 def _calibration(path: Path, model: Model, dev: DevPredictions) -> None:
     shown = sample(np.arange(len(dev.y)), _CALIBRATION_LOGITS // dev.logits.shape[1])
-    stated, observed, rows = np.array(reliability(model.head.probabilities(dev.logits[shown]), dev.y[shown])).T
-    classes = model.target.classes
+    stated, observed, rows = np.array(reliability(model.task.probabilities(dev.logits[shown]), dev.y[shown])).T
+    classes = model.task.classes
     with figure(path) as axes:
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=1)
         axes.scatter(stated, observed, s=15 + 200 * rows / rows.max(), color=BLUE, zorder=3, clip_on=False)
@@ -155,11 +152,24 @@ def _calibration(path: Path, model: Model, dev: DevPredictions) -> None:
 
 def _residuals(path: Path, model: Model, dev: DevPredictions) -> None:
     rows = sample(np.arange(len(dev.y)), 3000)
-    predicted = model.head.decisions(dev.logits[rows])
+    predicted = model.task.decisions(dev.logits[rows])
     with figure(path, left=1.15) as axes:
         axes.axhline(0, color=GREY, linewidth=1)
         axes.plot(predicted, dev.y[rows] - predicted, ".", color=BLUE, alpha=0.4, markeredgewidth=0, markersize=7)
         axes.set(
-            title="Residuals on dev", xlabel=f"predicted {short(model.target.name, 40)}", ylabel="true − predicted"
+            title="Residuals on dev", xlabel=f"predicted {short(model.task.target, 40)}", ylabel="true − predicted"
         )
         axes.locator_params(nbins=5)
+
+
+def _of_classes(folder: Path, run: Run, model: Model, dev: DevPredictions) -> None:
+    _confusion(folder / "confusion.png", model, dev)
+    _calibration(folder / "calibration.png", model, dev)
+    draw_thresholds(folder, run.read(Scores), model, dev)
+
+
+def _of_a_number(folder: Path, run: Run, model: Model, dev: DevPredictions) -> None:
+    _residuals(folder / "residuals.png", model, dev)
+
+
+_OF_TASK = {Classification.kind: _of_classes, Regression.kind: _of_a_number}

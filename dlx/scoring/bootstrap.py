@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..tasks.task import Weights
 from .intervals import Z90, Interval
-from .metric import Metric, Weights
+from .metric import Metric
 from .resampling import DRAWS, Resamples, resample_counts
 
 _FEW_SEEDS = {2: 1.6, 3: 1.4, 4: 1.3}  # toward t/z: a spread seen on few seeds may well be larger

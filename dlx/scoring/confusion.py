@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .metric import Metric, Weights
+from ..tasks.task import Weights
+from .metric import Metric
 from .metrics.probabilities import RankingMetric
 
 MATRIX_CLASSES = 300  # with more, the matrix is megabytes of zeros
+_BINS = 10  # of probability
 
 
 def confusion_matrix(y: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
@@ -28,23 +30,35 @@ def recalls(y: np.ndarray, predicted: np.ndarray, classes: Sequence[str], weight
     return {name: float(found[i] / totals[i]) for i, name in enumerate(classes) if totals[i]}
 
 
-def imbalance_note(metric: Metric, y: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> str | None:
+def imbalance_notes(metric: Metric, y: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> list[str]:
     """Says so when the predictions mostly ignore a rare class, unless a rule was fitted for what the user wants."""
     if metric.threshold is not None or (metric.name != "error" and not isinstance(metric, RankingMetric)):
-        return None
+        return []
     totals = np.bincount(y)
     majority, found = totals.max() / totals.sum(), recalls(y, predicted, classes)
     worst = min(found, key=found.__getitem__)
     if majority < 0.7 or found[worst] >= 0.5:
-        return None
+        return []
     if metric.name != "error":
-        return (
+        return [
             f"Predicting the likeliest class finds {found[worst]:.0%} of {worst!r}. To find more, set metric.threshold "
             "(the report shows what each would give), or set metric.name to f1, recall_at_precision or cost."
-        )
-    return (
+        ]
+    return [
         f"The low error mostly reflects the majority class: always saying {classes[int(totals.argmax())]!r} "
         f"errs on only {1 - majority:.1%}. The model finds {found[worst]:.0%} of {worst!r} "
         f"(balanced accuracy {np.mean(list(found.values())):.1%}). If that matters, set metric.name=balanced_error, "
         "or train with training.class_weight=balanced."
-    )
+    ]
+
+
+def reliability(probabilities: np.ndarray, y: np.ndarray) -> list[tuple[float, float, int]]:
+    """By bin: the mean stated probability, how often it came true, and the rows.
+
+    With two classes it is the probability of the last; with more, that of the predicted class.
+    """
+    named = np.ones(len(y), np.intp) if probabilities.shape[1] == 2 else probabilities.argmax(axis=1)
+    stated = probabilities[np.arange(len(y)), named]
+    bins = np.minimum(stated * _BINS, _BINS - 1).astype(int)
+    groups = [bins == index for index in np.unique(bins)]
+    return [(float(stated[rows].mean()), float((named == y)[rows].mean()), int(rows.sum())) for rows in groups]

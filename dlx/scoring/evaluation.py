@@ -7,24 +7,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..errors import InputError
-from ..model.head import Head
-from .confusion import MATRIX_CLASSES, commonest_confusions, confusion_matrix, imbalance_note, recalls
+from ..tasks.task import Task
+from .class_figures import Confused, figures_on_new_rows
 from .intervals import Interval
 from .metric import Metric
-from .metrics import METRICS, Precision, RecallAtPrecision
+from .metrics import METRICS
 from .scores import Judged, Predicted, Score, Scores, Truth
 
-_CONFUSIONS = 100
 _NEED_SETTINGS = ("recall_at_precision", "cost")
 _NEED_A_POSITIVE_CLASS = ("precision", "recall")
 _MOST_RANKED_CLASSES = 300  # for average precision, which would otherwise double the time of a large evaluation
-
-
-@dataclass(frozen=True)
-class Confused:
-    label: str
-    prediction: str
-    rows: int
 
 
 @dataclass(frozen=True)
@@ -69,24 +61,16 @@ class Evaluation(Judged):
 
 
 def evaluate_logits(
-    metric: Metric, head: Head, logits: np.ndarray, truth: Truth, classes: tuple[str, ...], trained: Scores
+    metric: Metric, task: Task, logits: np.ndarray, truth: Truth, classes: tuple[str, ...], trained: Scores
 ) -> Evaluation:
     """`classes` are the model's, and after them any others that these rows hold."""
-    predicted = Predicted.by(metric, head, logits)
+    predicted = Predicted.by(metric, task, logits)
     if math.isnan(metric.score(truth.y, predicted.scored, truth.weights)):
-        lack = "rows both of its positive class and of others" if classes else "values of 0 or more"
-        raise InputError(f"These rows cannot be scored by {metric.label}, which needs {lack}.")
-    score, scores = Score.of(metric, truth, predicted), _all_scores(metric, head, logits, truth)
+        raise InputError(f"These rows cannot be scored by {metric.label}, which needs {metric.needs}.")
+    score, scores = Score.of(metric, truth, predicted), _all_scores(metric, task, logits, truth)
     figures: dict[str, Any] = {name: scores.get(name) for name in ("auc", "log_loss", "rmse", "mae", "r2")}
-    notes: list[str] = []
-    if classes:
-        figures |= _class_figures(truth, predicted.decisions, classes)
-        figures |= {"accuracy": 1 - scores["error"], "balanced_accuracy": 1 - scores["balanced_error"]}
-        figures["positive"] = None if metric.positive is None else classes[metric.positive]
-        notes += filter(None, [imbalance_note(metric, truth.y, predicted.decisions, classes)])
-        notes += _precision_notes(metric, truth, predicted.decisions)
-        if unknown := np.count_nonzero(truth.y >= len(head.target.classes)):
-            notes.append(f"{unknown:,} rows are of classes that the model never saw. They count as errors.")
+    figures |= figures_on_new_rows(metric, task, truth, predicted.decisions, classes, scores)
+    notes: list[str] = figures.pop("notes", [])
     dev = trained.dev.honest
     worse = score.honest.worse_than(dev, metric, z=2)
     if worse := worse and metric.gain(score.score, dev.score) > metric.worthwhile(dev.score):
@@ -119,37 +103,16 @@ def with_coverage(evaluation: Evaluation, level: float, ends: np.ndarray, truth:
     return replace(evaluation, coverage=covered.score, ranges=ranges)
 
 
-def _all_scores(metric: Metric, head: Head, logits: np.ndarray, truth: Truth) -> dict[str, float]:
+def _all_scores(metric: Metric, task: Task, logits: np.ndarray, truth: Truth) -> dict[str, float]:
     left_out = [*_NEED_SETTINGS, *(_NEED_A_POSITIVE_CLASS if metric.positive is None else ())]
-    left_out += ["average_precision"] * (len(head.target.classes) > _MOST_RANKED_CLASSES)
+    left_out += ["average_precision"] * (len(task.classes) > _MOST_RANKED_CLASSES)
     suited = {
         name: replace(other, positive=metric.positive)
         for name, other in METRICS.items()
         if other.task == metric.task and name not in left_out
     }
     scores = {
-        name: own.score(truth.y, own.decide(head, logits), truth.weights)
+        name: own.score(truth.y, own.decide(task, logits), truth.weights)
         for name, own in (suited | {metric.name: metric}).items()
     }
     return {name: score for name, score in scores.items() if not math.isnan(score)}
-
-
-def _class_figures(truth: Truth, predicted: np.ndarray, classes: tuple[str, ...]) -> dict[str, Any]:
-    figures = {"recall": recalls(truth.y, predicted, classes, truth.weights), "classes": list(classes)}
-    if len(classes) <= MATRIX_CLASSES:
-        return figures | {"confusion": confusion_matrix(truth.y, predicted, len(classes)).tolist()}
-    pairs = commonest_confusions(truth.y, predicted, _CONFUSIONS)
-    return figures | {"commonest_confusions": [Confused(classes[own], classes[said], n) for own, said, n in pairs]}
-
-
-def _precision_notes(metric: Metric, truth: Truth, predicted: np.ndarray) -> list[str]:
-    if not isinstance(metric, RecallAtPrecision) or not (predicted == metric.positive).any():
-        return []
-    precision = truth.figure(shown := Precision(metric.positive), predicted)
-    if precision.score >= metric.min_precision:
-        return []
-    how = "clearly" if precision.interval[1] < metric.min_precision else "perhaps by chance"
-    return [
-        f"Precision is {shown.show(precision.score)} (90%: {shown.show_interval(precision.interval)}), "
-        f"{how} under the required {shown.show(metric.min_precision)}. The threshold was fitted on dev."
-    ]

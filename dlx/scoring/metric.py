@@ -2,16 +2,15 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..model.head import Head
-from ..model.rule import Rule
+from ..tasks.decision_rule import DecisionRule
+from ..tasks.regression import four_digits
+from ..tasks.task import Task, Weights
 from .intervals import Interval, effective_rows, skewed_interval, variance_of, wilson_interval
-
-Weights = np.ndarray | None
 
 
 class Estimate(NamedTuple):
@@ -31,6 +30,7 @@ class Metric(ABC):
     higher_is_better: ClassVar[bool] = False  # then the best score is 1
     is_rate: ClassVar[bool] = False  # a share of rows, shown as a percentage
     scores_decisions: ClassVar[bool] = True  # rather than probabilities
+    needs: ClassVar[str] = "rows both of its positive class and of others"  # where it cannot score some
     lowest: ClassVar[float] = 0.0
     watches_one_class: ClassVar[bool] = False  # and so depends on how many rows that class has
 
@@ -59,9 +59,9 @@ class Metric(ABC):
 
     # Deciding
 
-    def decide(self, head: Head, logits: np.ndarray) -> np.ndarray:
+    def decide(self, task: Task, logits: np.ndarray) -> np.ndarray:
         """The predictions that it scores, and all that a trial need keep."""
-        return head.decisions(logits) if self.scores_decisions else self.of_probabilities(head.probabilities(logits))
+        return task.decisions(logits) if self.scores_decisions else self.of_probabilities(task.probabilities(logits))
 
     def of_probabilities(self, probabilities: np.ndarray) -> np.ndarray:
         """What it needs of them, if they are what it scores."""
@@ -70,22 +70,22 @@ class Metric(ABC):
     @property
     def reads_probabilities(self) -> bool:
         """If not, the prediction is the network's own: the class with the top logit, or its number."""
-        return self.task == "classification"
+        return True
 
-    def with_rule(self, head: Head, logits: np.ndarray, truth: np.ndarray, weights: Weights) -> Head:
-        """A calibrated head, deciding as is best for this metric on these rows."""
+    def with_rule(self, task: Task, logits: np.ndarray, truth: np.ndarray, weights: Weights) -> Task:
+        """A calibrated task, deciding as is best for this metric on these rows."""
         if not self.reads_probabilities:
-            return head
+            return task
         if self.threshold is not None:
-            return replace(head, rule=Rule(self.positive, self.threshold))
-        return replace(head, rule=self.best_rule(head.probabilities(logits), truth, weights))
+            return task.deciding_by(DecisionRule(self.positive, self.threshold))
+        return task.deciding_by(self.best_rule(task.probabilities(logits), truth, weights))
 
-    def best_rule(self, probabilities: np.ndarray, truth: np.ndarray, weights: Weights) -> Rule:
-        return Rule()
+    def best_rule(self, probabilities: np.ndarray, truth: np.ndarray, weights: Weights) -> DecisionRule:
+        return DecisionRule()
 
-    def watched(self, head: Head, logits: np.ndarray, truth: np.ndarray, weights: Weights) -> float:
+    def watched(self, task: Task, logits: np.ndarray, truth: np.ndarray, weights: Weights) -> float:
         """The score of a network that is still training, and so is not calibrated yet."""
-        return self.score(truth, self.decide(self.with_rule(head, logits, truth, weights), logits), weights)
+        return self.score(truth, self.decide(self.with_rule(task, logits, truth, weights), logits), weights)
 
     # Comparing
 
@@ -126,7 +126,7 @@ class Metric(ABC):
             return f"{score:.2%}" if 0 < score < 0.01 else f"{score:.1%}"
         if self.higher_is_better:
             return f"{score:.4f}" if 0.999 < score < 1 else f"{score:.3f}"
-        return f"{score:,.0f}" if 1000 <= abs(score) < 1e9 else f"{score:#.4g}".removesuffix(".")
+        return four_digits(score)
 
     def show_gain(self, gain: float, beside: float | None = None) -> str:
         return self.show_size(gain, beside) + " points" * self.is_rate

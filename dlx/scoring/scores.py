@@ -7,9 +7,9 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from ..data.dataset import Dataset
-from ..model.head import Head
+from ..tasks.task import Task, Weights
 from .intervals import Z90, Interval
-from .metric import Metric, Weights
+from .metric import Metric
 from .metrics import METRICS, error_metric
 
 
@@ -50,9 +50,9 @@ class Predicted(NamedTuple):
     scored: np.ndarray  # what the metric scores, which is often the same
 
     @classmethod
-    def by(cls, metric: Metric, head: Head, logits: np.ndarray) -> Self:
-        decisions = head.decisions(logits)
-        return cls(decisions, decisions if metric.scores_decisions else metric.decide(head, logits))
+    def by(cls, metric: Metric, task: Task, logits: np.ndarray) -> Self:
+        decisions = task.decisions(logits)
+        return cls(decisions, decisions if metric.scores_decisions else metric.decide(task, logits))
 
 
 @dataclass(frozen=True)

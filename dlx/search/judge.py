@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..config.schema import Config
-from ..data import splits
+from ..config.config import Config
+from ..data.splitting import splits
 from ..errors import InputError
 from ..experiment.experiment import Experiment
 from ..experiment.folding import why_no_folds

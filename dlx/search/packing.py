@@ -8,27 +8,14 @@ from .. import limits
 from ..data.dataset import Dataset
 from ..engine.devices import gpu
 from ..engine.gpu.cuda import QUEUES
-from ..engine.member import Plan
-from ..engine.muon import muon_cost
+from ..engine.trainee import Plan
 from ..training.plans import capacity, gpu_memory, rough_plans
+from ..training.teams import TEAMS
 from .trial import Trial
 
 
-def rough_seconds(trial: Trial, dataset: Dataset, epochs: float | None = None) -> float:
-    """From counts alone, so that what is tried first never depends on a clock. It assumes one modern core."""
-    config, total = trial.config, 0.0
-    patience, augments = config.early_stopping.patience, bool(config.regularizer.augment.active)
-    for plan in rough_plans(config, dataset, trial.split):
-        parameters, calls = plan.layout.parameters, 8e-6 * (len(plan.layout.layers) + 2)
-        row = 5e-11 * plan.layout.cost + 1e-9 * plan.layout.units * (4 if augments else 1)
-        muon = sum(muon_cost(slot.parameter.shape) for slot in plan.layout.hidden_matrices) * (plan.optimizer == "muon")
-        epoch = plan.steps_per_epoch * (calls / 2 + 1e-9 * parameters + 2e-11 * muon) + plan.rows * row
-        epoch += (2 * calls + len(trial.split.dev) / trial.split.folds * row / 3) / plan.eval_every
-        patient_for = math.inf if patience is None else max(40, 5 * patience * plan.eval_every)
-        total += epoch * min(plan.epochs, epochs or patient_for)
-        words = sum(column.slots for column in dataset.inputs.columns)
-        total += 0.005 + 1e-8 * plan.rows * (plan.layout.inputs + 60 * words)  # fitting the preprocessing
-    return total
+def trial_seconds(trial: Trial, dataset: Dataset, epochs: float | None = None) -> float:
+    return sum(team.rough_seconds(trial.config, dataset, trial.split, epochs) for team in TEAMS)
 
 
 def pack(

@@ -4,7 +4,6 @@ import gc
 import os
 import shutil
 import signal
-import sys
 import tempfile
 import threading
 import time
@@ -19,7 +18,7 @@ from typing import Any
 
 import joblib
 import psutil
-from joblib.externals.loky import ProcessPoolExecutor, process_executor
+from joblib.externals.loky import ProcessPoolExecutor
 
 from ..collector import collect_rarely
 from ..data.dataset import Dataset
@@ -122,7 +121,6 @@ def _get_ready(parent: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=follow, daemon=True).start()
-    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize  # it would take the mapped data for a leak, and restart
     collect_rarely()
     processor()
     gc.freeze()  # the executor collects after every job

@@ -4,17 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from ..errors import Interrupted
+from ..experiment.experiment import Experiment
 from ..shell import command
 from ..signals import interrupt, on_signal
-from ..store.run import FORMAT, Run
+from ..store.run import Run
 
 
 @contextmanager
-def resumable(run: Run) -> Iterator[None]:
+def resumable(run: Run, experiment: Experiment) -> Iterator[None]:
     """Marks the run finished at the end of the block, or else says how to go on."""
     with run.training(), on_signal(interrupt):
         try:
-            run.update(format=FORMAT)  # an older run gets today's files from here on
+            run.bring_up_to_date(experiment.schema, experiment.stored_split)
             yield
         except Interrupted as interruption:
             run.update(status="interrupted")

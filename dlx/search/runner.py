@@ -13,7 +13,7 @@ from ..experiment.experiment import Experiment
 from ..progress import SILENT, Progress
 from ..store import files
 from ..training.plans import rough_plans
-from .packing import pack, rough_seconds
+from .packing import pack, trial_seconds
 from .pools import Cluster, Here
 from .processes import Cores
 from .trial import Outcome, Paused, Trial
@@ -77,7 +77,7 @@ class Trials(contextlib.ExitStack):
         self.known[trial.key()] = outcome
 
     def seconds(self, trial: Trial, epochs: float | None = None) -> float:
-        return rough_seconds(trial, self.experiment.dataset_for(trial.config), epochs)
+        return trial_seconds(trial, self.experiment.dataset_for(trial.config), epochs)
 
     def fits(self, trial: Trial) -> bool:
         plans = rough_plans(trial.config, self.experiment.dataset_for(trial.config), trial.split)
@@ -86,7 +86,7 @@ class Trials(contextlib.ExitStack):
     def _train(self, trials: list[Trial], label: str, until: float, deadline: float) -> None:
         experiment, pool = self.experiment, self.pool
         datasets = [experiment.dataset_for(trial.config) for trial in trials]
-        seconds = [rough_seconds(*pair) for pair in zip(trials, datasets, strict=True)]
+        seconds = [trial_seconds(*pair) for pair in zip(trials, datasets, strict=True)]
         packs = pack(trials, datasets, seconds, pool.workers)
         if isinstance(pool, Cores) and not pool.started and (sum(seconds) < _WORTH_PROCESSES or len(packs) == 1):
             pool, packs = Here(), pack(trials, datasets, seconds, 1)
@@ -107,11 +107,14 @@ class Trials(contextlib.ExitStack):
                 if outcome:
                     self._keep(trials[index], until, outcome)
                     trials_done += 1
-                    self.seconds_trained += rough_seconds(trials[index], datasets[index], outcome.epochs)
+                    self.seconds_trained += trial_seconds(trials[index], datasets[index], outcome.epochs)
             self.progress.update(seconds_done, f"{trials_done} of {len(trials)} trainings")
 
     def _keep(self, trial: Trial, until: float, outcome: Outcome) -> None:
-        if outcome.paused and (size := 8 * sum(saved["theta"].nbytes for saved in outcome.paused)) < self.room:
+        if (
+            outcome.paused
+            and (size := 2 * sum(getattr(value, "nbytes", 0) for value in outcome.paused.values())) < self.room
+        ):
             self.paused[trial.key()] = outcome.paused
             self.room -= size
         outcome.paused = None

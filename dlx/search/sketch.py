@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..config.schema import Config
-from ..data import splits
+from ..config.config import Config
 from ..data.dataset import sample
+from ..data.splitting import splits
 from .judge import Judge
 from .trial import Trial
 

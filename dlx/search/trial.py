@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..config.schema import Config
+from ..config.config import Config
 from ..config.tags import Stage
-from ..data.splits import Split
+from ..data.splitting.splits import Split
 from ..version import __version__
 
-Paused = list[dict[str, Any]]  # each member's saved state
+Paused = dict[str, Any]  # a fit's saved state
 
 
 @dataclass(frozen=True, eq=False)

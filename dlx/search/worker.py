@@ -14,7 +14,7 @@ from ..training.baselines import constant_baseline
 from ..training.callbacks import Callback, Deadline, Pause
 from ..training.fit import fit_many
 from ..training.fitted import Fit
-from ..training.members import WarmStart
+from ..training.starts import WarmStart
 from .trial import Outcome, Paused, Trial
 
 _SCORED_ROWS = 8192  # of train, at the end
@@ -41,7 +41,7 @@ def train_job(dataset: Dataset, job: Job) -> tuple[int, list[Outcome | None]]:
     callbacks = [_GoOn(job.paused), pause, Deadline(job.deadline)]
     fits = fit_many([(t.config, t.split) for t in job.trials], dataset, callbacks, start=job.start, brief=True)
     return job.number, [
-        _outcome(fit, trial) if fit.status != "running" or pause.reached(fit) else None
+        _outcome(fit, trial) if fit.status != "running" or pause.reached(fit.networks) else None
         for fit, trial in zip(fits, job.trials, strict=True)
     ]
 
@@ -52,8 +52,8 @@ class _GoOn(Callback):
 
     def start(self, fits: Sequence[Fit]) -> None:
         for fit, saved in zip(fits, self.paused, strict=True):
-            for learner, own in zip(fit.learners, saved or (), strict=False):
-                learner.restore(own)
+            if saved:
+                fit.restore(saved)
 
 
 def _outcome(fit: Fit, trial: Trial) -> Outcome:
@@ -64,7 +64,7 @@ def _outcome(fit: Fit, trial: Trial) -> Outcome:
     else:
         (on_train, _), on_dev = fit.predict(train_rows), fit.held_out()
     train, dev = Truth.of(fit.dataset, train_rows), Truth.of(fit.dataset, dev_rows)
-    paused, went_on = fit.status == "running", fit.best_epoch < fit.epochs and not fit.diverged
+    paused, went_on = fit.status == "running", fit.networks.best_epoch < fit.networks.epochs and not fit.diverged
     at_last_epoch = fit.predict(train_rows, last=True)[0] if went_on else on_train
     return Outcome(
         status=fit.status,
@@ -74,17 +74,17 @@ def _outcome(fit: Fit, trial: Trial) -> Outcome:
         train_score=metric.score(train.y, on_train.scored, train.weights),
         train_error=error.score(train.y, on_train.decisions),
         dev_error=error.score(dev.y, on_dev.decisions),
-        epochs=fit.epochs,
+        epochs=fit.networks.epochs,
         last_train_score=metric.score(train.y, at_last_epoch.scored, train.weights),
         recent_gain=_recent_gain(fit, metric.score(dev.y, on_dev.scored, dev.weights)) if paused else 0.0,
-        beliefs=None if trial.belief_rows is None else fit.calibrated_head.beliefs(fit.logits(trial.belief_rows)),
-        paused=[learner.saved() for learner in fit.learners] if paused else None,
+        beliefs=None if trial.belief_rows is None else fit.calibrated_task.beliefs(fit.logits(trial.belief_rows)),
+        paused=fit.saved() if paused else None,
     )
 
 
 def _recent_gain(fit: Fit, score: float) -> float:
     """Where the score was not followed, it is taken to have gained in proportion to the loss."""
-    history = fit.learners[0].record.history
+    history = fit.networks.learners[0].record.history
     shortfalls = [fit.metric.shortfall(figures.dev_score) for figures in history]
     followed = not np.isnan(shortfalls).any()
     curve = shortfalls if followed else [figures.dev_loss for figures in history]

@@ -4,25 +4,30 @@ import csv
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Protocol, TypeVar, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, TypeVar, get_args
 
 import numpy as np
 
+from ..config.config import BUILTIN, Config, keys_with
 from ..config.loading import Overrides, load_config, parse_overrides
-from ..config.schema import BUILTIN, Config, keys_with
 from ..config.tags import Trait
-from ..data.splits import PARTS, Split
+from ..config.writing import config_text
+from ..data.dataset import Dataset
+from ..data.loading.schema import Schema
+from ..data.splitting.matching import RowKeys
+from ..data.splitting.splits import PARTS, Split
 from ..errors import InputError
 from ..model.arrays import from_arrays, to_arrays
 from ..model.model import Model
 from ..scoring.scores import Truth
 from ..training.stopping import Epoch, Figures
-from . import files, format_1, format_2, temporaries
+from . import files, migrations, temporaries
+from .migrations import FORMAT, old_readings
 
-FORMAT = 3
 Kind = Literal["train", "curve", "sweep", "tune"]
 KINDS = get_args(Kind)
 
@@ -91,19 +96,26 @@ class DevPredictions:
         return Truth(self.y, self.weights, self.units)
 
 
+class StoredSplit(NamedTuple):
+    """split.npz. The oldest runs may lack either."""
+
+    split: Split | None
+    rows: RowKeys | None  # by which they are recognised elsewhere
+
+
 CONFIG = "config.yaml"
 HISTORY = "history.csv"
 MODEL = "model.npz"
 SPLIT = "split.npz"
 DEV = "dev_predictions.npz"
 PICTURES, CHECKPOINT, REPORT = "pictures.npz", "checkpoint.npz", "report.html"
-NEXT, BEST, SUSPECTS = "next.yaml", "best.yaml", "mislabelled.csv"
+NEXT, BEST, MISLABELLED = "next.yaml", "best.yaml", "mislabelled.csv"
 PLOTS, TRIALS, DATA, TUNED = "plots", "trials", "snapshot", "run"
 # All that dlx writes, and so all that it may replace.
 CONTENTS = (
     *(f"{name}.json" for name in ("run", "metrics", "diagnosis", "inspection", "curve", "evaluation", "sweep", "tune")),
-    "explanation.json",
-    *(CONFIG, HISTORY, MODEL, SPLIT, DEV, PICTURES, CHECKPOINT, REPORT, NEXT, BEST, SUSPECTS),
+    *("explanation.json", Schema.FILE),
+    *(CONFIG, HISTORY, MODEL, SPLIT, DEV, PICTURES, CHECKPOINT, REPORT, NEXT, BEST, MISLABELLED),
     *(PLOTS, TRIALS, DATA, TUNED),
 )
 _SCORE_COLUMNS = ["train_score", "dev_score"]  # where they are not the errors again
@@ -121,14 +133,16 @@ class Run:
 
     @property
     def record(self) -> RunRecord:
-        path = self / RunRecord.FILE
-        with files.reading(path):
-            version = json.loads(path.read_bytes())["format"]
-            if version > FORMAT:
+        return self.read(RunRecord)
+
+    @property
+    def _format(self) -> int:
+        with files.reading(path := self / RunRecord.FILE):
+            if (version := json.loads(path.read_bytes())["format"]) > FORMAT:
                 raise InputError(
                     f"{path} is format {version}, from a newer dlx. This one reads up to {FORMAT}: upgrade it."
                 )
-        return files.read_record(path, RunRecord)
+            return version
 
     def update(self, **changes: Any) -> None:
         with self.changing() as record:
@@ -175,9 +189,7 @@ class Run:
             yield
 
     def read(self, kind: type[T]) -> T:
-        return files.read_record(
-            self / kind.FILE, kind, lambda values: format_2.record(kind.FILE, format_1.record(values))
-        )
+        return files.read_record(self / kind.FILE, kind, partial(migrations.record, self._format, kind.FILE))
 
     def read_if_present(self, kind: type[T]) -> T | None:
         return self.read(kind) if (self / kind.FILE).exists() else None
@@ -186,7 +198,27 @@ class Run:
         files.write_record(self / record.FILE, record)
 
     def config(self) -> Config:
-        return load_config(self / CONFIG, self.moved)
+        record = self.record
+        return migrations.config(record.format, record.versions.get("dlx", ""), load_config(self / CONFIG, self.moved))
+
+    def schema(self) -> Schema:
+        if self._format == FORMAT or (self / Schema.FILE).exists():
+            return self.read(Schema)
+        return old_readings.open_schema(self._split_arrays().get("rules"))
+
+    def bring_up_to_date(self, schema: Schema, split: StoredSplit) -> None:
+        """For an older run that is about to train on. Its results so far are all written again at the end."""
+        if self._format == FORMAT:
+            return
+        self.write(schema)
+        self.write_split(split)
+        if (config := Run(self.path).config()) != load_config(self / CONFIG):
+            files.write_text(self / CONFIG, config_text(config, self.path))
+        if (self / MODEL).exists():
+            self.write_model(self.model())
+        for name in ("metrics.json", "diagnosis.json", DEV):
+            (self / name).unlink(missing_ok=True)
+        self.update(format=FORMAT)
 
     def relocated(self, overrides: Overrides) -> "Run":
         """The run, reading its data from where the overrides say that it is now. Nothing is written."""
@@ -222,7 +254,7 @@ class Run:
 
     def model(self) -> Model:
         with files.reading(self / MODEL):
-            return from_arrays(format_1.model(files.read_bundle(self / MODEL)))
+            return from_arrays(migrations.model(self._format, files.read_bundle(self / MODEL)))
 
     def write_model(self, model: Model) -> None:
         files.write_bundle(self / MODEL, to_arrays(model), durable=True)
@@ -230,7 +262,25 @@ class Run:
     def split(self) -> Split:
         """As it was used: under folds, train and dev are the same rows."""
         with files.reading(self / SPLIT):
-            return split_of(files.read_bundle(self / SPLIT)).pooled()
+            return _split_of(files.read_bundle(self / SPLIT)).pooled()
+
+    def stored_split(self) -> StoredSplit:
+        with files.reading(self / SPLIT) if (values := self._split_arrays()) else nullcontext():
+            rows = RowKeys(*(values[key.name] for key in fields(RowKeys))) if "keys" in values else None
+            return StoredSplit(_split_of(values) if values else None, rows)
+
+    def split_again(self, dataset: Dataset) -> Split:
+        """For a run that had not stored its split."""
+        return old_readings.split_by_position(dataset, self.config(), list(self.record.fingerprints))
+
+    def write_split(self, stored: StoredSplit, **more: np.ndarray) -> None:
+        assert stored.split
+        values = {name: rows for name, rows in vars(stored.split).items() if isinstance(rows, np.ndarray)}
+        files.write_bundle(self / SPLIT, values | (vars(stored.rows) if stored.rows else {}) | more)
+
+    def _split_arrays(self) -> dict[str, Any]:
+        never_written = not (self / SPLIT).exists() and self.record.versions.get("dlx") == old_readings.FIRST_RELEASE
+        return {} if never_written else files.read_bundle(self / SPLIT)
 
     def trained_hashes(self) -> np.ndarray:
         """Of every row that the model, or one that it started from, has trained on."""
@@ -239,7 +289,7 @@ class Run:
 
     def dev_predictions(self) -> DevPredictions:
         with files.reading(self / DEV):
-            values = format_1.dev_predictions(files.read_bundle(self / DEV))
+            values = migrations.dev_predictions(self._format, files.read_bundle(self / DEV))
             return DevPredictions(
                 **{own.name: values[own.name] for own in fields(DevPredictions) if own.name in values}
             )
@@ -258,7 +308,7 @@ class Run:
         files.write_text(self / HISTORY, "\n".join([",".join(columns), *lines, ""]))
 
 
-def split_of(values: dict[str, Any]) -> Split:
+def _split_of(values: dict[str, Any]) -> Split:
     """From the contents of split.npz."""
     return Split(**{name: values[name] for name in (*PARTS, "units")}, fold=values.get("fold"))
 

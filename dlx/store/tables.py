@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from ..data.cells import Text, inert
+from ..data.parsing.cells import inert
 from ..data.readers.conversion import number_array, string_array
 from ..errors import printable
+from ..tasks.task import OutputColumn
 
 
 class TableWriter:
@@ -21,7 +22,7 @@ class TableWriter:
         self.escape: Callable[[str], str] = printable if file.isatty() else str if self.suffix == ".parquet" else inert
         self.writer: Any = None
 
-    def write(self, columns: Mapping[str, Text | np.ndarray]) -> None:
+    def write(self, columns: Mapping[str, OutputColumn]) -> None:
         batch = pa.RecordBatch.from_arrays(list(map(self._array, columns.values())), list(map(self.escape, columns)))
         if self.writer is None:
             self.writer = self._open(batch.schema)
@@ -31,10 +32,11 @@ class TableWriter:
         if self.writer:
             self.writer.close()
 
-    def _array(self, column: Text | np.ndarray) -> pa.Array:
-        if isinstance(column, Text):
-            return string_array(list(map(self.escape, column.values))).take(number_array(column.codes))
-        return number_array(column)
+    def _array(self, column: OutputColumn) -> pa.Array:
+        if isinstance(column, np.ndarray):
+            return number_array(column)
+        names, places = column
+        return string_array(list(map(self.escape, names))).take(number_array(places))
 
     def _open(self, schema: pa.Schema) -> Any:
         if self.suffix == ".parquet":

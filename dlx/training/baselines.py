@@ -6,42 +6,35 @@ from typing import Any
 
 import numpy as np
 
-from ..config.schema import Config
+from ..config.config import Config
 from ..data.dataset import sample
-from ..data.fitting import rough_shape
-from ..model.head import Calibration
+from ..data.encoding.fitting import rough_shape
 from ..scoring.scores import Predicted, Truth
+from ..tasks.task import Weights
 from .fit import fit
 from .fitted import Fit
-from .members import COLD, WarmStart
+from .starts import COLD, WarmStart
 
 _LINEAR_STEPS, _LINEAR_BATCH = 600, 128
-_UNSEEN_COUNT = 1e-3  # for a class that train lacks
 _FITTING_ROWS = 100_000
 
 
 def constant_baseline(trained: Fit, rows: np.ndarray) -> tuple[Predicted, float]:
     """The best prediction that ignores the inputs, with its loss. Class weights tilt the loss, but not the decision."""
-    metric, head, train = trained.metric, replace(trained.raw_head, calibration=Calibration()), trained.split.train
+    metric, task, train = trained.metric, trained.raw_task.uncalibrated, trained.split.train
     y, weights, loss_weights = (
-        trained.feed.y[train],
+        trained.encoded_labels(train),
         trained.dataset.weights_of(train),
-        trained.learners[0].row_weights(train),
+        trained.loss_weights(train),
     )
 
-    def always(weights: np.ndarray | None, count: int) -> np.ndarray:
-        if classes := len(head.target.classes):
-            shares = np.bincount(y, None if weights is None else weights / weights.mean(), classes) + _UNSEEN_COUNT
-            logits = np.log(shares if classes > 2 else shares[1:] / shares[0])
-        elif metric.name == "mae":
-            logits = np.quantile(y, [0.5], weights=weights, method="inverted_cdf")
-        else:
-            logits = np.array([np.average(y, weights=weights)], np.float64)
+    def always(weights: Weights, count: int) -> np.ndarray:
+        logits = task.constant_logits(y, weights, metric.name)
         return np.broadcast_to(logits, (count, len(logits)))
 
-    fitting = Truth.of(trained.dataset, sample(train, _FITTING_ROWS // head.objective.outputs))
-    head = metric.with_rule(head, always(weights, len(fitting.y)), fitting.y, fitting.weights)
-    return Predicted.by(metric, head, always(weights, len(rows))), trained.loss(always(loss_weights, len(rows)), rows)
+    fitting = Truth.of(trained.dataset, sample(train, _FITTING_ROWS // task.objective.outputs))
+    task = metric.with_rule(task, always(weights, len(fitting.y)), fitting.y, fitting.weights)
+    return Predicted.by(metric, task, always(weights, len(rows))), trained.loss(always(loss_weights, len(rows)), rows)
 
 
 def linear_baseline(config: Config, trained: Fit) -> Fit:
@@ -69,6 +62,6 @@ def linear_baseline(config: Config, trained: Fit) -> Fit:
     }
     start = COLD
     if data.normalize != "none" and not config.model.weights:
-        start = WarmStart(feeds=[learner.source for learner in trained.learners], target=trained.raw_head.target)
+        start = WarmStart(feeds=[learner.source for learner in trained.networks.learners], task=trained.raw_task)
     split = replace(split, train=sample(split.train, 2 * _LINEAR_STEPS * _LINEAR_BATCH))
     return fit(Config(data=data, metric=config.metric).changed(settings), dataset, split, start=start, brief=True)

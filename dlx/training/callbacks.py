@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 from ..progress import Progress
 from .fitted import Fit
-from .lockstep import Lockstep
+from .teams.team import Team, Training
 
 
 class Callback:
     def start(self, fits: Sequence[Fit]) -> None:
-        """The networks are built and have not trained. This is the place to restore a saved state."""
+        """The teams are built and have not trained. This is the place to restore a saved state."""
 
-    def measured(self, fit: Fit) -> None:
-        """Its history has a new line."""
+    def measured(self, team: Team) -> None:
+        """It has made progress."""
 
-    def should_stop(self, training: Lockstep) -> bool:
+    def should_stop(self, training: Training) -> bool:
         """Asked at each safe point. A fit that is stopped stays `running`, and can go on from its saved states."""
         return False
 
@@ -28,7 +28,7 @@ class Callback:
 class Deadline(Callback):
     time: float  # as time.time()
 
-    def should_stop(self, training: Lockstep) -> bool:
+    def should_stop(self, training: Training) -> bool:
         return time.time() > self.time
 
 
@@ -38,21 +38,27 @@ class Pause(Callback):
 
     share: float
 
-    def reached(self, fit: Fit) -> bool:
-        return any(own.record.history[-1].epoch >= self.share * fit.planned_epochs for own in fit.learners)
+    def reached(self, team: Team) -> bool:
+        done, planned = team.progress
+        return done >= self.share * planned
 
-    def should_stop(self, training: Lockstep) -> bool:
-        return any(map(self.reached, training.fits))
+    def should_stop(self, training: Training) -> bool:
+        return any(map(self.reached, training.teams))
 
 
-@dataclass(frozen=True)
 class ShowProgress(Callback):
-    progress: Progress
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress
+        self._shown: Team | None = None
 
     def start(self, fits: Sequence[Fit]) -> None:
-        self.progress.start("Training", fits[0].planned_epochs)
+        self._show(next(iter(fits[0].teams.values())))
 
-    def measured(self, fit: Fit) -> None:
-        figures, metric = fit.history[-1].figures, fit.metric
-        train, dev = metric.show(figures.train_score), metric.show(figures.dev_score)
-        self.progress.update(figures.epoch, f"epoch {figures.epoch}, train {metric.label} {train}, dev {dev}")
+    def measured(self, team: Team) -> None:
+        if team is not self._shown:
+            self._show(team)
+        self.progress.update(team.progress[0], team.progress_note())
+
+    def _show(self, team: Team) -> None:
+        self._shown = team
+        self.progress.start("Training", team.progress[1])

@@ -1,18 +1,20 @@
 """The one way to train. Runs, trials and baselines all come through here."""
 
-from collections.abc import Hashable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 
-from ..config.schema import Config
-from ..cores import available_cores, one_blas_thread
+from ..config.config import Config
+from ..cores import one_blas_thread
 from ..data.dataset import Dataset
-from ..data.splits import Split
+from ..data.splitting.splits import Split
+from ..scoring.choice import chosen_metric
 from .callbacks import Callback
+from .feeds import Feeds
 from .fitted import Fit
-from .lockstep import Lockstep
-from .members import COLD, Builder, WarmStart
-
-_LONG_STEP = 3e6  # multiplications: with fewer, threads mostly wait for the interpreter
+from .plans import loss_name
+from .starts import COLD, WarmStart
+from .teams import TEAMS
+from .teams.team import Assignment
+from .weighting import class_weights, row_weights
 
 
 def fit(
@@ -43,46 +45,32 @@ def fit_many(
     threads: int = 1,
     brief: bool = False,
 ) -> list[Fit]:
-    """Each result is that of `fit` alone. Those that share a plan train as cohorts, which is quicker."""
-    builder = Builder(dataset, start, threads, brief)
-    fits = [builder.build(config, split) for config, split in wanted]
+    """Each result is that of `fit` alone, but together they are quicker."""
+    feeds = Feeds(dataset, start, threads)
+    fits = [untrained_fit(config, split, feeds, brief) for config, split in wanted]
     for callback in callbacks:
         callback.start(fits)
-
-    in_step: dict[Hashable, list[Fit]] = {}
-    for own in fits:
-        if own.status == "running":
-            in_step.setdefault((frozenset(learner.plan for learner in own.learners), own.epochs), []).append(own)
-    groups = list(in_step.values())
-    # A GPU needs all of them at once to be busy. A processor is quickest with one group in its cache.
-    for at_once in [groups] if groups and fits[0].plan.device == "cuda" else [[group] for group in groups]:
-        _train(at_once, callbacks)
+    for kind in TEAMS:
+        teams = [team for each in fits if (team := each.teams.get(kind.kind)) and team.status == "running"]
+        if teams:
+            kind.train(teams, callbacks)
     for callback in callbacks:
         callback.finish()
     return fits
 
 
-def _train(groups: list[list[Fit]], callbacks: Sequence[Callback]) -> None:
-    cores = _cores_for_members(groups[0][0])
-    with ThreadPoolExecutor(cores) as threads:
-        trainings = [Lockstep(fits, cores, threads.map if cores > 1 else map) for fits in groups]
-        while trainings:
-            for training in trainings:
-                training.train()
-            trainings = [training for training in trainings if _goes_on(training, callbacks)]
-
-
-def _goes_on(training: Lockstep, callbacks: Sequence[Callback]) -> bool:
-    for measured in training.measure():
-        for callback in callbacks:
-            callback.measured(measured)
-    if any(callback.should_stop(training) for callback in callbacks):
-        training.save_states()
-        return False
-    return bool(training.cohorts)
-
-
-def _cores_for_members(own: Fit) -> int:
-    """An ensemble of large networks trains on a core for each."""
-    long_steps = own.plan.device == "cpu" and max(learner.plan.step_work for learner in own.learners) > _LONG_STEP
-    return min(len(own.learners), available_cores()) if long_steps and not own.brief else 1
+def untrained_fit(config: Config, split: Split, feeds: Feeds, brief: bool = False) -> Fit:
+    dataset, earlier = feeds.dataset, feeds.start.task
+    task = earlier.continued(config) if earlier else dataset.task.fitted(config, dataset.y[split.train])
+    by_class = class_weights(config, dataset, split.train)
+    assignment = Assignment(
+        config=config,
+        split=split,
+        task=task.learnt_by(loss_name(config, task), by_class),
+        metric=chosen_metric(config, dataset.task, dataset.y[: dataset.own_rows]),
+        loss_weights=row_weights(dataset, split.train, by_class),
+        feeds=feeds,
+        brief=brief,
+    )
+    teams = {kind.kind: team for kind in TEAMS if (team := kind.build(assignment))}
+    return Fit(assignment, teams, shares=[1 / len(teams)] * len(teams))

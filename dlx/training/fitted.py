@@ -1,144 +1,120 @@
-"""What `fit` returns: one config's members seen as one model, and the record of their training."""
+"""What `fit` returns: one config's teams, seen as one model."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from typing import Any
 
 import numpy as np
 
-from ..data.dataset import Dataset
-from ..data.feed import Feed
-from ..data.splits import Split
-from ..engine.member import Plan
-from ..engine.predictor import Predictor
-from ..model.head import Head
-from ..model.model import Model, Networks
-from ..scoring.calibration import evening_factors, fitted_head
-from ..scoring.metric import Metric
+from ..data.splitting.splits import Split
+from ..model.model import Model
 from ..scoring.scores import Predicted, Score, Truth
-from .learner import Learner
-from .stopping import Epoch
+from ..tasks.task import Task, Weights
+from .teams.networks import NetworkTeam
+from .teams.team import Assignment, DevLogits, Team, overall_status, saved_under
 
 _BLOCK_LOGITS = 2**20
 
 
 @dataclass(eq=False)
 class Fit:
-    """Figures are at each member's kept weights, unless the `last` are asked for. Usually there is one member.
+    """Figures are those of the members as they are kept, unless the `last` are asked for.
 
-    Under folds, figures are those of single members: dev's of the one that did not train on the row, and train's of
-    one that did.
+    Under folds, a row is scored by one member of each team: for dev by the one that did not train on it, and for
+    train by one that did.
     """
 
-    learners: list[Learner]
-    split: Split
-    metric: Metric
-    raw_head: Head  # not calibrated, and with no decision rule
-    brief: bool  # measured only as much as early stopping needs, so the history is just the first member's
-    history: list[Epoch] = field(default_factory=list)
+    assignment: Assignment
+    teams: dict[str, Team]  # by kind
+    shares: list[float]  # of each team, in the average
+
+    def __post_init__(self) -> None:
+        self.split, self.metric = self.assignment.split, self.assignment.metric
+        self.dataset, self.raw_task = self.assignment.feeds.dataset, self.assignment.task
 
     @property
-    def feed(self) -> Feed:
-        """The first member's."""
-        return self.learners[0].source
+    def networks(self) -> NetworkTeam:
+        """The team that has epochs, curves and layers to show."""
+        team = self.teams[NetworkTeam.kind]
+        assert isinstance(team, NetworkTeam)
+        return team
 
     @property
-    def plan(self) -> Plan:
-        """The first member's."""
-        return self.learners[0].plan
-
-    @property
-    def dataset(self) -> Dataset:
-        return self.feed.dataset
+    def size(self) -> int:
+        return sum(team.size for team in self.teams.values())
 
     @property
     def status(self) -> str:
-        statuses = {learner.record.status for learner in self.learners}
-        return next(status for status in ("diverged", "running", "finished", "stopped") if status in statuses)
+        return overall_status({team.status for team in self.teams.values()})
 
     @property
     def diverged(self) -> bool:
         return self.status == "diverged"
 
-    @property
-    def epochs(self) -> int:
-        return max(learner.state.epoch for learner in self.learners)
+    def saved(self) -> dict[str, Any]:
+        each = {kind: team.saved() for kind, team in self.teams.items()}
+        return {f"{kind}/{key}": value for kind, saved in each.items() for key, value in saved.items()}
+
+    def restore(self, saved: Mapping[str, Any]) -> None:
+        for kind, team in self.teams.items():
+            team.restore(saved_under(f"{kind}/", saved))
 
     @property
-    def planned_epochs(self) -> int:
-        return max(learner.plan.epochs for learner in self.learners)
-
-    @property
-    def best_epoch(self) -> int:
-        """The middle member's."""
-        return sorted(learner.record.kept_epoch for learner in self.learners)[len(self.learners) // 2]
-
-    @cached_property
     def dev_logits(self) -> np.ndarray:
-        return self._on_dev([learner.record.kept_logits for learner in self.learners])
+        return self._on_dev.kept
 
     @cached_property
-    def head(self) -> Head:
+    def task(self) -> Task:
         """With the metric's decision rule. It is calibrated only if that rule needs it."""
-        return self._head_for(self.dev_logits, self.split.dev, only_to_decide=True)
+        return self._task_for(self.dev_logits, self.split.dev, only_to_decide=True)
 
     @cached_property
-    def calibrated_head(self) -> Head:
-        return self._head_for(self.dev_logits, self.split.dev, only_to_decide=False)
-
-    @cached_property
-    def sharpness(self) -> dict[Learner, float]:
-        """What each member's logits are multiplied by. Under folds, that makes unlike ones equally sure of themselves.
-
-        Their rows can then be ranked together, and the surest does not outvote the rest.
-        """
-        if self.split.fold is None or not self.raw_head.target.classes or self.diverged:
-            return dict.fromkeys(self.learners, 1.0)
-        folds = [(np.asarray(own.record.kept_logits), self.dataset.y[own.meter.dev_rows]) for own in self.learners]
-        return dict(zip(self.learners, evening_factors(self.raw_head, folds), strict=True))
+    def calibrated_task(self) -> Task:
+        return self._task_for(self.dev_logits, self.split.dev, only_to_decide=False)
 
     def model(self) -> Model:
         """The best so far."""
-        groups = [
-            Networks(alike[0].source.encoder, *alike[0].plan.layout.folded(self.thetas(alike, last=False)))
-            for alike in _alike(self.learners)
-        ]
-        return Model(tuple(groups), self.calibrated_head)
+        teams = list(zip(self.teams.values(), self.shares, strict=True))
+        members = tuple(member for team, _ in teams for member in team.members())
+        weights = tuple(share / team.size for team, share in teams for _ in range(team.size))
+        return Model(members, weights, self.calibrated_task)
 
     def logits(self, rows: np.ndarray, last: bool = False) -> np.ndarray:
-        """Of the averaged prediction. Under folds, for training rows, of a member that trained on each."""
-        if self.split.fold is None:
-            return self.logits_by(self.learners, rows, last)
-        logits = np.empty((len(rows), self.plan.objective.outputs), self.plan.dtype)
-        for fold, learner in enumerate([*self.learners[1:], self.learners[0]]):
-            own = self.split.fold[rows] == fold
-            logits[own] = self.logits_by([learner], rows[own], last)
+        """Of the averaged prediction. Under folds, for training rows, of members that trained on each."""
+        average = self.raw_task.objective.average
+        if (fold := self.split.fold) is None:
+            by_team = [average(team.logits(range(team.size), rows, last)) for team in self.teams.values()]
+            return average(by_team, self.shares)
+        logits = np.empty((len(rows), self.raw_task.objective.outputs), self.assignment.config.training.dtype)
+        for number in range(count := self.split.folds):
+            in_fold = fold[rows] == number
+            logits[in_fold] = self.logits_without((number + 1) % count, rows[in_fold], last)
         return logits
+
+    def logits_without(self, fold: int, rows: np.ndarray, last: bool = False) -> np.ndarray:
+        """Of the members that did not train on this fold."""
+        by_team = [team.logits([fold], rows, last)[0] for team in self.teams.values()]
+        return self.raw_task.objective.average(by_team, self.shares)
 
     def predict(self, rows: np.ndarray, last: bool = False) -> tuple[Predicted, float]:
         """With the loss. A block at a time, so that the logits of many rows and classes are never all held."""
-        count = -(-len(rows) * len(self.learners) * self.plan.objective.outputs // _BLOCK_LOGITS)
+        count = -(-len(rows) * self.size * self.raw_task.objective.outputs // _BLOCK_LOGITS)
         blocks, loss = [], 0.0
         for block in np.array_split(rows, count):
-            blocks.append(Predicted.by(self.metric, self.head, logits := self.logits(block, last)))
+            blocks.append(Predicted.by(self.metric, self.task, logits := self.logits(block, last)))
             loss += self.loss(logits, block) * len(block) / len(rows)
         return Predicted(*map(np.concatenate, zip(*blocks, strict=True))), loss
 
     def held_out(self) -> Predicted:
         """Each dev row's prediction, by the epoch and the decision rule that the other half of dev chose."""
-        records, rows = [learner.record for learner in self.learners], self.split.dev
-        odd = self._by_fold([learner.meter.odd for learner in self.learners])
+        rows, odd = self.split.dev, self._in_dev_order([turn.halves() for turn in self._turns])
         halves = []
-        for choosing, each in (
-            (odd, [own.odd_logits for own in records]),
-            (~odd, [own.even_logits for own in records]),
-        ):
-            logits = self._on_dev(each)
+        for choosing, logits in ((odd, self._on_dev.by_odd_half), (~odd, self._on_dev.by_even_half)):
             # Probabilities are calibrated on all rows, or the two halves could not be ranked together.
             fitting = choosing if choosing.any() and self.metric.scores_decisions else np.ones(len(rows), bool)
-            head = self._head_for(logits[fitting], rows[fitting], only_to_decide=True)
-            halves.append(Predicted.by(self.metric, head, logits[~choosing]))
+            task = self._task_for(logits[fitting], rows[fitting], only_to_decide=True)
+            halves.append(Predicted.by(self.metric, task, logits[~choosing]))
         order = np.argsort(np.argsort(odd, kind="stable"))
         return Predicted(*(np.concatenate(pair)[order] for pair in zip(*halves, strict=True)))
 
@@ -147,50 +123,37 @@ class Fit:
 
     def dev_score(self, held_out: Predicted) -> Score:
         rows, logits = self.split.dev, self.dev_logits
-        seen = self.score(rows, Predicted.by(self.metric, self.head, logits), self.loss(logits, rows))
+        seen = self.score(rows, Predicted.by(self.metric, self.task, logits), self.loss(logits, rows))
         return seen.expecting(self.score(rows, held_out))
 
+    def encoded_labels(self, rows: np.ndarray) -> np.ndarray:
+        return self.raw_task.encode(self.dataset.y[rows], self.assignment.config.training.dtype)
+
+    def loss_weights(self, rows: np.ndarray) -> Weights:
+        return None if self.assignment.loss_weights is None else self.assignment.loss_weights[rows]
+
     def loss(self, logits: np.ndarray, rows: np.ndarray) -> float:
-        losses = self.plan.objective.losses(logits.astype(np.float64), self.feed.y[rows])
-        weights = self.learners[0].row_weights(rows)
-        return float(np.mean(losses if weights is None else losses * weights))
+        losses = self.raw_task.objective.losses(logits.astype(np.float64), self.encoded_labels(rows))
+        return float(np.mean(losses if (weights := self.loss_weights(rows)) is None else losses * weights))
 
-    def _head_for(self, logits: np.ndarray, rows: np.ndarray, only_to_decide: bool) -> Head:
-        if only_to_decide and self.raw_head.target.classes and not self.metric.reads_probabilities:
-            return self.raw_head
-        weights = self.dataset.weights_of(rows)
-        usable = weights if weights is not None and weights.any() else None
-        return fitted_head(self.metric, self.raw_head, logits, self.dataset.y[rows], usable)
+    def _task_for(self, logits: np.ndarray, rows: np.ndarray, only_to_decide: bool) -> Task:
+        task, y, weights = self.raw_task, self.dataset.y[rows], self.dataset.weights_of(rows)
+        weights = weights if weights is not None and weights.any() else None
+        if self.metric.reads_probabilities or not only_to_decide:
+            task = task.calibrated(logits, y, weights, shifted=self.metric.reads_probabilities)
+        return self.metric.with_rule(task, logits, y, weights)
 
-    def _on_dev(self, each: Sequence[np.ndarray | None]) -> np.ndarray:
-        """The members' logits on their own dev rows, as those of the split's."""
-        logits = [own * self.sharpness[by] for own, by in zip(each, self.learners, strict=True) if own is not None]
-        return self.plan.objective.average(logits) if self.split.fold is None else self._by_fold(logits)
+    @cached_property
+    def _on_dev(self) -> DevLogits:
+        """The whole model's, on the split's dev rows."""
+        average = self.raw_task.objective.average
+        together = average if self.split.fold is None else self._in_dev_order
+        by_team = [[together(each) for each in zip(*team.dev_logits(), strict=True)] for team in self.teams.values()]
+        return DevLogits(*(average(each, self.shares) for each in zip(*by_team, strict=True)))
 
-    def _by_fold(self, each: Sequence[np.ndarray]) -> np.ndarray:
-        if self.split.fold is None:
-            return each[0]
-        return np.concatenate(each)[np.argsort(np.concatenate([own.meter.dev_rows for own in self.learners]))]
+    @cached_property
+    def _turns(self) -> list[Split]:
+        return [self.split.turn(fold) for fold in range(self.split.folds)]
 
-    def logits_by(self, learners: list[Learner], rows: np.ndarray, last: bool = False) -> np.ndarray:
-        each: list[np.ndarray] = []
-        for alike in _alike(learners):
-            feed, plan = alike[0].source, alike[0].plan
-            predictor = Predictor(plan.layout, np.dtype(plan.dtype), len(rows), feed.device)
-            each += list(predictor.logits(feed.device.xp.asarray(self.thetas(alike, last)), rows, feed.fill))
-        return self.plan.objective.average(each)
-
-    def thetas(self, learners: list[Learner] | None = None, last: bool = False) -> np.ndarray:
-        """(members, P), of some that share a layout, or of all."""
-        learners = learners or self.learners
-        thetas = np.array([learner.state.predicting if last else learner.record.kept_theta for learner in learners])
-        for learner, theta in zip(learners, thetas, strict=True):
-            output = learner.plan.layout.by_layer(theta)[-1]
-            output["W"] *= self.sharpness[learner]
-            output["b"] *= self.sharpness[learner]
-        return thetas
-
-
-def _alike(learners: list[Learner]) -> list[list[Learner]]:
-    """Runs of members that share their preprocessing and their layers."""
-    return [list(own) for _, own in groupby(learners, lambda learner: (learner.source.encoder, learner.plan.layout))]
+    def _in_dev_order(self, by_fold: Sequence[np.ndarray]) -> np.ndarray:
+        return np.concatenate(by_fold)[np.argsort(np.concatenate([turn.dev for turn in self._turns]))]

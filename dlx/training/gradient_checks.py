@@ -5,15 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from ..config.config import Config
 from ..config.loading import load_config
-from ..config.schema import Config
 from ..data.columns import Column, Inputs
 from ..data.dataset import Dataset, sample
-from ..data.splits import Split, split_rows
-from ..data.target import Target
-from ..engine.activations import ACTIVATIONS
+from ..data.splitting.splits import Split, split_rows
+from ..engine.formulas.activations import ACTIVATIONS
 from ..engine.gradcheck import GradientCheck, check_gradients
-from .members import COLD, Builder, WarmStart
+from ..tasks.classification import Classification
+from ..tasks.regression import Regression
+from .feeds import Feeds
+from .fit import untrained_fit
+from .starts import COLD, WarmStart
 
 PRECISE = {"training.dtype": "float64", "training.device": "cpu", "model.ensemble": 1, "split.folds": 1}
 _FITTING_ROWS = 2000  # plenty for inputs on the scale that training sees
@@ -45,12 +48,14 @@ def check_config(
     among: int = 1,
 ) -> GradientCheck:
     """The config must be PRECISE, and have one member."""
-    built = Builder(dataset, start).build(config, replace(split, train=sample(split.train, _FITTING_ROWS), fold=None))
-    member = built.learners[0]
+    built = untrained_fit(
+        config, replace(split, train=sample(split.train, _FITTING_ROWS), fold=None), Feeds(dataset, start)
+    )
+    member = built.networks.learners[0]
     # The penalties are divided by the real m, and only the first batch is ever drawn.
     own, share = member.hyperparameters, len(member.train_rows) / len(split.train)
     member.hyperparameters = replace(own, l1=own.l1 * share, l2=own.l2 * share)
-    return check_gradients(name, member, built.feed.device, np.random.default_rng(config.seed), plant, among)
+    return check_gradients(name, member, member.source.device, np.random.default_rng(config.seed), plant, among)
 
 
 def check_everything(overrides: dict[str, Any], plant: str | None = None) -> list[GradientCheck]:
@@ -69,9 +74,9 @@ def check_everything(overrides: dict[str, Any], plant: str | None = None) -> lis
         rows = 30
         columns = tuple(Column(f"x{i}", "number") for i in range(4))
         y = np.arange(rows) % classes if classes else rng.standard_normal(rows)
-        target = Target("y", tuple(map(str, range(classes))))
-        dataset = Dataset(Inputs(columns), target, rng.standard_normal((rows, 4)), y, rows, np.zeros(4))
+        task = Classification("y", tuple(map(str, range(classes)))) if classes else Regression("y")
+        dataset = Dataset(Inputs(columns), task, rng.standard_normal((rows, 4)), y, rows, np.zeros(4))
         if config.model.conv:
-            dataset = Dataset(Inputs((), _IMAGE), target, rng.standard_normal((rows, *_IMAGE)), y, rows, np.zeros(0))
+            dataset = Dataset(Inputs((), _IMAGE), task, rng.standard_normal((rows, *_IMAGE)), y, rows, np.zeros(0))
         checks.append(check_config(name, config, dataset, split_rows(dataset, config.split, []), plant=plant))
     return checks

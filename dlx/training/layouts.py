@@ -3,8 +3,8 @@
 import math
 from itertools import pairwise
 
-from ..config.schema import Config
-from ..data.transforms.input_shape import InputShape
+from ..config.config import Config
+from ..data.encoding.transforms.input_shape import InputShape
 from ..engine.initializers import suited_initializer
 from ..engine.layers import (
     BinEmbedding,

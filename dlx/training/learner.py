@@ -3,17 +3,17 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..data.feed import Feed
 from ..engine.arrays import Array
-from ..engine.member import Member, State
+from ..engine.formulas.updates import penalty
 from ..engine.predictor import Predictor
-from ..engine.updates import penalty
+from ..engine.trainee import State, Trainee
+from .feed import Feed
 from .meter import Meter
 from .stopping import Measurement, Record, Stopping
 
 
 @dataclass(eq=False)
-class Learner(Member):
+class Learner(Trainee):
     source: Feed
     meter: Meter
     stopping: Stopping

@@ -4,15 +4,13 @@ import math
 
 import numpy as np
 
-from ..data.feed import Feed
-from ..data.splits import Split
-from ..model.head import Head
-from ..scoring.metric import Metric, Weights
+from ..data.splitting.splits import Split
+from ..scoring.metric import Metric
 from ..scoring.metrics import error_metric
 from ..scoring.scores import is_error
+from ..tasks.task import Task, Weights
+from .feed import Feed
 from .stopping import Figures, Measurement
-
-_SHARPENINGS = (0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8)
 
 
 class Meter:
@@ -22,10 +20,10 @@ class Meter:
     """
 
     def __init__(
-        self, feed: Feed, head: Head, metric: Metric, loss_weights: Weights, split: Split, monitor: str, brief: bool
+        self, feed: Feed, task: Task, metric: Metric, loss_weights: Weights, split: Split, monitor: str, brief: bool
     ) -> None:
         """`split.train` is the sample to measure. If `brief`, a score is taken only where early stopping needs it."""
-        self.head, self.metric, self.monitor, self.brief = head, metric, monitor, brief
+        self.task, self.metric, self.monitor, self.brief = task, metric, monitor, brief
         self.train_rows, self.dev_rows, self.odd = split.train, split.dev, split.halves()
         self.rows = np.concatenate([split.train, split.dev])
         self.y, self.truth, self.weights = (
@@ -44,8 +42,8 @@ class Meter:
 
     def measure(self, logits: np.ndarray, epoch: int, penalty: float) -> Measurement:
         """From the logits of `rows`."""
-        losses = (self.loss_means @ self.head.objective.losses(logits, self.y)).tolist()
-        means = (self.means @ self.error.row_errors(self.truth, self.head.decisions(logits))).tolist()
+        losses = (self.loss_means @ self.task.objective.losses(logits, self.y)).tolist()
+        means = (self.means @ self.error.row_errors(self.truth, self.task.decisions(logits))).tolist()
         # Rates are rounded, so that equal counts of mistakes tie whichever rows they fall on.
         errors = [round(mean, 12) if self.error.is_rate else self.error.from_mean(mean) for mean in means]
         wanted = not self.brief, not self.brief or self.monitor == "metric", *[self.monitor == "metric"] * 2
@@ -62,19 +60,19 @@ class Meter:
         The plain loss rises as soon as a network grows too sure of itself, though it may still be learning.
         """
         dev = slice(len(self.train_rows), None)
-        factors = _SHARPENINGS if self.head.target.classes else (1.0,)
-        losses = np.array([self.head.objective.losses(factor * logits[dev], self.y[dev]) for factor in factors])
+        factors = self.task.sharpenings
+        losses = np.array([self.task.objective.losses(factor * logits[dev], self.y[dev]) for factor in factors])
         return (self.loss_means[1:, dev] @ losses.T).min(axis=1).tolist()
 
     def _score(self, logits: np.ndarray, places: np.ndarray, wanted: bool) -> float:
         weights = None if self.weights is None else self.weights[places]
         if not wanted or not len(places) or (weights is not None and not weights.any()):
             return math.nan
-        return self.metric.watched(self.head, logits[places], self.truth[places], weights)
+        return self.metric.watched(self.task, logits[places], self.truth[places], weights)
 
     def _watched(self, loss: float, error: float, score: float) -> list[float]:
         """Lower is better. Errors and scores often tie, and then the loss decides."""
         if self.monitor == "metric":
             return [0.0 if math.isnan(score) else round(self.metric.shortfall(score), 12), loss]
-        error /= self.head.target.scale
+        error /= self.task.unit
         return [error, loss] if self.monitor == "error" else [loss, error]

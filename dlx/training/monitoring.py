@@ -1,10 +1,8 @@
 """From a config to what early stopping watches, and how patiently."""
 
-import numpy as np
-
-from ..config.schema import Config
+from ..config.config import Config
 from ..data.dataset import Dataset
-from ..data.splits import Split
+from ..data.splitting.splits import Split
 from ..scoring.metric import Metric
 from .stopping import Stopping
 
@@ -21,12 +19,5 @@ def monitor_of(config: Config, metric: Metric, dataset: Dataset, split: Split) -
         return config.early_stopping.monitor
     if config.metric.name in ("auto", "error", "log_loss"):
         return "loss"
-    if not dataset.target.classes:
-        return "metric"
-    counts = np.bincount(dataset.y[split.dev], minlength=len(dataset.target.classes))
-    fewest = (
-        counts[counts > 0].min()
-        if metric.positive is None
-        else min(counts[metric.positive], counts.sum() - counts[metric.positive])
-    )
+    fewest = dataset.task.scarcest_rows(dataset.y[split.dev], metric.positive)
     return "metric" if fewest / split.folds >= STEADY_ROWS else "loss"

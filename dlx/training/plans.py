@@ -1,22 +1,26 @@
 """From a config to the engine's layers and plan, and whether they suit the data and the machine."""
 
+import math
+
 import numpy as np
 
 from .. import limits
-from ..config.schema import Config
+from ..config.config import Config
 from ..data.dataset import Dataset
-from ..data.fitting import rough_shape
-from ..data.splits import Split
-from ..data.target import Target
-from ..data.transforms.input_shape import InputShape
+from ..data.encoding.fitting import rough_shape
+from ..data.encoding.transforms.input_shape import InputShape
+from ..data.splitting.splits import Split
 from ..engine.convolution import TAPS
 from ..engine.devices import gpu
 from ..engine.gpu.cuda import Cuda
 from ..engine.layout import Layout
-from ..engine.losses import Objective
-from ..engine.member import Hyperparameters, Plan
+from ..engine.muon import muon_cost
 from ..engine.schedules import Schedule
+from ..engine.trainee import Hyperparameters, Plan
 from ..errors import InputError
+from ..scoring.choice import require_task
+from ..tasks.regression import Regression
+from ..tasks.task import Task
 from .layouts import keep_probs, make_layout
 
 _MOST_ON_CPU = 16
@@ -36,8 +40,8 @@ def make_hyperparameters(config: Config, layout: Layout) -> Hyperparameters:
     )
 
 
-def make_plan(config: Config, inputs: InputShape, target: Target, rows: int) -> Plan:
-    training, objective = config.training, Objective(len(target.classes), loss_name(config, target))
+def make_plan(config: Config, inputs: InputShape, task: Task, rows: int) -> Plan:
+    training, objective = config.training, task.learnt_by(loss_name(config, task), None).objective
     return Plan(
         layout=make_layout(config, inputs, objective.outputs),
         objective=objective,
@@ -59,7 +63,7 @@ def rough_plans(config: Config, dataset: Dataset, split: Split) -> tuple[Plan, .
     """Each member's, without fitting the preprocessing."""
     rows = max(1, len(split.train) - (len(split.train) // split.folds if split.folds > 1 else 0))
     distinct = config.member_configs if config.model.variants else [config]
-    plans = tuple(make_plan(own, rough_shape(dataset.inputs, own.data), dataset.target, rows) for own in distinct)
+    plans = tuple(make_plan(own, rough_shape(dataset.inputs, own.data), dataset.task, rows) for own in distinct)
     return plans * (config.members // len(plans))
 
 
@@ -78,42 +82,19 @@ def gpu_memory(plan: Plan) -> int:
     return plan.memory + (chunk + 4 * TAPS * plan.batch_size * convolved) * np.dtype(plan.dtype).itemsize
 
 
-def loss_name(config: Config, target: Target) -> str:
-    if config.model.loss != "auto":
-        return config.model.loss
-    if target.classes:
-        return "cross_entropy"
-    return "absolute_error" if config.metric.name == "mae" else "squared_error"
+def loss_name(config: Config, task: Task) -> str:
+    return task.default_loss(config) if config.model.loss == "auto" else config.model.loss
 
 
 def check_size(config: Config) -> None:
     """Refuses a network that is too large whatever the data, before any is read."""
-    plan = make_plan(config.changed({"model.conv": []}), InputShape(1), Target(""), 1)
+    plan = make_plan(config.changed({"model.conv": []}), InputShape(1), Regression(""), 1)
     require_memory(config.members * plan.memory, config.members * plan.layout.parameters)
 
 
 def check_suits(config: Config, dataset: Dataset) -> None:
     """Refuses settings that do not suit this kind of data."""
-    for_classes = {
-        "model.loss": config.model.loss == "cross_entropy",
-        "training.class_weight": config.training.class_weight is not None,
-        "regularizer.label_smoothing": config.regularizer.label_smoothing > 0,
-    }
-    for key, used in for_classes.items():
-        if used and not dataset.target.classes:
-            raise InputError(
-                f"{key}: {config.get(key)} is for classes, and this is a regression. Remove it, or set data.task."
-            )
-    for_numbers = {
-        "model.loss": config.model.loss == "absolute_error",
-        "model.min_prediction": config.model.min_prediction is not None,
-        "data.target_transform": config.data.target_transform != "none",
-    }
-    for key, used in for_numbers.items():
-        if used and dataset.target.classes:
-            raise InputError(
-                f"{key}: {config.get(key)} is for a regression, and these are classes. Remove it, or set data.task."
-            )
+    require_task(config, dataset.task)
     given = "the network is given a pretrained model's features" if dataset.inputs.image else "this is a table"
     if config.model.conv and not dataset.inputs.pixels:
         raise InputError(f"model.conv is for images' pixels, and {given}. Remove it.")
@@ -128,3 +109,16 @@ def require_memory(size: int, parameters: int) -> None:
     limits.require_memory(
         size, f"model.layers: training {parameters:,} parameters", "Use smaller layers, batches or ensembles."
     )
+
+
+def rough_seconds(plan: Plan, config: Config, dev_rows: float, words: int, epochs: float | None) -> float:
+    """To train one network on a modern core. It is from counts alone, so what is tried never depends on a clock."""
+    layout, patience = plan.layout, config.early_stopping.patience
+    calls = 8e-6 * (len(layout.layers) + 2)
+    row = 5e-11 * layout.cost + 1e-9 * layout.units * (4 if config.regularizer.augment.active else 1)
+    muon = sum(muon_cost(slot.parameter.shape) for slot in layout.hidden_matrices) if plan.optimizer == "muon" else 0
+    epoch = plan.steps_per_epoch * (calls / 2 + 1e-9 * layout.parameters + 2e-11 * muon) + plan.rows * row
+    epoch += (2 * calls + dev_rows * row / 3) / plan.eval_every
+    patient_for = math.inf if patience is None else max(40, 5 * patience * plan.eval_every)
+    preprocessing = 0.005 + 1e-8 * plan.rows * (layout.inputs + 60 * words)
+    return epoch * min(plan.epochs, epochs or patient_for) + preprocessing

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..config.schema import Config
+from ..config.config import Config
 from ..data.dataset import Dataset
 from ..scoring.choice import class_number
 
@@ -12,11 +12,11 @@ def class_weights(config: Config, dataset: Dataset, rows: np.ndarray) -> np.ndar
     if (given := config.training.class_weight) is None:
         return None
     own = dataset.weights_of(rows)
-    counts = np.bincount(dataset.y[rows], None if own is None else own / own.mean(), len(dataset.target.classes))
+    counts = np.bincount(dataset.y[rows], None if own is None else own / own.mean(), len(dataset.task.classes))
     weights = 1 / np.where(counts, counts, 1) if given == "balanced" else np.ones(len(counts))
     if isinstance(given, dict):
         for name, weight in given.items():
-            weights[class_number("training.class_weight", name, dataset.target)] = weight
+            weights[class_number("training.class_weight", name, dataset.task)] = weight
     return weights * len(rows) / (weights @ counts)
 
 

@@ -1,6 +1,7 @@
 """Whatever the config or the table, dlx either trains or says clearly why not. Ordinary ones train."""
 
-import contextlib
+import re
+import shutil
 from datetime import date
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dlx
-from dlx.config.schema import setting_keys
+from dlx.config.config import setting_keys
+from dlx.config.loading import load_config
 from dlx.store.run import Run
 from tests.helpers import customers
 
@@ -34,9 +36,32 @@ KINDS = [
 @given(st.dictionaries(st.sampled_from(setting_keys()), VALUES, min_size=1, max_size=2))
 def test_any_config(changes):
     customers(40).to_csv("t.csv", index=False)
-    with contextlib.suppress(dlx.DlxError):
-        result = dlx.train({"data": {"path": "t.csv", "target": "churned"}, "training": {"epochs": 2}}, changes)
-        assert np.isfinite([result.train.error, result.dev.error, result.dev.loss]).all()
+    out, base = Path("run"), {"data": {"path": "t.csv", "target": "churned"}, "training": {"epochs": 2}}
+    shutil.rmtree(out, ignore_errors=True)
+    try:
+        result = dlx.train(base, changes, out=out)
+    except dlx.DivergedError:
+        assert Run(out).record.status == "diverged"
+        return
+    except dlx.InputError as error:
+        culprits = [*changes, *map(str, changes.values()), "t.csv"]
+        assert any(culprit in str(error) for culprit in culprits) or re.search(r"[a-z]+\.[a-z_]+", str(error)), error
+        assert not out.exists()
+        return
+    asked, stored = load_config(base, changes), Run(out).config()
+    for key in changes:
+        assert stored.get(key) == asked.get(key) or asked.get(key) == "auto", key
+    # The score that it reports is that of the model that it saved.
+    run, frame = Run(out), pd.read_csv("t.csv")
+    dev, target = run.split().dev, stored.data.target
+    if result.folds == 1:
+        predicted, truth = dlx.predict(run.path, "t.csv").prediction[dev], frame[target].to_numpy()[dev]
+        error = (
+            np.mean(predicted != truth)
+            if result.task == "classification"
+            else np.sqrt(np.mean((predicted - truth) ** 2))
+        )
+        assert result.dev.error == pytest.approx(error, rel=1e-3)
 
 
 @st.composite

@@ -14,9 +14,9 @@ from sklearn.metrics import roc_auc_score
 
 import dlx
 from dlx.config.loading import load_config
-from dlx.data.statistics import TrainingRows
-from dlx.data.transforms import Texts
-from dlx.data.words import word_hashes, words_of
+from dlx.data.encoding.statistics import TrainingRows
+from dlx.data.encoding.transforms import Texts
+from dlx.data.parsing.words import word_hashes, words_of
 from dlx.diagnosis.diagnosis import Tuning
 from dlx.store.run import Run
 from tests.helpers import exported_predictions, load_file

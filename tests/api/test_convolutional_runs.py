@@ -52,16 +52,17 @@ def test_onnx(run):
 
 def test_onnx_of_batch_norm_that_could_not_be_folded(run):
     model = Run(run.run).model()
-    group = model.groups[0]
-    layout = replace(group.layout, layers=(replace(group.layout.layers[0], normalised=True), *group.layout.layers[1:]))
-    thetas = np.zeros((2, layout.size), np.float32)
-    given = group.layout.tensors(group.thetas) | {"gamma1": np.linspace(-1, 1, 16), "mean1": 0.3, "variance1": 2}
-    for name, tensor in layout.tensors(thetas).items():
+    network = model.members[0]
+    first, *others = network.layout.layers
+    layout = replace(network.layout, layers=(replace(first, normalised=True), *others))
+    theta = np.zeros(layout.size, np.float32)
+    given = network.arrays() | {"gamma1": np.linspace(-1, 1, 16), "mean1": 0.3, "variance1": 2}
+    for name, tensor in layout.tensors(theta).items():
         tensor[...] = given[name]
-    model = replace(model, groups=(replace(group, layout=layout, thetas=thetas),))
+    model = replace(model, members=(replace(network, layout=layout, theta=theta),), weights=(1.0,))
     write_onnx(model, Path("m.onnx"), force=False)
     probabilities = onnxruntime.InferenceSession("m.onnx").run(None, {"pixels": IMAGES})[1]
-    np.testing.assert_allclose(probabilities, model.head.probabilities(model.logits(IMAGES)), atol=1e-4)
+    np.testing.assert_allclose(probabilities, model.task.probabilities(model.logits(IMAGES)), atol=1e-4)
 
 
 def test_the_numpy_folder(run):

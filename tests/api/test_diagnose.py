@@ -8,7 +8,8 @@ import pytest
 import dlx
 from dlx.config.loading import load_config
 from dlx.data.readers.builtin import builtin_source
-from dlx.diagnosis.contest import Clock, fault_mended
+from dlx.diagnosis.budget import Clock
+from dlx.diagnosis.contest import fault_mended
 from dlx.diagnosis.diagnosis import Diagnosis
 from dlx.diagnosis.probing import Probing
 from dlx.diagnosis.remedies.probe import Probe, effective
@@ -220,7 +221,7 @@ def test_a_training_slower_than_the_budget_is_screened_and_its_gain_is_unconfirm
     run = dlx.train(
         "builtin:circles?rows=20000", ["model.layers=[1]", "training.epochs=20", "early_stopping.patience=null"]
     )
-    monkeypatch.setattr(Clock, "left", lambda self, share=1: 0.01)
+    monkeypatch.setattr(Clock, "left", lambda self, until=1: 0.01)
     result = dlx.diagnose(run, jobs=1)
     assert result.remedies[0].gain > 0.1 and not any(remedy.helps or remedy.confirmed for remedy in result.remedies)
     assert "confirm" in result.sentence and "there was no time" in result.why_untried.values()

@@ -12,7 +12,7 @@ import pytest
 from sklearn.datasets import load_digits
 
 import dlx
-from dlx.engine.activations import ACTIVATIONS
+from dlx.engine.formulas.activations import ACTIVATIONS
 from dlx.store.run import Run
 from tests.helpers import customers
 
@@ -98,13 +98,13 @@ def test_the_numpy_folder_needs_nothing_else(churn_run):
         dlx.export(churn_run, "numpy", "churn_model")
 
 
-def test_a_model_of_unlike_networks_is_their_average_when_saved_and_exported():
+def test_a_model_of_unlike_networks_is_their_weighted_average_when_saved_and_exported():
     frame, settings = customers(400), {"data.target": "age", "training.epochs": 3}
     run = Run(dlx.train({"data": {"path": frame}}, settings | {"data.max_levels": 1}).run)
     first, first_answers = run.model(), dlx.load(run.path).predict(NEW)
     other = dlx.load(dlx.train({"data": {"path": frame}}, settings | {"data.bins": 4, "model.layers": [5]}))
-    run.write_model(replace(first, groups=first.groups + other.model.groups))
+    run.write_model(replace(first, members=first.members + other.model.members, weights=(0.25, 0.75)))
 
-    average = (first_answers + other.predict(NEW)) / 2
+    average = 0.25 * first_answers + 0.75 * other.predict(NEW)
     np.testing.assert_allclose(dlx.load(run.path).predict(NEW), average, rtol=1e-6)
     np.testing.assert_allclose(run_onnx(run.path, onnx_feed())[0], average, rtol=1e-5)

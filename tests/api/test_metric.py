@@ -8,7 +8,7 @@ import pytest
 from sklearn import metrics as sk
 
 import dlx
-from dlx.diagnosis.suspects import label_doubts
+from dlx.tasks.classification import Classification
 from tests.helpers import cli, customers, exported_predictions, houses, read_json, screening
 
 QUICK = {"model.layers": [16], "training.learning_rate": 0.01, "training.epochs": 15}
@@ -186,5 +186,5 @@ def test_a_rare_classs_rows_are_not_suspects_for_being_rare():
     probabilities, labels = np.column_stack([1 / (1 + odds), odds / (1 + odds)]), 1 * ill
     flipped = np.flatnonzero(~ill)[:50]
     labels[flipped] = 1
-    doubted = label_doubts(probabilities, labels) > 0
+    doubted = Classification("y", ("a", "b")).doubts(probabilities, labels) > 0
     assert doubted[ill].mean() < 0.06 and doubted[flipped].mean() > 0.7 and doubted[~ill].mean() < 0.01

@@ -35,9 +35,9 @@ def team(frame, target, **changes):
 def test_each_row_is_judged_by_the_one_member_that_did_not_train_on_it_and_groups_stay_whole():
     experiment = prepare(team(customers(300).assign(family=np.arange(300) // 5), "churned", split__group="family"))
     fitted, test = fit(experiment.config, experiment.dataset, experiment.split), set(experiment.split.test)
-    judged = [set(own.meter.dev_rows) for own in fitted.learners]
+    judged = [set(own.meter.dev_rows) for own in fitted.networks.learners]
     assert sum(map(len, judged)) == len(set.union(*judged)) == 300 - len(test)
-    for learner, dev in zip(fitted.learners, judged, strict=True):
+    for learner, dev in zip(fitted.networks.learners, judged, strict=True):
         assert set(learner.train_rows) == set(range(300)) - dev - test
         assert not {row // 5 for row in dev} & {row // 5 for row in learner.train_rows}
 
@@ -103,8 +103,8 @@ def test_an_interrupted_team_resumes_to_the_same_model(monkeypatch):
         patch.setattr(ShowProgress, "measured", interrupted)
         dlx.train(config, out="cut")
     dlx.resume("cut")
-    for ours, theirs in zip(Run(Path("cut")).model().groups, Run(whole.run).model().groups, strict=True):
-        np.testing.assert_array_equal(ours.thetas, theirs.thetas)
+    for ours, theirs in zip(Run(Path("cut")).model().members, Run(whole.run).model().members, strict=True):
+        np.testing.assert_array_equal(ours.theta, theirs.theta)
 
 
 def test_out_of_fold_figures_are_not_ranked_against_an_ensembles_own():

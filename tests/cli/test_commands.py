@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import dlx
 from dlx.cli.app import app
-from dlx.engine import updates
+from dlx.engine.formulas import updates
 from tests.helpers import DLX, cli, customers
 
 COMMANDS = [command.callback.__name__ for command in app.registered_commands]

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from dlx import InputError
 from dlx.config import space, yaml12
+from dlx.config.config import Config, setting_is_whole
 from dlx.config.loading import load_config
-from dlx.config.schema import Config, setting_is_whole
 from dlx.config.writing import config_text
 
 DATA = "data:\n  path: d.csv\n"

@@ -5,11 +5,11 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import RobustScaler, StandardScaler
 
 from dlx.config.sections import Data
-from dlx.data import feed
-from dlx.data.fitting import fit_encoder
+from dlx.data.encoding.fitting import fit_encoder
+from dlx.data.encoding.statistics import TrainingRows
 from dlx.data.readers.builtin import builtin_source
-from dlx.data.statistics import TrainingRows
 from dlx.engine.device import NUMPY
+from dlx.training import feed
 from tests.helpers import load_text
 
 
@@ -18,9 +18,7 @@ def encoded(columns, train=None, **settings):
     dataset = load_text(frame.assign(y=np.arange(len(frame)) % 2).to_csv(index=False))
     training = TrainingRows(dataset, np.arange(train or len(frame)))
     encoder = fit_encoder(training, Data(path="-", **settings))
-    return feed.Feed(training, encoder, dataset.target, "float64", NUMPY).inputs(
-        np.arange(len(frame)), dtype=np.float64
-    )
+    return feed.Feed(training, encoder, "float64", NUMPY).inputs(np.arange(len(frame)), dtype=np.float64)
 
 
 X = np.random.default_rng(0).lognormal(size=(40_000, 3))

@@ -9,8 +9,8 @@ from scipy import ndimage
 
 import dlx
 from dlx.config.sections import Augment
-from dlx.data.augment import Augmenter, color_axes, resample
 from dlx.data.readers.images import decode, usual_size
+from dlx.training.augment import Augmenter, color_axes, resample
 from tests.helpers import image_folder, load_file
 
 PIXELS = np.random.default_rng(0).integers(256, size=(30, 14, 20, 3), dtype=np.uint8)
@@ -43,7 +43,7 @@ def test_clutter_is_skipped_and_parts_share_one_class_map():
     (root / "train/ant/.DS_Store").write_text("")
     (root / "train/ant/._0.png").write_text("")
     dataset = load_file(root)
-    assert dataset.target.classes == ("ant", "bee", "cat") and dataset.y[dataset.own_rows :].tolist() == [0, 0, 2, 2]
+    assert dataset.task.classes == ("ant", "bee", "cat") and dataset.y[dataset.own_rows :].tolist() == [0, 0, 2, 2]
     assert dataset.values.shape == (16, 12, 12, 3) and dataset.values.dtype == np.uint8
 
 
@@ -69,7 +69,7 @@ def test_idx_finds_its_labels_beside_it():
     Path("a-labels-idx1-ubyte").write_bytes(struct.pack(">2I", 0x801, 30) + bytes([3, 1] * 15))
     dataset = load_file("a-images-idx3-ubyte.gz")
     np.testing.assert_array_equal(dataset.values, PIXELS[..., :1])
-    assert dataset.target.classes == ("1", "3") and dataset.y[:2].tolist() == [1, 0]
+    assert dataset.task.classes == ("1", "3") and dataset.y[:2].tolist() == [1, 0]
 
 
 def test_resampling_agrees_with_scipy():
@@ -115,7 +115,7 @@ def test_colour_shifts_follow_the_colours_own_covariance():
 
 
 def test_class_folders_are_always_apart():
-    assert load_file(image_folder("letters", ("B", "a", "A"), 3)).target.classes == ("A", "a", "B")
+    assert load_file(image_folder("letters", ("B", "a", "A"), 3)).task.classes == ("A", "a", "B")
 
 
 @pytest.mark.parametrize(
@@ -125,7 +125,7 @@ def test_parts_are_recognised_by_their_usual_names(names):
     for name in names:
         image_folder(f"pets/{name}", ("cat", "dog"), 4)
     dataset = load_file("pets")
-    assert dataset.target.classes == ("cat", "dog") and len(dataset.y) == 8
+    assert dataset.task.classes == ("cat", "dog") and len(dataset.y) == 8
 
 
 def test_an_unlabelled_test_folder_can_only_be_predicted(no_plots):

@@ -11,8 +11,8 @@ import pytest
 
 import dlx
 from dlx import InputError
-from dlx.data.dates import read_dates
-from dlx.data.durations import read_durations
+from dlx.data.parsing.dates import read_dates
+from dlx.data.parsing.durations import read_durations
 from tests.helpers import customers, load_file, load_text
 
 FRAME = customers(80).rename(columns={"churned": "y"})
@@ -167,4 +167,4 @@ def test_labels_in_a_notation_that_uses_case_stay_apart_and_sloppy_ones_merge():
         ["iPad", "iMac", "iPod"] * 9 + ["ipad", "imac", "ipod"],
     )
     for labels, classes in ((vowels, 6), (sloppy, 3)):
-        assert len(load_text("x,y\n" + "".join(f"1,{label}\n" for label in labels)).target.classes) == classes
+        assert len(load_text("x,y\n" + "".join(f"1,{label}\n" for label in labels)).task.classes) == classes

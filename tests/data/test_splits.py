@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dlx
-from dlx.config import schema
+from dlx.config import sections
 from dlx.config.loading import load_config
-from dlx.data import splits
+from dlx.data.splitting import splits
 from dlx.experiment.experiment import prepare
 from dlx.store.run import Run
 from tests.helpers import customers
@@ -51,7 +51,7 @@ def test_only_the_split_seed_moves_rows():
     ("rows", "ratios"), [(1000, [0.6, 0.2, 0.2]), (10**6, [0.98, 0.01, 0.01]), (10**8, [0.995, 0.004, 0.001])]
 )
 def test_ratios_follow_the_size(rows, ratios):
-    assert splits.resolve_shares(schema.Split(), rows, []) == (ratios, 0)
+    assert splits.resolve_shares(sections.Split(), rows, []) == (ratios, 0)
 
 
 def test_a_lone_row_trains_with_a_warning():

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from dlx import InputError
-from dlx.data import matrix
-from dlx.data.dates import read_dates
-from dlx.data.numerals import read_numbers
+from dlx.data.loading import matrix
+from dlx.data.parsing.dates import read_dates
+from dlx.data.parsing.numerals import read_numbers
 from dlx.data.readers import delimited
 from tests.helpers import customers, load_file, load_text
 
@@ -70,7 +70,7 @@ def test_the_clean_result_is_what_pandas_wrote():
     np.testing.assert_array_equal(dataset.values[:, :2], FRAME[["age", "spend"]])
     assert [dataset.inputs.columns[3].levels[int(code)] for code in dataset.values[:, 3]] == list(FRAME.region)
     assert list(dataset.values[:, 5]) == [pd.Timestamp(day).timestamp() for day in FRAME.joined]
-    assert [dataset.target.classes[label] for label in dataset.y] == list(FRAME.y)
+    assert [dataset.task.classes[label] for label in dataset.y] == list(FRAME.y)
 
 
 def test_other_formats_give_the_clean_result():
@@ -150,7 +150,7 @@ def test_a_large_table_keeps_the_digits_that_float32_would_lose(monkeypatch):
     ],
 )
 def test_the_task_follows_the_target(labels, classes):
-    assert load_text("x,y\n" + "".join(f"{i},{label}\n" for i, label in enumerate(labels))).target.classes == classes
+    assert load_text("x,y\n" + "".join(f"{i},{label}\n" for i, label in enumerate(labels))).task.classes == classes
 
 
 def test_rows_without_a_label_are_counted():

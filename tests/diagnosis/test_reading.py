@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dlx.diagnosis.reading import first_reading
+from dlx.diagnosis.first_reading import first_reading
 from dlx.scoring.metrics import ErrorRate
 from dlx.scoring.scores import Baselines, Predicted, Score, Scores, Truth
 from dlx.training.stopping import Figures

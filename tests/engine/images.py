@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from dlx.data.columns import Inputs
-from dlx.training.members import Builder
+from dlx.training.feeds import Feeds
+from dlx.training.fit import untrained_fit
 from tests.helpers import array_problem, on_arrays
 
 CONV = {"model__conv": [[3], [5, 4]], "model__layers": [6], "model__batch_norm": True}
@@ -21,7 +22,7 @@ def on_images(rows=12, image=(9, 8, 2), **settings):
 def unsettled(rows=12, image=(9, 8, 2), least_gamma=-1.0, **settings):
     """A member whose biases and statistics are far from their starting values, which would hide mistakes."""
     config, dataset, split = on_images(rows, image, **settings)
-    member, rng = Builder(dataset).build(config, split).learners[0], np.random.default_rng(1)
+    member, rng = untrained_fit(config, split).networks.learners[0], np.random.default_rng(1, Feeds(dataset))
     for slot in member.plan.layout.slots:
         if slot.parameter.name != "W":
             least = {"gamma": least_gamma, "variance": 0.5}.get(slot.parameter.name, -1)

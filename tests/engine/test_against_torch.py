@@ -3,20 +3,8 @@ import pytest
 
 from dlx.engine.device import NUMPY
 from dlx.engine.devices import processor
+from tests.engine.torch_oracle import ACTIVATIONS, F, torch
 from tests.helpers import array_problem, backpropagated, trained, untrained
-
-torch = pytest.importorskip("torch")
-F = torch.nn.functional
-ACTIVATIONS = {
-    "relu": F.relu,
-    "leaky_relu": F.leaky_relu,
-    "elu": F.elu,
-    "tanh": torch.tanh,
-    "sigmoid": torch.sigmoid,
-    "gelu": lambda z: F.gelu(z, approximate="tanh"),
-    "silu": F.silu,
-    "linear": lambda z: z,
-}
 
 
 def torch_tensors(member):
@@ -34,9 +22,9 @@ def torch_cost(member, tensors, x, y, masks=()):
         a = ACTIVATIONS[name](a @ tensors[2 * layer] + tensors[2 * layer + 1])
         a = a * torch.tensor(masks[layer][0] != 0) / settings.keep_probs[layer] if masks else a
     z, smoothing = a @ tensors[-2] + tensors[-1], settings.label_smoothing
-    if not objective.classes:
+    if not getattr(objective, "classes", 0):
         losses = (z[:, 0] - y).abs() if objective.loss == "absolute_error" else (z[:, 0] - y) ** 2 / 2
-    elif objective.classes == 2:
+    elif getattr(objective, "classes", 0) == 2:
         t = y.double() * (1 - smoothing) + smoothing / 2
         squared = (z[:, 0].sigmoid() - t) ** 2 / 2
         losses = (

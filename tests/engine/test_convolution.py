@@ -11,15 +11,16 @@ from dlx.engine.devices import processor
 from dlx.engine.gradcheck import check_gradients
 from dlx.engine.health import layer_health
 from dlx.engine.initializers import initial_weights
-from dlx.engine.kernels import team, tiles
+from dlx.engine.kernels import helpers, tiles
 from dlx.engine.layers import Conv, Dense, ScaledDense
 from dlx.engine.layout import Layout
 from dlx.engine.predictor import Predictor
-from dlx.training.fit import fit, fit_many
-from dlx.training.members import Builder, WarmStart
+from dlx.training.feeds import Feeds
+from dlx.training.fit import fit, fit_many, untrained_fit
+from dlx.training.starts import WarmStart
 from tests.engine.images import CONV, on_images, unsettled
 from tests.engine.test_devices import cupy_in_c, gpu, stand_in  # noqa: F401 (fixtures)
-from tests.helpers import array_problem, backpropagated, untrained
+from tests.helpers import array_problem, backpropagated, last_thetas, untrained
 
 BRIEFLY = CONV | {"training__epochs": 3, "training__batch_size": 8, "regularizer__keep_prob": 0.8}
 
@@ -75,7 +76,7 @@ def test_a_warm_start_predicts_and_trains_as_the_saved_model_predicted(least_gam
     member = unsettled(least_gamma=least_gamma, **CONV)
     saved, theta = member.plan.layout.folded(member.state.theta)
     config, dataset, split = on_images(**CONV, training__batch_size="full")
-    warm = Builder(dataset, WarmStart([saved.tensors(theta)])).build(config, split).learners[0]
+    warm = untrained_fit(config, split, Feeds(dataset, WarmStart([saved.tensors(theta)]))).networks.learners[0]
     wanted = logits_of(member, saved, theta)
     np.testing.assert_allclose(logits_of(warm, warm.plan.layout, warm.state.theta), wanted, atol=1e-3)
     np.testing.assert_allclose(backpropagated(warm).backprops[12].network.logits[0], wanted, atol=1e-3)
@@ -95,16 +96,16 @@ def test_a_member_does_not_depend_on_its_companions(dtype):
     wanted = [(config.changed(change), split) for change in changes]
     for together, (own, _) in zip(fit_many(wanted, dataset), wanted, strict=True):
         assert together.status == "finished"
-        np.testing.assert_array_equal(together.thetas(last=True), fit(own, dataset, split).thetas(last=True))
+        np.testing.assert_array_equal(last_thetas(together), last_thetas(fit(own, dataset, split)))
 
 
 def test_the_result_is_the_same_whoever_does_the_pieces(monkeypatch):
     task = on_images(90, (28, 28, 2), **BRIEFLY | {"model__conv": [[16], [16, 16]], "training__batch_size": 45})
-    monkeypatch.setattr(team, "_ENOUGH_CORES", 0)
-    shared = fit(*task, threads=3).thetas(last=True)
-    monkeypatch.setattr(team.Team, "_worth_sharing", lambda self: False)
-    np.testing.assert_array_equal(fit(*task, threads=3).thetas(last=True), shared)
-    np.testing.assert_allclose(fit(*task, threads=1).thetas(last=True), shared, atol=1e-8)
+    monkeypatch.setattr(helpers, "_ENOUGH_CORES", 0)
+    shared = last_thetas(fit(*task, threads=3))
+    monkeypatch.setattr(helpers.Helpers, "_worth_sharing", lambda self: False)
+    np.testing.assert_array_equal(last_thetas(fit(*task, threads=3)), shared)
+    np.testing.assert_allclose(last_thetas(fit(*task, threads=1)), shared, atol=1e-8)
 
 
 @pytest.mark.parametrize(
@@ -119,7 +120,7 @@ def test_a_gpu_takes_the_same_steps_as_the_processor(gpu, settings):  # noqa: F8
     settings = BRIEFLY | {"model__ensemble": 2} | settings
     here, there = (fit(*on_images(17, **settings, training__device=name)) for name in ("cpu", "cuda"))
     moved = "regularizer__augment" in settings  # the processor moves images in float32
-    np.testing.assert_allclose(there.thetas(last=True), here.thetas(last=True), rtol=1e-6, atol=1e-5 if moved else 1e-8)
+    np.testing.assert_allclose(last_thetas(there), last_thetas(here), rtol=1e-6, atol=1e-5 if moved else 1e-8)
 
 
 @pytest.mark.parametrize("block_values", [2**23, 3000])

@@ -6,7 +6,7 @@ from dlx.engine.devices import processor
 from dlx.engine.layers import Conv
 from dlx.engine.predictor import Predictor
 from tests.engine.images import CONV, unsettled
-from tests.engine.test_against_torch import ACTIVATIONS, F, torch
+from tests.engine.torch_oracle import ACTIVATIONS, F, torch
 from tests.helpers import backpropagated
 
 DEVICES = pytest.mark.parametrize("device", [NUMPY, processor(2)], ids=["whole arrays", "compiled"])

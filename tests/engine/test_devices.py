@@ -7,7 +7,7 @@ import pytest
 
 import dlx
 from dlx.engine import devices
-from dlx.engine.activations import ACTIVATIONS
+from dlx.engine.formulas.activations import ACTIVATIONS
 from dlx.engine.gpu import cublas
 from tests.engine.stand_in import cublas_library, cupy_module
 from tests.helpers import array_problem, trained

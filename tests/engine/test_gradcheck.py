@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import dlx
-from dlx.engine import activations, dropout, gradcheck, updates
+from dlx.engine import gradcheck
 from dlx.engine.devices import processor
+from dlx.engine.formulas import activations, dropout, updates
 from dlx.engine.kernels import loops
 from dlx.engine.network import Network
 from tests.helpers import array_problem, untrained

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from dlx.engine.activations import Activation, linear_slope
 from dlx.engine.devices import processor
+from dlx.engine.formulas.activations import Activation, linear_slope
 from tests.helpers import ROOT, cli
 
 TRAIN = ["train", "builtin:moons", "training.epochs=2"]
@@ -54,7 +54,7 @@ def test_with_nowhere_to_keep_the_kernels_it_still_trains():
 
 def test_an_activation_and_a_metric_are_each_added_in_one_file():
     environment = copied_install()
-    with Path("site/dlx/engine/activations.py").open("a") as file:
+    with Path("site/dlx/engine/formulas/activations.py").open("a") as file:
         file.write(
             "\ndef softsign(z):\n    return z / (1.0 + abs(z))\n"
             "ACTIVATIONS['softsign'] = Activation(softsign, lambda z, a: (1.0 - abs(a)) * (1.0 - abs(a)))\n"
@@ -71,7 +71,7 @@ def test_an_activation_and_a_metric_are_each_added_in_one_file():
     assert "rows right" in cli("evaluate", env=environment).stdout
 
     # An edited formula must not be served from the stored kernels.
-    updates = Path("site/dlx/engine/updates.py")
+    updates = Path("site/dlx/engine/formulas/updates.py")
     updates.write_text(updates.read_text().replace("w = soft_threshold(w, rate * l1_pull)", "pass"))
     cli("gradcheck", "builtin:moons", "regularizer.l1=5", "model.layers=[4]", env=environment, status=1)
 

@@ -7,9 +7,9 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from dlx.cores import one_blas_thread, usable_threads
 from dlx.engine.devices import processor
-from dlx.engine.kernels import team
+from dlx.engine.kernels import helpers
 from dlx.training.fit import fit
-from tests.helpers import array_problem, on_arrays
+from tests.helpers import array_problem, last_thetas, on_arrays
 
 LARGE = {"model__layers": [300, 250], "training__batch_size": 200, "training__epochs": 4, "regularizer__keep_prob": 0.9}
 
@@ -17,11 +17,11 @@ LARGE = {"model__layers": [300, 250], "training__batch_size": 200, "training__ep
 @pytest.mark.parametrize("threads", [2, 3])
 def test_the_result_is_the_same_whoever_does_the_pieces(monkeypatch, threads):
     task = on_arrays(*array_problem(900, 500), **LARGE)
-    monkeypatch.setattr(team, "_ENOUGH_CORES", 0)
-    shared = fit(*task, threads=threads).thetas(last=True)
-    monkeypatch.setattr(team.Team, "_worth_sharing", lambda self: False)
-    np.testing.assert_array_equal(fit(*task, threads=threads).thetas(last=True), shared)
-    np.testing.assert_allclose(fit(*task, threads=1).thetas(last=True), shared, atol=1e-9)
+    monkeypatch.setattr(helpers, "_ENOUGH_CORES", 0)
+    shared = last_thetas(fit(*task, threads=threads))
+    monkeypatch.setattr(helpers.Helpers, "_worth_sharing", lambda self: False)
+    np.testing.assert_array_equal(last_thetas(fit(*task, threads=threads)), shared)
+    np.testing.assert_allclose(last_thetas(fit(*task, threads=1)), shared, atol=1e-9)
 
 
 @pytest.mark.parametrize(("rows", "inner", "columns"), [(700, 90, 333), (33, 600, 700), (5, 3000, 900), (9, 1, 7)])
@@ -35,9 +35,9 @@ def test_a_product_in_pieces_is_the_whole_product(rows, inner, columns):
 
 def test_helpers_stand_down_when_they_get_too_little_of_the_cores(monkeypatch):
     monkeypatch.setattr(time, "process_time", lambda: 0.0)
-    monkeypatch.setattr(team, "_WINDOW", 0)
-    monkeypatch.setattr(team, "_LEAST_REST", 60)
-    crew, workers = team.Team(2), []
+    monkeypatch.setattr(helpers, "_WINDOW", 0)
+    monkeypatch.setattr(helpers, "_LEAST_REST", 60)
+    crew, workers = helpers.Helpers(2), []
     for _ in range(50):
         crew.run([lambda: time.sleep(0.001), lambda: workers.append(threading.current_thread())])
     assert len(workers) == 50 and set(workers[25:]) == {threading.current_thread()}
@@ -45,11 +45,11 @@ def test_helpers_stand_down_when_they_get_too_little_of_the_cores(monkeypatch):
 
 def test_a_failure_in_a_helper_reaches_the_caller():
     with pytest.raises(ZeroDivisionError):
-        team.Team(2).run([lambda: time.sleep(0.01), lambda: 1 / 0])
+        helpers.Helpers(2).run([lambda: time.sleep(0.01), lambda: 1 / 0])
 
 
 def test_small_networks_start_no_thread(monkeypatch):
-    monkeypatch.setattr(team.Team, "_start_helpers", None)
+    monkeypatch.setattr(helpers.Helpers, "_start_helpers", None)
     assert fit(*on_arrays(*array_problem(5000, 64), training__epochs=1, model__layers=[64, 64]), threads=8).epochs == 1
 
 

@@ -6,11 +6,9 @@ import pytest
 from scipy.special import expit, softmax
 from sklearn import metrics as sk
 
-from dlx.data.target import Target
-from dlx.model.head import Head
 from dlx.scoring.bootstrap import Bootstrap
-from dlx.scoring.calibration import fitted_head
 from dlx.scoring.metrics import METRICS
+from dlx.tasks.classification import Classification
 
 
 def of_class(function):
@@ -127,21 +125,23 @@ def test_intervals_cover_nine_times_in_ten(name, positives, weighted):
 
 @pytest.mark.parametrize("name", ["balanced_error", "f1", "cost"])
 def test_a_rule_fitted_to_miscalibrated_logits_is_about_the_best_threshold_on_new_rows(name):
-    rng, metric, raw = np.random.default_rng(0), metric_for(name, 2), Head(Target("y", ("a", "b")), "cross_entropy")
+    rng, metric, raw = np.random.default_rng(0), metric_for(name, 2), Classification("y", ("a", "b"), "cross_entropy")
     (truth, p), (new_truth, new_p) = screening(rng, 300), screening(rng, 5000)
     logits, new_logits = (2.5 * np.log(own[:, 1:] / own[:, :1]) + 1 for own in (p, new_p))
-    head = fitted_head(metric, raw, logits, truth, None)
+    task = fitted(metric, raw, logits, truth)
     best = min(metric.shortfall(metric.score(new_truth, 1 * (new_p[:, 1] > t))) for t in np.linspace(0.02, 0.6, 30))
-    assert metric.shortfall(metric.score(new_truth, head.decisions(new_logits))) < 1.01 * best
-    assert np.abs(head.probabilities(new_logits) - new_p).mean() < 0.01
+    assert metric.shortfall(metric.score(new_truth, task.decisions(new_logits))) < 1.01 * best
+    assert np.abs(task.probabilities(new_logits) - new_p).mean() < 0.01
 
 
 def test_many_classes_get_the_least_expected_cost():
     rng, metric = np.random.default_rng(0), metric_for("cost", 4)
     logits = rng.normal(0, 1.5, (8000, 4))
     truth = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
-    head = fitted_head(
-        metric, Head(Target("y", tuple("abcd")), "cross_entropy"), 2 * logits + [1, 0, 0, 0], truth, None
-    )
+    task = fitted(metric, Classification("y", tuple("abcd"), "cross_entropy"), 2 * logits + [1, 0, 0, 0], truth)
     best = (softmax(logits, axis=1) @ costs_of(4)).argmin(axis=1)
-    assert np.mean(head.decisions(2 * logits + [1, 0, 0, 0]) == best) > 0.97
+    assert np.mean(task.decisions(2 * logits + [1, 0, 0, 0]) == best) > 0.97
+
+
+def fitted(metric, task, logits, truth):
+    return metric.with_rule(task.calibrated(logits, truth, None, shifted=True), logits, truth, None)

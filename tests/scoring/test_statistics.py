@@ -2,15 +2,16 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from dlx.checks.shifts import shifted_columns
+from dlx.curves.extrapolation import Point, extrapolated
 from dlx.data.columns import Column
 from dlx.diagnosis.decomposition import decompose
-from dlx.diagnosis.forecast import Point, forecast
-from dlx.diagnosis.shift import shifted_columns
-from dlx.diagnosis.slices import worst_slices
-from dlx.engine.losses import Objective
+from dlx.explaining.slices import worst_slices
 from dlx.scoring.bootstrap import Bootstrap
-from dlx.scoring.calibration import fit_calibration
 from dlx.scoring.metrics import ErrorRate, Rmse
+from dlx.tasks.calibration import fit_calibration
+from dlx.tasks.classification import Classification
+from dlx.tasks.regression import Regression
 
 RATE, RMSE = ErrorRate(), Rmse()  # here the truth is always 0, so a prediction is its own miss
 COLUMNS = [Column("a", "number"), Column("b", "number"), Column("c", "category", ("p", "q", "r"))]
@@ -69,7 +70,7 @@ def test_the_best_of_many_equals_is_seen_as_luck(rng):
 
 def test_the_decomposition_recovers_a_planted_bias_and_variance(rng):
     y = rng.standard_normal(20_000)
-    parts = decompose((y + 0.5 + rng.normal(0, 2, (4, 20_000)))[..., None], y, 10)
+    parts = decompose(Regression("y"), (y + 0.5 + rng.normal(0, 2, (4, 20_000)))[..., None], y, 10)
     assert (parts.bias_and_noise, parts.variance) == pytest.approx((0.25, 4), abs=0.06)
     assert (
         parts.bias_and_noise + parts.variance == pytest.approx(parts.loss) == np.square(parts.darts).sum(axis=1).mean()
@@ -79,7 +80,9 @@ def test_the_decomposition_recovers_a_planted_bias_and_variance(rng):
 def test_each_doubling_gains_less_and_never_more_than_half_the_gap():
     def ahead(train):
         points = [Point(100, train, 0.3, (0.29, 0.31)), Point(200, train, 0.2, (0.19, 0.21))]
-        return [(point.rows, round(point.dev_score, 6)) for point in forecast(points, np.array([[0.3], [0.2]]), RATE)]
+        return [
+            (point.rows, round(point.dev_score, 6)) for point in extrapolated(points, np.array([[0.3], [0.2]]), RATE)
+        ]
 
     assert ahead(0.0) == [(400, 0.13), (800, 0.1)] and ahead(0.2) == [(400, 0.2), (800, 0.2)]
 
@@ -106,7 +109,7 @@ def test_only_the_shifted_column_is_named(rng):
 
 @pytest.mark.parametrize("classes", [2, 4])
 def test_calibration_undoes_a_known_overconfidence(rng, classes):
-    objective = Objective(classes, "cross_entropy")
+    objective = Classification("y", tuple("abcd")[:classes], "cross_entropy").objective
     logits = rng.normal(0, 2, (20_000, objective.outputs))
     y = (objective.log_probabilities(logits) + rng.gumbel(size=(20_000, classes))).argmax(axis=1)
     assert fit_calibration(objective, 3 * logits, y, None).temperature == pytest.approx(3, rel=0.04)

@@ -14,7 +14,8 @@ import pytest
 import dlx
 from dlx.config.loading import load_config
 from dlx.experiment.experiment import prepare, reopen
-from dlx.store.run import FORMAT, Run
+from dlx.store.migrations import FORMAT
+from dlx.store.run import Run
 from tests.helpers import ROOT, assert_predicts_as_it_did, read_json
 
 KINDS = [("images", "pixels.npz"), ("ensemble", "customers.csv")]

@@ -136,8 +136,8 @@ def test_a_damaged_file_is_named(churn_run, name, damage):
 
 def test_a_newer_format_is_refused(churn_run):
     path = Path(shutil.copytree(churn_run, "run")) / "run.json"
-    path.write_text(json.dumps(read_json(path) | {"format": 4}))
-    with pytest.raises(dlx.InputError, match=r"run\.json is format 4"):
+    path.write_text(json.dumps(read_json(path) | {"format": 5}))
+    with pytest.raises(dlx.InputError, match=r"run\.json is format 5"):
         dlx.load("run")
 
 

@@ -40,8 +40,8 @@ def test_members_equal_the_same_networks_trained_alone(dtype, classes, network):
     together = fit_many([(config, split) for config, _, split in tasks], tasks[0][1])
     for task, companion in zip(tasks, together, strict=True):
         alone = fit(*task)
-        np.testing.assert_array_equal(*(own.learners[0].record.kept_theta for own in (alone, companion)))
-        assert alone.learners[0].record.history == companion.learners[0].record.history
+        np.testing.assert_array_equal(*(own.networks.learners[0].record.kept_theta for own in (alone, companion)))
+        assert alone.networks.learners[0].record.history == companion.networks.learners[0].record.history
     assert [own.status for own in together] == ["finished"] * 3 + ["diverged", "finished", "stopped"]
 
 
@@ -49,7 +49,7 @@ def test_a_fit_writes_nothing_and_its_model_predicts_as_it_was_measured():
     x, y, _ = problem = array_problem(200)
     fitted = fit(*on_arrays(*problem, training__epochs=5, early_stopping__restore_best=False, model__ensemble=2))
     model = fitted.model()
-    assert np.mean(model.head.decisions(model.logits(x)) != y) == fitted.history[-1].figures.dev_error
+    assert np.mean(model.task.decisions(model.logits(x)) != y) == fitted.networks.history[-1].figures.dev_error
     assert not list(Path().iterdir())
 
 
@@ -64,17 +64,17 @@ class SaveAt(Callback):
 
 class Restore(Callback):
     def start(self, fits):
-        fits[0].learners[0].restore(files.read_bundle(Path("state.npz")))
+        fits[0].networks.learners[0].restore(files.read_bundle(Path("state.npz")))
 
 
 @pytest.mark.parametrize("pause", [1, 4, 9])
 def test_a_stored_state_goes_on_as_if_unbroken(pause):
     settings = {"regularizer__keep_prob": 0.8, "regularizer__augment": {"noise": 0.1}, "early_stopping__patience": 5}
     task = on_arrays(*array_problem(3000, 500), training__epochs=8, training__dtype="float32", **settings)
-    (whole,), (first,) = fit(*task).learners, fit(*task, [SaveAt(pause)]).learners
+    (whole,), (first,) = fit(*task).networks.learners, fit(*task, [SaveAt(pause)]).networks.learners
     assert first.running and (first.state.position > 0) == (pause == 4)
     files.write_bundle(Path("state.npz"), first.saved())
-    (second,) = fit(*task, [Restore()]).learners
+    (second,) = fit(*task, [Restore()]).networks.learners
     np.testing.assert_array_equal(second.state.theta, whole.state.theta)
     assert second.record.history == whole.record.history
 

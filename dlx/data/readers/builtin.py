@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 
 import numpy as np
 
-from ...config.schema import BUILTIN
+from ...config.config import BUILTIN
 from ...errors import InputError, suggest
 from .arrays import Arrays
 

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ...errors import InputError
-from ..cells import cell_text
+from ..parsing.cells import cell_text
+from ..rules import ReadingRules
 from .conversion import number_array
 from .table import Block, Table
 
@@ -22,11 +23,11 @@ _PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 
 
 class TypedTable(Table):
-    def __init__(self, label: str, schema: pa.Schema, rows: int, format_1: bool) -> None:
+    def __init__(self, label: str, schema: pa.Schema, rows: int, rules: ReadingRules) -> None:
         super().__init__(label, ["" if _PANDAS_INDEX.fullmatch(name) else name for name in schema.names])
         self.stored = dict(zip(self.header, schema.names, strict=True))
-        self.rough_rows, self.format_1 = rows, format_1
-        if not format_1:
+        self.rough_rows, self.rules = rows, rules
+        if rules.heeds_frame_metadata:
             pandas = schema.pandas_metadata or {}
             self.index = {name.strip() for name in pandas.get("index_columns", ()) if isinstance(name, str)}
             declared = [own["name"] for own in pandas.get("columns", ()) if own["pandas_type"] == "categorical"]
@@ -35,12 +36,16 @@ class TypedTable(Table):
 
     def _block(self, batch: pa.RecordBatch, names: Sequence[str]) -> Block:
         columns = {name: batch.column(self.stored[name]) for name in names}
-        return columns if self.format_1 else {name: _in_seconds(column) for name, column in columns.items()}
+        return (
+            columns
+            if self.rules.duration_unit == "ticks"
+            else {name: _in_seconds(column) for name, column in columns.items()}
+        )
 
 
 class ArrowTable(TypedTable):
-    def __init__(self, label: str, table: pa.Table, format_1: bool = False) -> None:
-        super().__init__(label, table.schema, len(table), format_1)
+    def __init__(self, label: str, table: pa.Table, rules: ReadingRules) -> None:
+        super().__init__(label, table.schema, len(table), rules)
         self.table = table
 
     def blocks(self, names: Sequence[str]) -> Iterator[Block]:
@@ -51,11 +56,11 @@ class ArrowTable(TypedTable):
 
 
 class ParquetTable(TypedTable):
-    def __init__(self, path: Path, format_1: bool) -> None:
+    def __init__(self, path: Path, rules: ReadingRules) -> None:
         import pyarrow.parquet
 
         self.file = pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=2**16)
-        super().__init__(str(path), self.file.schema_arrow, self.file.metadata.num_rows, format_1)
+        super().__init__(str(path), self.file.schema_arrow, self.file.metadata.num_rows, rules)
 
     def blocks(self, names: Sequence[str]) -> Iterator[Block]:
         try:
@@ -71,12 +76,12 @@ class ParquetTable(TypedTable):
 class ParquetFolder(ParquetTable):
     """As Spark and Dask write a table: its parts in order, with any key=value folders as columns."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, rules: ReadingRules) -> None:
         import pyarrow.dataset
 
         files = list(map(str, parquet_parts(path)))
         self.parts = pyarrow.dataset.dataset(files, partitioning="hive", partition_base_dir=str(path))
-        TypedTable.__init__(self, str(path), self.parts.schema, self.parts.count_rows(), format_1=False)
+        TypedTable.__init__(self, str(path), self.parts.schema, self.parts.count_rows(), rules)
 
     def _batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
         return filter(len, self.parts.to_batches(columns=columns, batch_size=self.block_rows(), use_threads=False))

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..cells import MISSING_NUMBER, CellError, Cells, Text, cell_text
+from ..parsing.cells import MISSING_NUMBER, CellError, Cells, Text, cell_text
 
 _PROBE = 32  # cells tried first, since a failing cast is slow
 

@@ -18,9 +18,9 @@ import pyarrow.csv
 
 from ... import limits
 from ...errors import InputError
-from ..cells import fold
-from ..numerals import file_mark
-from .table import Block, Expected, Table, data_rows, holds_header, numbered_columns, widest_line
+from ..parsing.cells import fold
+from ..parsing.numerals import file_mark
+from .table import Block, Dialect, Expected, Table, data_rows, holds_header, numbered_columns, widest_line
 
 SEPARATORS = ",;\t|"
 _HEAD_LINES, _HEAD_CHARACTERS = 200, 100_000
@@ -36,24 +36,20 @@ class Record(NamedTuple):
 
 class DelimitedTable(Table):
     def __init__(self, path: Path, encoding: str, expected: Expected) -> None:
-        """The header is the first line that holds the expected names, which also settles the separator."""
         self.path, self.encoding, self.label, self.keep_empty = path, encoding, str(path), expected.keep_empty
         csv.field_size_limit(limits.LINE_CHARACTERS)
         head = self._head()
-        wanted = {fold(name) for name in expected.names if expected.has_header}
-        self.separator, records = _find_header(head, wanted, expected)
-        if expected.has_header:
-            self.header_lines, header = records.pop(0)
-        else:
-            self.header_lines = records[0].last_line - 1 - "".join(records[0].cells).count("\n")
-            header = numbered_columns(len(records[0].cells), expected)
-        super().__init__(self.label, header)
+        dialect = expected.dialect or _found_dialect(head, expected)
+        self.separator, self.header_lines, self.decimal = dialect.separator, dialect.header_lines, dialect.decimal
+        super().__init__(self.label, dialect.header)
         self.block_bytes = max(_BLOCK_BYTES, 8 * max(map(len, head)), min(2**25, 4096 * len(self.header)))
         self.rough_rows = (
             path.stat().st_size * (_COMPRESSION if self._gzipped else 1) * len(head) // sum(map(len, head))
         )
-        sample = [record.cells for record in records if len(record.cells) == len(self.header)]
-        self.decimal = file_mark(list(zip(*sample, strict=True)), self.separator == ";")
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect(self.decimal, self.separator, tuple(self.header), self.header_lines)
 
     def blocks(self, names: Sequence[str]) -> Iterator[Block]:
         position = {name: str(index) for index, name in enumerate(self.header)}
@@ -200,6 +196,18 @@ def _read_ahead(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
 def _records(lines: Any, separator: str) -> Iterator[Record]:
     reader = csv.reader(lines, delimiter=separator)
     return (Record(reader.line_num, cells) for cells in reader if any(cell.strip() for cell in cells))
+
+
+def _found_dialect(head: list[str], expected: Expected) -> Dialect:
+    """The header is the first line that holds the expected names, which also settles the separator."""
+    separator, records = _find_header(head, {fold(name) for name in expected.names if expected.has_header}, expected)
+    if expected.has_header:
+        header_lines, header = records.pop(0)
+    else:
+        header_lines = records[0].last_line - 1 - "".join(records[0].cells).count("\n")
+        header = numbered_columns(len(records[0].cells), expected)
+    rows = [record.cells for record in records if len(record.cells) == len(header)]
+    return Dialect(file_mark(list(zip(*rows, strict=True)), separator == ";"), separator, tuple(header), header_lines)
 
 
 def _find_header(head: list[str], wanted: set[str], expected: Expected) -> tuple[str, list[Record]]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...errors import InputError, import_extra, listing, suggest
-from ..cells import fold, match_name
-from .table import Block, Expected, Table, data_rows, holds_header, numbered_columns, widest_line
+from ..parsing.cells import fold, match_name
+from .table import Block, Dialect, Expected, Table, data_rows, holds_header, numbered_columns, widest_line
 
 _HEAD_ROWS = 200
 
@@ -17,6 +17,7 @@ class Sheet(NamedTuple):
     name: str
     header: list[str]
     rows: list[tuple[int, list[str]]]  # row number and cells
+    header_rows: int  # before its data
     holds_names: bool  # whether the header has the expected ones
 
 
@@ -27,10 +28,10 @@ class ExcelTable(Table):
         try:
             book = calamine.CalamineWorkbook.from_path(str(path))
             visible = [own.name for own in book.sheets_metadata if own.visible == calamine.SheetVisibleEnum.Visible]
-            named = _named(path, book.sheet_names, expected)
+            named = list(expected.dialect.sheets) if expected.dialect else _named(path, book.sheet_names, expected)
             cells = {
                 name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                for name in named or (book.sheet_names if expected.format_1 else visible)
+                for name in named or (book.sheet_names if expected.rules.sheet_choice == "the first" else visible)
             }
         except (calamine.CalamineError, OverflowError) as error:
             raise InputError(f"{path} could not be read as a spreadsheet: {error}") from error
@@ -53,6 +54,10 @@ class ExcelTable(Table):
             for start in range(0, len(sheet.rows), self.block_rows()):
                 cells = np.array([row for _, row in sheet.rows[start : start + self.block_rows()]], object)
                 yield {name: cells[:, position[own or ""]] for name, own in found.items()}
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect(self.decimal, sheets={sheet.name: sheet.header_rows for sheet in self.sheets})
 
     def place(self, row: int) -> str:
         for sheet in self.sheets:
@@ -77,15 +82,17 @@ def _sheet(name: str, cells: list[list[object]], expected: Expected) -> Sheet | 
         return None
     wanted = {fold(name) for name in expected.names if expected.has_header}
     holding = next((line for line in head if holds_header(line[1], wanted, expected.least_cells)), None)
-    number, header = holding or head[widest_line([row for _, row in head])]
-    if not expected.has_header:
-        number, header = number - 1, numbered_columns(len(header), expected)
-    return Sheet(name, header, list(data_rows(lines[number:], len(header), expected.keep_empty)), bool(holding))
+    if expected.dialect:
+        number = expected.dialect.sheets[name]
+    else:
+        number = (holding or head[widest_line([row for _, row in head])])[0] - (not expected.has_header)
+    header = lines[number - 1][1] if expected.has_header else numbered_columns(len(lines[number][1]), expected)
+    return Sheet(name, header, list(data_rows(lines[number:], len(header), expected.keep_empty)), number, bool(holding))
 
 
 def _the_one(path: Path, sheets: list[Sheet], expected: Expected) -> Sheet:
     holding = [sheet for sheet in sheets if sheet.holds_names]
-    if expected.format_1 or (not holding and expected.has_header):
+    if expected.rules.sheet_choice == "the first" or (not holding and expected.has_header):
         return (holding or sheets)[0]
     holding = holding or sheets
     # A codebook names the target too, but in a column, among the names of the data's other columns.

@@ -15,8 +15,9 @@ from PIL import Image
 
 from ... import limits
 from ...errors import InputError, listing
+from ..rules import ReadingRules
 
-_FORMAT_1_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
+_COMMON_TYPES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
 # Pillow knows these, but would run another program for them or has no decoder.
 _NOT_DECODED = {"EPS", "WMF", "BUFR", "GRIB", "HDF5", "MPEG", "IPTC"}
 _PART_NAMES = {"train": "train|training", "dev": "dev|val|valid|validation", "test": "test|testing"}
@@ -54,27 +55,27 @@ class ImageFiles(NamedTuple):
         return [f"Left out {len(self.skipped):,} files that dlx cannot read as images: {kinds}."] if kinds else []
 
 
-def folder_parts(root: Path, format_1: bool = False) -> dict[str, Path]:
+def folder_parts(root: Path, rules: ReadingRules) -> dict[str, Path]:
     """The train, dev and test folders under the root, or else the root itself as train."""
-    folders, parts = subfolders(root), {}
+    folders, parts, plain = subfolders(root), {}, rules.part_folders == "plain names"
     for part, names in _PART_NAMES.items():
-        forms = [*names.split("|"), *([] if format_1 else [_PART_FOLDER.format(names)])]
+        forms = [*names.split("|"), *([] if plain else [_PART_FOLDER.format(names)])]
         if found := [folder for form in forms for folder in folders if re.fullmatch(form, folder.name.lower())]:
-            inner = [] if format_1 else subfolders(found[0])
+            inner = [] if plain else subfolders(found[0])
             # Archives often unpack as train/train/.
             parts[part] = inner[0] if [folder.name for folder in inner] == [found[0].name] else found[0]
     # A class may be called "train" too, but then it holds images rather than folders.
     if "train" in parts and subfolders(parts["train"]):
         return parts
     wraps_others = len(folders) == 1 and not any(is_image(entry.name) for entry in folders[0].iterdir())
-    return folder_parts(folders[0], format_1) if wraps_others else {"train": root}
+    return folder_parts(folders[0], rules) if wraps_others else {"train": root}
 
 
 def subfolders(folder: Path) -> list[Path]:
     return sorted(entry for entry in folder.iterdir() if entry.is_dir() and not _is_clutter(entry.name))
 
 
-def list_images(path: Path, format_1: bool = False) -> ImageFiles:
+def list_images(path: Path, rules: ReadingRules) -> ImageFiles:
     if path.is_file():
         return ImageFiles(path.parent, [path.name])
     names, skipped, visited = [], [], set()
@@ -86,7 +87,7 @@ def list_images(path: Path, format_1: bool = False) -> ImageFiles:
         inner[:] = sorted(name for name in inner if not _is_clutter(name))
         prefix = "".join(f"{part}/" for part in Path(folder).relative_to(path).parts)
         for name in sorted(name for name in files if not _is_clutter(name)):
-            if _suffix(name) in _FORMAT_1_SUFFIXES if format_1 else is_image(name):
+            if _suffix(name) in _COMMON_TYPES if rules.image_types == "common" else is_image(name):
                 names.append(prefix + name)
             else:
                 skipped.append(_suffix(name))
@@ -98,7 +99,7 @@ def list_images(path: Path, format_1: bool = False) -> ImageFiles:
 
 def is_image(name: str) -> bool:
     suffix = _suffix(name)
-    return suffix in _FORMAT_1_SUFFIXES or (suffix not in (".csv", ".gz", ".parquet") and suffix in _formats())
+    return suffix in _COMMON_TYPES or (suffix not in (".csv", ".gz", ".parquet") and suffix in _formats())
 
 
 def sample_sizes(paths: Sequence[str]) -> np.ndarray:

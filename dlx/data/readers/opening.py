@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ...config.schema import BUILTIN
+from ...config.config import BUILTIN
 from ...config.sections import Data
 from ...errors import InputError
+from ..rules import ReadingRules
 from . import images
 from .arrays import Arrays, as_arrays, inputs_and_labels, is_array_file, read_arrays
 from .builtin import builtin_source
@@ -26,7 +27,7 @@ from .columnar import (
 )
 from .delimited import DelimitedTable
 from .excel import ExcelTable
-from .table import Expected, Table
+from .table import Dialect, Expected, FirstRows, Table
 
 Opened = Table | Arrays | images.ImageFiles  # Arrays here hold images
 
@@ -44,11 +45,12 @@ _UNREAD = {
 def open_source(
     source: Any,
     settings: Data,
+    rules: ReadingRules,
     target: str | None = None,
     inputs: Sequence[str] = (),
     *,
     keep_empty: bool = False,
-    format_1: bool = False,
+    dialect: Dialect | None = None,
 ) -> Opened:
     """Open a path, a built-in set, a data frame, an array X, or a pair (X, y).
 
@@ -61,11 +63,14 @@ def open_source(
         columns=[settings.target or "", *inputs, *settings.drop],
         sheets=settings.sheet,
         keep_empty=keep_empty,
-        format_1=format_1,
+        rules=rules,
+        dialect=dialect,
     )
     opened = _open(source, settings.encoding, expected, target, inputs)
     if isinstance(opened, Table) and settings.decimal != "auto":
         opened.decimal = settings.decimal
+    if isinstance(opened, Table) and dialect and dialect.rows is not None:
+        return FirstRows(opened, dialect.rows)
     return opened
 
 
@@ -75,7 +80,7 @@ def _open(source: Any, encoding: str, expected: Expected, target: str | None, in
     if isinstance(source, str | os.PathLike):
         path = existing(source)
         if not parquet_parts(path) if path.is_dir() else images.is_image(path.name):
-            return images.list_images(path, expected.format_1)
+            return images.list_images(path, expected.rules)
         if path.is_dir() or not is_array_file(path):
             return _open_table(path, encoding, expected)
         source = read_arrays(path)
@@ -83,7 +88,7 @@ def _open(source: Any, encoding: str, expected: Expected, target: str | None, in
         x, y = inputs_and_labels(source)
         if is_frame(x):
             table = frame_to_arrow(x) if y is None else labelled_frame(x, y, target or "y")
-            return ArrowTable("The data frame", table, expected.format_1)
+            return ArrowTable("The data frame", table, expected.rules)
         source = as_arrays("The array", x, y)
     return source if source.x.ndim == 4 else ArrayTable(source.label, source.x, source.y, inputs)
 
@@ -116,11 +121,11 @@ def _open_table(path: Path, encoding: str, expected: Expected) -> Table:
         raise InputError(f"{path} is {_UNREAD[suffix]} file, which dlx does not read. Save it as CSV or Parquet.")
     try:
         if path.is_dir():
-            return ParquetFolder(path)
+            return ParquetFolder(path, expected.rules)
         if suffix in PARQUET_SUFFIXES:
-            return ParquetTable(path, expected.format_1)
+            return ParquetTable(path, expected.rules)
         if suffix in (".arrow", ".feather"):
-            return ArrowTable(str(path), pa.ipc.open_file(pa.memory_map(str(path))).read_all(), expected.format_1)
+            return ArrowTable(str(path), pa.ipc.open_file(pa.memory_map(str(path))).read_all(), expected.rules)
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path} could not be read: {error}") from error
     return DelimitedTable(path, encoding, expected)

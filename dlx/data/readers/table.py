@@ -3,15 +3,37 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from ... import limits
 from ...errors import InputError, suggest
-from ..cells import CellError, fold, match_name
+from ..parsing.cells import CellError, fold, match_name
+from ..rules import ReadingRules
 
 Block = dict[str, Any]  # by column name: an Arrow array, or a NumPy one
 BLOCK_CELLS = 2**19
 NO_HEADER = "If the file has no header, set data.header=false: its columns are then called x1, x2, ..."
+
+
+class Spelling(NamedTuple):
+    """How a file writes one column's numbers or dates. The fields are those of `Column`."""
+
+    style: str
+    notation: str = ""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """How one file was found to be laid out. With it, the file is read again without a guess."""
+
+    decimal: str = ""
+    separator: str = ""
+    header: tuple[str, ...] = ()
+    header_lines: int = 0  # before the first row of data
+    sheets: dict[str, int] = field(default_factory=dict)  # each one's rows before its data
+    rows: int | None = None  # if a last line of totals was left out
+    spellings: dict[str, Spelling] = field(default_factory=dict)  # if its columns were known beforehand
 
 
 class Expected(NamedTuple):
@@ -23,7 +45,8 @@ class Expected(NamedTuple):
     columns: Sequence[str] = ()  # with no header: the names that it may have, the target's first
     sheets: Sequence[str] = ()
     keep_empty: bool = False  # rows with nothing in them, which get a prediction like any other
-    format_1: bool = False
+    rules: ReadingRules = ReadingRules()
+    dialect: Dialect | None = None
 
 
 class Table:
@@ -43,6 +66,10 @@ class Table:
 
     def blocks(self, names: Sequence[str]) -> Iterator[Block]:
         raise NotImplementedError
+
+    @property
+    def dialect(self) -> Dialect:
+        return Dialect(self.decimal)
 
     def place(self, row: int) -> str:
         """Where a user finds the data row with this index."""
@@ -85,6 +112,10 @@ class FirstRows(Table):
             if left > 0:
                 yield {name: column[:left] for name, column in block.items()}
             left -= len(block[names[0]])
+
+    @property
+    def dialect(self) -> Dialect:
+        return replace(self.whole.dialect, rows=self.rough_rows)
 
     def place(self, row: int) -> str:
         return self.whole.place(row)

@@ -3,8 +3,8 @@
 To add one, yield a Probe from the file of its kind, and give its setting a phrase in naming.py.
 """
 
-from ..recipe import settings_of, table_recipe
-from ..suggestion import table_size
+from ...recipes.suggestion import table_size
+from ...recipes.tables import settings_of, table_recipe
 from . import capacity, images, optimisation, regularisation, tables
 from .probe import Change, Probe, Situation, effective, rounded
 
@@ -35,7 +35,10 @@ def fresh_starts(situation: Situation) -> list[Probe]:
         changes["a fresh start with dropout"] = plain | {"regularizer.keep_prob": 0.9}
     else:
         size = table_size(situation.experiment)._replace(rows=situation.rows, may_fold=False)
-        recipe = plain | settings_of(table_recipe(size, situation.experiment.metric.name == "error"))
+        judged = config.changed({"metric.name": situation.experiment.metric.name})
+        for_task = dataset.task.suggested_settings(judged, dataset.y[situation.experiment.split.train])
+        for_task.pop("model.min_prediction", None)  # only the user knows whether new rows keep to it
+        recipe = plain | settings_of(table_recipe(size) | for_task)
         team = recipe.pop("model.variants")[:4]
         changes["a fresh start with one network of init's recipe"] = recipe
         if config.split.folds in (1, len(team)):

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from ...config.schema import Config
-from ...engine.activations import ACTIVATIONS
+from ...config.config import Config
+from ...engine.formulas.activations import ACTIVATIONS
 from .probe import Change, Probe, Situation, rounded
 
 _probe = partial(Probe, "high_bias")

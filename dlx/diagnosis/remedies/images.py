@@ -8,8 +8,8 @@ import numpy as np
 
 from ...data.readers.images import sample_sizes
 from ...pretrained import weights
-from ..image_recipes import PRETRAINED, convolution_recipe, pretrained_recipe
-from ..recipe import settings_of
+from ...recipes.images import PRETRAINED, convolution_recipe, pretrained_recipe
+from ...recipes.tables import settings_of
 from .capacity import no_regularisation
 from .probe import Change, Probe, Situation
 
@@ -39,7 +39,7 @@ def probes(situation: Situation) -> Iterator[Probe]:
     if config.model.conv:
         yield _probe({"model.conv": [[2 * channels for channels in stage] for stage in config.model.conv]}, 2)
     elif min(image[:2]) >= 4:
-        recipe = settings_of(convolution_recipe(situation.rows, image, situation.classes, natural=False))
+        recipe = settings_of(convolution_recipe(situation.rows, image, situation.task, natural=False))
         yield _probe(
             plain | recipe | {"model.activation": "relu"}, 8, name="a convolutional network", whole_recipe=True
         )
@@ -54,7 +54,7 @@ def probes(situation: Situation) -> Iterator[Probe]:
         )
     if min(image[:2]) >= _LEAST_SIDE and dataset.values.dtype == np.uint8:
         change: Change = plain | {"model.conv": [], "model.batch_norm": False}
-        change |= settings_of(pretrained_recipe(situation.rows, situation.classes))
+        change |= settings_of(pretrained_recipe(situation.rows, situation.task))
         seconds = _SECONDS_TO_DESCRIBE * math.pow(change["data.pretrained_side"] / 224, 2) * len(dataset.y)
         lacking, name = weights.why_not_at_hand(PRETRAINED, "image"), "a pretrained model's features"
         yield _probe(change, 8, name=name, reading_seconds=seconds, lacking=lacking, whole_recipe=True)

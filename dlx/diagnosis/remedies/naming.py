@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ...config.schema import Config
+from ...config.config import Config
 from ...errors import listing
 
 Phrase = Callable[[Any, Any], str]  # from the new value and the old

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import partial
 
-from ..health import starts_soundly
+from ...inspection.health import starts_soundly
 from .capacity import with_layers
 from .probe import ENOUGH_STEPS, Change, Probe, Situation, rounded
 

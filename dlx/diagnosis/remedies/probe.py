@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from ...config.schema import Config
+from ...config.config import Config
 from ...experiment.experiment import Experiment
+from ...tasks.task import Task
 from ..diagnosis import Verdict
 from .naming import name_of
 
@@ -59,8 +60,8 @@ class Situation:
         return len(self.experiment.dataset.inputs.positions("number", "date"))
 
     @property
-    def classes(self) -> bool:
-        return bool(self.experiment.dataset.target.classes)
+    def task(self) -> Task:
+        return self.experiment.dataset.task
 
     @cached_property
     def batch_size(self) -> int:

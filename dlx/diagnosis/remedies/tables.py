@@ -6,15 +6,14 @@ from functools import partial
 import numpy as np
 
 from ...data.dataset import sample
-from ...data.transforms.target_statistics import MANY_LEVELS
+from ...data.encoding.transforms.target_statistics import MANY_LEVELS
 from ...pretrained import weights
-from ..recipe import MOST_EMBEDDED
-from ..suggestion import column_profiles
+from ...recipes.suggestion import column_profiles
+from ...recipes.tables import MOST_EMBEDDED
 from .probe import Change, Probe, Situation
 
 _probe = partial(Probe, "high_bias")
 _SECONDS_A_CELL, _SECONDS_A_WORD = 2e-7, 1e-4  # to read; for a pretrained model to describe
-_SKEWED = 1.0
 
 
 def probes(situation: Situation) -> Iterator[Probe]:
@@ -41,17 +40,8 @@ def probes(situation: Situation) -> Iterator[Probe]:
 def _of_the_target(situation: Situation) -> Iterator[Probe]:
     config, experiment = situation.config, situation.experiment
     y = experiment.dataset.y[sample(experiment.split.train, 20_000)]
-    if situation.classes:
-        counts = np.bincount(y)
-        if config.training.class_weight:
-            yield _probe({"training.class_weight": None, "metric.name": experiment.metric.name}, 0.7)
-        elif experiment.metric.name != "error" and counts.max() > 3 * counts[counts > 0].min():
-            yield _probe({"training.class_weight": "balanced", "metric.name": experiment.metric.name}, 0.7)
-    elif not config.model.weights and experiment.metric.name != "rmsle":
-        if config.data.target_transform == "log":
-            yield _probe({"data.target_transform": "none"}, 0.7)
-        elif y.min() >= 0 and np.mean((y - y.mean()) ** 3) > _SKEWED * y.std() ** 3:
-            yield _probe({"data.target_transform": "log"})
+    for change, prior in experiment.dataset.task.remedies(config, experiment.metric.name, y):
+        yield _probe(change, prior)
 
 
 def _other_readings(situation: Situation) -> Iterator[Probe]:

@@ -10,9 +10,9 @@ import numpy as np
 
 from ...errors import InputError, import_extra
 from ..arrays import Array, Operation
-from ..channels import Channel, Sweep
 from ..device import Device, Load
-from ..dropout import mask
+from ..formulas.channels import Channel, Sweep
+from ..formulas.dropout import mask
 from .cublas import Cublas
 from .fusing import fused
 from .graphs import Replayed, run_side_by_side

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, Namespace, Operation, run
-from .source import THREADS, Source
+from .source import THREADS, KernelSource
 from .tracing import Argument, Trace, Traced
 
 _MOST_LANES = 32
@@ -71,7 +71,7 @@ def _top(values: Array, axis: int, out: Array) -> None:
 
 
 @lru_cache(maxsize=1024)
-def _traced(function: Callable[..., Any], described: tuple[Any, ...]) -> Source:
+def _traced(function: Callable[..., Any], described: tuple[Any, ...]) -> KernelSource:
     trace, arrays, numbers = Trace(), list[Argument](), list[str]()
 
     def stand_in(leaf: Any) -> Any:
@@ -84,11 +84,11 @@ def _traced(function: Callable[..., Any], described: tuple[Any, ...]) -> Source:
         return leaf
 
     function(*_mapped(stand_in, described))
-    return Source(f"dlx_{function.__name__.strip('_')}", trace, arrays, numbers)
+    return KernelSource(f"dlx_{function.__name__.strip('_')}", trace, arrays, numbers)
 
 
 @lru_cache(maxsize=1024)
-def _kernel(cupy: Namespace, source: Source, place: str) -> Any:
+def _kernel(cupy: Namespace, source: KernelSource, place: str) -> Any:
     return _compiled(cupy, source.text(place), source.name)
 
 

@@ -17,7 +17,7 @@ _BEFORE_ANY_TERM: dict[np.ufunc, str] = {np.add: "0", np.maximum: "-3e38"}
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class KernelSource:
     """The kernel takes its numbers, each array and its strides, the shape, and then how many lanes it has."""
 
     name: str

@@ -18,8 +18,8 @@ from ..arrays import Operation, run, zeros
 from ..convolution import POOL, TAPS, Grid, flipped
 from . import jit
 from .frames import Frames, find_winners, pool, put_in_frames, room_for_quarters, unpool
+from .helpers import Helpers
 from .jit import flat
-from .team import Team
 from .tiles import lanes_for, multiplying, winning_patches
 
 Loop = Callable[..., None]
@@ -32,8 +32,10 @@ _NO_POOL = np.empty((0, 0), np.uint8)  # as winners
 class Convolution:
     """Binds the passes of one layer. W is (K, 3, 3, in, out), and the other arrays are (K, images, values)."""
 
-    def __init__(self, team: Team, pieces: Sequence[slice], grid: Grid, W: ndarray, winners: ndarray | None) -> None:
-        self.team, self.pieces, self.grid, self.W, self.winners = team, pieces, grid, W, winners
+    def __init__(
+        self, helpers: Helpers, pieces: Sequence[slice], grid: Grid, W: ndarray, winners: ndarray | None
+    ) -> None:
+        self.helpers, self.pieces, self.grid, self.W, self.winners = helpers, pieces, grid, W, winners
         self.members, _, _, self.channels_in, self.channels_out = W.shape
         self.dtype = W.dtype
 
@@ -97,7 +99,7 @@ class Convolution:
         """The loop takes a member's arguments for a piece, then the piece's working memory. Members take turns."""
         rooms = [(at, room()) for at in self.pieces]
         turns = [
-            self.team.sharing([jit.bind(loop, self.dtype, *arguments(k, at), *own) for at, own in rooms])
+            self.helpers.sharing([jit.bind(loop, self.dtype, *arguments(k, at), *own) for at, own in rooms])
             for k in range(self.members)
         ]
         return partial(run, turns)

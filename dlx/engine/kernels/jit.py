@@ -21,7 +21,7 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from ..arrays import Operation
-from ..formulas import closed_over, outside_names, rebuilt
+from ..rewriting import closed_over, outside_names, rebuilt
 from .scalars import replacements
 
 # As a parameter's annotation: a matrix whose rows are contiguous, but may lie apart. Read them through `contiguous`.

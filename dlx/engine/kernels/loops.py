@@ -9,11 +9,10 @@ from typing import Any
 
 from numpy import maximum, ndarray
 
-from ..activations import Activation
-from ..device import imputed, rescaled, standardised
-from ..dropout import mask
-from ..losses import odds, smoothed
-from ..updates import Rule, Step, Strengths, update_by
+from ..formulas.activations import Activation
+from ..formulas.dropout import mask
+from ..formulas.losses import odds, smoothed
+from ..formulas.updates import Step, Strengths, UpdateRule, update_by
 from .jit import Rows, contiguous
 
 Loop = Callable[..., None]
@@ -128,7 +127,7 @@ def softmax_delta(delta: Any) -> Loop:
 
 
 @cache
-def updating(rule: Rule) -> Loop:
+def updating(rule: UpdateRule) -> Loop:
     update, moments = update_by(rule), rule.moments
 
     def update_span(
@@ -147,54 +146,3 @@ def updating(rule: Rule) -> Loop:
                     v[p] = new_v
 
     return update_span
-
-
-@cache
-def rescaling(curve: Any) -> Loop:
-    def rescale(values: ndarray, of: ndarray, constants: ndarray, out: Rows, x: ndarray) -> None:
-        """A row is first gathered into x, since a loop that gathers does not become vector instructions."""
-        impute, center, scale, offset = constants[0], constants[1], constants[2], constants[3]
-        for i in range(len(values)):
-            inputs = contiguous(out[i])
-            for j in range(len(x)):
-                x[j] = values[i, of[j]]
-            for j in range(len(x)):
-                inputs[j] = curve(rescaled(imputed(x[j], impute[j]), center[j], scale[j])) - offset[j]
-
-    return rescale
-
-
-def standardise(values: ndarray, center: ndarray, factor: ndarray, out: Rows) -> None:
-    for i in range(len(values)):
-        inputs = contiguous(out[i])
-        for j in range(len(center)):
-            inputs[j] = standardised(values[i, j], center[j], factor[j])
-
-
-def sparse_product(starts: ndarray, columns: ndarray, values: ndarray, right: ndarray, out: ndarray) -> None:
-    """`out` starts at zero. A lone output is summed in a register, which is several times quicker."""
-    for i in range(len(out)):
-        if right.shape[1] == 1:
-            total = 0.0
-            for entry in range(starts[i], starts[i + 1]):
-                total += values[entry] * right[columns[entry], 0]
-            out[i, 0] = total
-            continue
-        for entry in range(starts[i], starts[i + 1]):
-            value, line, sums = values[entry], right[columns[entry]], out[i]
-            for j in range(len(line)):
-                sums[j] += value * line[j]
-
-
-def turned_sparse_product(starts: ndarray, columns: ndarray, values: ndarray, right: ndarray, out: ndarray) -> None:
-    """Each row adds itself to the sums of its columns, so that no transpose is ever built."""
-    for i in range(len(right)):
-        if right.shape[1] == 1:
-            factor = right[i, 0]
-            for entry in range(starts[i], starts[i + 1]):
-                out[columns[entry], 0] += values[entry] * factor
-            continue
-        for entry in range(starts[i], starts[i + 1]):
-            value, line, sums = values[entry], right[i], out[columns[entry]]
-            for j in range(len(line)):
-                sums[j] += value * line[j]

@@ -1,22 +1,22 @@
 """The device that training uses by default: compiled loops around NumPy's matrix products."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
-from ..activations import Activation
-from ..arrays import Array, Operation, Sparse, Value, padded, run
-from ..channels import Sweep
+from ..arrays import Array, Operation, padded, run
 from ..convolution import Grid
 from ..device import Device, Labels, Span
-from ..dropout import Dropout
-from ..losses import Objective
-from ..updates import Rule
+from ..formulas.activations import Activation
+from ..formulas.channels import Sweep
+from ..formulas.dropout import Dropout
+from ..formulas.updates import UpdateRule
+from ..objectives import Objective
 from . import jit, loops, sweeps
 from .convolution import Convolution
-from .team import Team
+from .helpers import Helpers
 
 # The least that is worth handing to another thread: multiplications of a product, and values of any other pass.
 _PIECE_WORK, _PIECE_VALUES = 2**21, 2**15
@@ -31,7 +31,7 @@ class Processor(Device):
     """
 
     def __init__(self, threads: int = 1) -> None:
-        self.team = Team(threads)
+        self.helpers = Helpers(threads)
 
     def product(self, left: Array, right: Array, out: Array) -> Operation:
         members, rows, columns = out.shape
@@ -45,8 +45,8 @@ class Processor(Device):
         # Each piece reads one factor whole, so that should be the smaller one.
         pieces = self._cut(max(rows, columns), work // _PIECE_WORK)
         if rows >= columns:
-            return self.team.sharing([partial(np.matmul, left[:, at], right, out[:, at]) for at in pieces])
-        return self.team.sharing([partial(np.matmul, left, right[..., at], out[..., at]) for at in pieces])
+            return self.helpers.sharing([partial(np.matmul, left[:, at], right, out[:, at]) for at in pieces])
+        return self.helpers.sharing([partial(np.matmul, left, right[..., at], out[..., at]) for at in pieces])
 
     def activate(self, activation: Activation, z: Array, b: Array) -> Operation:
         return jit.bind(loops.activating(activation), z.dtype, z, b)
@@ -60,27 +60,27 @@ class Processor(Device):
         return jit.bind(loops.differentiate, da.dtype, da, slope, db)
 
     def convolve(self, grid: Grid, x: Array, W: Array, z: Array, winners: Array | None) -> Operation:
-        return Convolution(self.team, self._cut_images(grid, x, W), grid, W, winners).forward(x, z)
+        return Convolution(self.helpers, self._cut_images(grid, x, W), grid, W, winners).forward(x, z)
 
     def convolve_back(
         self, grid: Grid, x: Array, W: Array, dz: Array, winners: Array | None, dW: Array, dx: Array | None
     ) -> Operation:
-        convolution = Convolution(self.team, self._cut_images(grid, x, W), grid, W, winners)
+        convolution = Convolution(self.helpers, self._cut_images(grid, x, W), grid, W, winners)
         passes = [convolution.weight_gradient(x, dz, dW), *([] if dx is None else [convolution.input_gradient(dz, dx)])]
         return partial(run, passes)
 
     def sweep(self, job: Sweep) -> Operation:
-        return sweeps.sweep(self.team, self._cut(job.z.shape[1], job.z[0].size // _PIECE_VALUES, aligned=False), job)
+        return sweeps.sweep(self.helpers, self._cut(job.z.shape[1], job.z[0].size // _PIECE_VALUES, aligned=False), job)
 
     def output_delta(self, objective: Objective, z: Array, labels: Labels, out: Array) -> Operation:
         members, rows, outputs = z.shape
         given, out = (z.reshape(members, -1), *labels, 1 / rows), out.reshape(members, -1)
-        if outputs == 1:
+        if objective.unit:
             return jit.bind(loops.lone_output_delta(objective.unit, objective.delta), z.dtype, *given, out)
         return jit.bind(loops.softmax_delta(objective.delta), z.dtype, *given, float(outputs), out)
 
     def update(
-        self, rule: Rule, theta: Array, gradient: Array, moments: Array, spans: Sequence[Span], step: Array
+        self, rule: UpdateRule, theta: Array, gradient: Array, moments: Array, spans: Sequence[Span], step: Array
     ) -> list[Operation]:
         tensors = (theta, gradient, *moments, gradient, gradient)[:4]  # a rule ignores the moments it does not keep
         pieces = []
@@ -89,45 +89,15 @@ class Processor(Device):
             for at in self._cut(size, size // _PIECE_VALUES):
                 parts = (tensor[:, span.at][:, at] for tensor in tensors)
                 pieces.append(jit.bind(loops.updating(rule), theta.dtype, *parts, span.strengths, step))
-        return [self.team.sharing(pieces)] if len(pieces) > len(spans) else pieces
-
-    def rescale(
-        self,
-        curve: Callable[[Value], Value],
-        values: np.ndarray,
-        of: np.ndarray,
-        constants: np.ndarray,
-        out: np.ndarray,
-    ) -> None:
-        values, unsigned = np.ascontiguousarray(values), of.astype(np.uint32)  # none counts from the end
-        pieces = [(values[at], unsigned, constants, out[at], np.empty(len(of))) for at in self._cut_rows(out)]
-        self._run(loops.rescaling(curve), constants.dtype, pieces)
-
-    def standardise(self, values: np.ndarray, center: np.ndarray, factor: np.ndarray, out: np.ndarray) -> None:
-        values = np.ascontiguousarray(values, np.uint8 if values.dtype == np.uint8 else out.dtype)
-        self._run(loops.standardise, out.dtype, [(values[at], center, factor, out[at]) for at in self._cut_rows(out)])
-
-    def sparse_product(self, left: Sparse, right: np.ndarray) -> np.ndarray:
-        out = np.zeros((len(left.starts) - 1, right.shape[1]), np.float32)
-        self._run(loops.sparse_product, out.dtype, [(*left, np.ascontiguousarray(right, np.float32), out)])
-        return out
-
-    def turned_sparse_product(self, left: Sparse, width: int, right: np.ndarray) -> np.ndarray:
-        out = np.zeros((width, right.shape[1]), np.float32)
-        self._run(loops.turned_sparse_product, out.dtype, [(*left, np.ascontiguousarray(right, np.float32), out)])
-        return out
+        return [self.helpers.sharing(pieces)] if len(pieces) > len(spans) else pieces
 
     def take(self, matrix: Array, rows: np.ndarray, out: Array) -> None:
         take = super().take
-        self.team.run([partial(take, matrix, rows[at], out[at]) for at in self._cut_rows(out)])
+        self.helpers.run([partial(take, matrix, rows[at], out[at]) for at in self.cut_rows(out)])
 
-    def _run(self, loop: loops.Loop, real: np.dtype, pieces: Sequence[tuple[Array, ...]]) -> None:
-        kernel = jit.kernel(loop, real, *pieces[0])
-        self.team.run([partial(kernel, piece) for piece in pieces])
-
-    def _cut_rows(self, out: Array) -> list[slice]:
+    def cut_rows(self, out: Array) -> list[slice]:
         """Filling rows is not worth starting threads for, and comes out the same however it is cut."""
-        return self._cut(len(out), out.size // _PIECE_VALUES if self.team.at_work else 1)
+        return self._cut(len(out), out.size // _PIECE_VALUES if self.helpers.at_work else 1)
 
     def _cut_images(self, grid: Grid, x: Array, W: Array) -> list[slice]:
         images = x.shape[1]
@@ -135,7 +105,7 @@ class Processor(Device):
 
     def _cut(self, length: int, most: int, aligned: bool = True) -> list[slice]:
         """About equal pieces. If they are `aligned`, each starts on a cache line."""
-        if (count := min(self.team.threads, most)) < 2:
+        if (count := min(self.helpers.threads, most)) < 2:
             return [slice(0, length)]
         edges = {length * piece // count for piece in range(count + 1)}
         if aligned:

@@ -13,16 +13,16 @@ import numpy as np
 from numpy import ndarray
 
 from ..arrays import Operation, zeros
-from ..channels import Channel, Sweep
-from ..dropout import Dropout, mask
+from ..formulas.channels import Channel, Sweep
+from ..formulas.dropout import Dropout, mask
 from . import jit
-from .team import Team
+from .helpers import Helpers
 
 _STRIP = 512  # values, at least
 _UNROLLED = 64  # values that a compiled loop takes at once
 
 
-def sweep(team: Team, pieces: Sequence[slice], job: Sweep) -> Operation:
+def sweep(helpers: Helpers, pieces: Sequence[slice], job: Sweep) -> Operation:
     """Each piece is some of the rows."""
     (fields, members, channels), (_, rows, width), dtype = job.constants.shape, job.z.shape, job.z.dtype
     repeats = min(_repeats(channels), rows * width // channels)
@@ -35,7 +35,7 @@ def sweep(team: Team, pieces: Sequence[slice], job: Sweep) -> Operation:
     shared = z, da, out, constants.reshape(fields, members, -1), sums.reshape(2, members, len(pieces), -1), *dropout
 
     loop = _sweeping(job.formula, writes=job.out is not None, adds=job.sums is not None)
-    in_pieces = team.sharing(
+    in_pieces = helpers.sharing(
         [jit.bind(loop, dtype, number, at.start * width, at.stop * width, *shared) for number, at in enumerate(pieces)]
     )
     each_once = job.constants[:, :, None]

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..activations import ACTIVATIONS
 from ..arrays import Array, Graph, Operation, Value
 from ..convolution import POOL, TAPS, Grid
+from ..formulas.activations import ACTIVATIONS
 from .layer import Idle, Layer, Parameter, Role, Workspace
 from .units import Units, norm_parameters, scale_and_shift
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..activations import ACTIVATIONS
 from ..arrays import Array, Graph, Operation, Value, transposed
+from ..formulas.activations import ACTIVATIONS
 from .layer import Idle, Layer, Parameter, Role, Workspace
 
 

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..activations import Activation
 from ..arrays import Array, Graph, Operation, Value, zeros
 from ..device import Device
-from ..dropout import Dropout
+from ..formulas.activations import Activation
+from ..formulas.dropout import Dropout
 
 _NO_GRADIENT = 1e-6  # as a slope
 

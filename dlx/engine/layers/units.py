@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy import divide, maximum, sqrt
 
-from ..activations import ACTIVATIONS
 from ..arrays import Array, Operation
-from ..channels import Channel, Sweep, activated, deviations, differentiated, shifted
+from ..formulas.activations import ACTIVATIONS
+from ..formulas.channels import Channel, Sweep, activated, deviations, differentiated, shifted
 from .layer import Idle, Parameter, Role, Workspace
 
 EPSILON = 1e-5

@@ -3,6 +3,7 @@
 The truth may hold classes past the model's own, which it can never predict.
 """
 
+from ...tasks import TASKS
 from ..metric import MeanMetric, Metric
 from .decisions import F1, BalancedError, Cost, ErrorRate, Precision, Recall, RecallAtPrecision
 from .numbers import Mae, Rmse, Rmsle, RSquared
@@ -21,4 +22,6 @@ METRICS: dict[str, Metric] = {
 
 def error_metric(task: str) -> MeanMetric:
     """What `error` means in every file: the error rate, or RMSE."""
-    return Rmse() if task == "regression" else ErrorRate()
+    metric = METRICS[TASKS[task].error_name]
+    assert isinstance(metric, MeanMetric)
+    return metric

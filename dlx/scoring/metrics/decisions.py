@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
-from ...model.head import Head
-from ...model.rule import NEVER, Rule
+from ...tasks.decision_rule import NEVER, DecisionRule
+from ...tasks.task import Task, Weights
 from ..intervals import Interval
-from ..metric import Estimate, MeanMetric, Metric, Weights, ratio
+from ..metric import Estimate, MeanMetric, Metric, ratio
 from ..ranked import Ranked
 
 
@@ -35,10 +35,10 @@ class ThresholdMetric(Metric):
     def best_along(self, ranked: Ranked) -> float:
         """The best score that any threshold gives."""
 
-    def watched(self, head: Head, logits: np.ndarray, truth: np.ndarray, weights: Weights) -> float:
+    def watched(self, task: Task, logits: np.ndarray, truth: np.ndarray, weights: Weights) -> float:
         """At its best threshold, which needs no calibration."""
         if self.positive is None or self.threshold is not None or not self.reads_probabilities or logits.shape[1] > 1:
-            return super().watched(head, logits, truth, weights)
+            return super().watched(task, logits, truth, weights)
         scores = logits[:, 0] if self.positive else -logits[:, 0]
         return self.best_along(Ranked.of(truth == self.positive, scores, weights))
 
@@ -82,13 +82,13 @@ class BalancedError(ThresholdMetric):
     def best_along(self, ranked: Ranked) -> float:
         return float(np.min(1 - ranked.recall + ranked.false_alarm_rate)) / 2
 
-    def best_rule(self, probabilities: np.ndarray, truth: np.ndarray, weights: Weights) -> Rule:
+    def best_rule(self, probabilities: np.ndarray, truth: np.ndarray, weights: Weights) -> DecisionRule:
         """The class whose probability most exceeds its share of the rows."""
         classes = probabilities.shape[1]
         totals = np.bincount(truth, weights, classes)[:classes] + (0.5 if weights is None else weights.mean() / 2)
         if classes == 2:
-            return Rule(self.positive, float(totals[self.positive] / totals.sum()))
-        return Rule(emphasis=tuple((totals.sum() / totals).tolist()))
+            return DecisionRule(self.positive, float(totals[self.positive] / totals.sum()))
+        return DecisionRule(emphasis=tuple((totals.sum() / totals).tolist()))
 
 
 class Precision(Metric):
@@ -123,10 +123,10 @@ class RecallAtPrecision(Recall, ThresholdMetric):
     def best_along(self, ranked: Ranked) -> float:
         return float(ranked.recall.max(where=ranked.precision >= self.min_precision, initial=0))
 
-    def best_rule(self, probabilities: np.ndarray, truth: np.ndarray, weights: Weights) -> Rule:
+    def best_rule(self, probabilities: np.ndarray, truth: np.ndarray, weights: Weights) -> DecisionRule:
         ranked = self.ranked(probabilities, truth, weights)
         recall = np.where(ranked.precision >= self.min_precision, ranked.recall, 0)
-        return Rule(self.positive, ranked.threshold_after(int(recall.argmax())) if recall.any() else NEVER)
+        return DecisionRule(self.positive, ranked.threshold_after(int(recall.argmax())) if recall.any() else NEVER)
 
 
 class F1(ThresholdMetric):
@@ -148,14 +148,14 @@ class F1(ThresholdMetric):
     def best_along(self, ranked: Ranked) -> float:
         return float(ranked.f1.max())
 
-    def best_rule(self, probabilities: np.ndarray, truth: np.ndarray, weights: Weights) -> Rule:
+    def best_rule(self, probabilities: np.ndarray, truth: np.ndarray, weights: Weights) -> DecisionRule:
         """For calibrated probabilities the best threshold is half the best F1 (Lipton, Elkan and Narayanaswamy, 2014).
 
         That is far steadier than the threshold at which these rows happen to peak.
         """
         if self.positive is None:
-            return Rule()
-        return Rule(self.positive, self.best_along(self.ranked(probabilities, truth, weights)) / 2 or 0.5)
+            return DecisionRule()
+        return DecisionRule(self.positive, self.best_along(self.ranked(probabilities, truth, weights)) / 2 or 0.5)
 
 
 @dataclass(frozen=True)
@@ -177,14 +177,14 @@ class Cost(MeanMetric, ThresholdMetric):
         least = np.min(never + (hit - miss) * ranked.hits + (alarm - calm) * ranked.alarms, initial=never)
         return float(least / (ranked.hits[-1] + ranked.alarms[-1] or 1))
 
-    def best_rule(self, probabilities: np.ndarray, truth: np.ndarray, weights: Weights) -> Rule:
+    def best_rule(self, probabilities: np.ndarray, truth: np.ndarray, weights: Weights) -> DecisionRule:
         """The class of least expected cost. With two classes, that is a threshold."""
         if len(self.costs) == 2 and self.positive is not None:
             own, other = self.costs[self.positive], self.costs[1 - self.positive]
             miss, alarm = own[1 - self.positive] - own[self.positive], other[self.positive] - other[1 - self.positive]
             if miss > 0 and alarm > 0:
-                return Rule(self.positive, alarm / (alarm + miss))
-        return Rule(costs=self.costs)
+                return DecisionRule(self.positive, alarm / (alarm + miss))
+        return DecisionRule(costs=self.costs)
 
     @cached_property
     def _table(self) -> np.ndarray:

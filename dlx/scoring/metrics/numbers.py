@@ -1,40 +1,44 @@
 """Metrics of a regression."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from ...model.head import Calibration, Head
-from ..metric import Estimate, MeanMetric, Metric, Weights, ratio
+from ...tasks.task import Task, Weights
+from ..metric import Estimate, MeanMetric, Metric, ratio
 
 
-class Rmse(MeanMetric):
-    name, label, task = "rmse", "RMSE", "regression"
+class OfNumbers(Metric):
+    task, needs = "regression", "values of 0 or more"
+
+    @property
+    def reads_probabilities(self) -> bool:
+        return False
+
+
+class Rmse(MeanMetric, OfNumbers):
+    name, label = "rmse", "RMSE"
     root = 2
 
     def row_errors(self, truth: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         return np.square(predictions - truth)
 
-    def with_rule(self, head: Head, logits: np.ndarray, truth: np.ndarray, weights: Weights) -> Head:
+    def with_rule(self, task: Task, logits: np.ndarray, truth: np.ndarray, weights: Weights) -> Task:
         """A network trained on logarithms predicts about the median, and RMSE wants the mean."""
-        if (shift := head.target.log_shift) is None:
-            return head
-        factor = ratio(truth + shift, head.target.restore(logits[:, 0].astype(np.float64)) + shift, weights).score
-        return replace(head, calibration=Calibration(factor=min(max(factor, 0.5), 10.0)))
+        return task.aimed_at_mean(logits, truth, weights)
 
 
-class Mae(MeanMetric):
-    name, label, task = "mae", "MAE", "regression"
+class Mae(MeanMetric, OfNumbers):
+    name, label = "mae", "MAE"
 
     def row_errors(self, truth: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         return np.abs(predictions - truth)
 
 
-class Rmsle(MeanMetric):
+class Rmsle(MeanMetric, OfNumbers):
     """RMSE of log(1 + y), which judges a miss by its ratio. Negative values cannot be scored."""
 
-    name, label, task = "rmsle", "RMSLE", "regression"
+    name, label = "rmsle", "RMSLE"
     root = 2
 
     def row_errors(self, truth: np.ndarray, predictions: np.ndarray) -> np.ndarray:
@@ -42,8 +46,8 @@ class Rmsle(MeanMetric):
         return np.square(np.subtract(*logs))
 
 
-class RSquared(Metric):
-    name, label, task = "r2", "R²", "regression"
+class RSquared(OfNumbers):
+    name, label = "r2", "R²"
     higher_is_better, lowest = True, -math.inf
 
     def estimate(self, truth: np.ndarray, predictions: np.ndarray, weights: Weights = None) -> Estimate:

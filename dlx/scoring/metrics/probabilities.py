@@ -5,8 +5,8 @@ from abc import abstractmethod
 
 import numpy as np
 
-from ...model.head import Head
-from ..metric import Estimate, MeanMetric, Metric, Weights
+from ...tasks.task import Task, Weights
+from ..metric import Estimate, MeanMetric, Metric
 from ..ranked import Ranked
 
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
@@ -36,10 +36,10 @@ class RankingMetric(Metric):
     def of_probabilities(self, probabilities: np.ndarray) -> np.ndarray:
         return probabilities if self.positive is None else probabilities[:, self.positive].copy()
 
-    def watched(self, head: Head, logits: np.ndarray, truth: np.ndarray, weights: Weights) -> float:
+    def watched(self, task: Task, logits: np.ndarray, truth: np.ndarray, weights: Weights) -> float:
         if logits.shape[1] == 1 and self.positive is not None:  # one logit ranks the rows as its probability does
             return self.score(truth, logits[:, 0] if self.positive else -logits[:, 0], weights)
-        return self.score(truth, self.decide(head, logits), weights)
+        return self.score(truth, self.decide(task, logits), weights)
 
     def estimate(self, truth: np.ndarray, predictions: np.ndarray, weights: Weights = None) -> Estimate:
         columns = {self.positive: predictions} if predictions.ndim == 1 else dict(enumerate(predictions.T))

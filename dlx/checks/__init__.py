@@ -1,0 +1,1 @@
+"""Looking at the data for what would mislead: leaks, and parts that differ."""

@@ -1,0 +1,1 @@
+"""From values to a member's inputs, by what the training rows show."""

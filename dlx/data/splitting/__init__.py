@@ -1,0 +1,1 @@
+"""From rows to parts, and recognising a row wherever it stands."""

@@ -1,0 +1,1 @@
+"""What a trained model leans on, and where it errs."""

@@ -1,0 +1,1 @@
+"""What `dlx init` writes, and why."""
