@@ -23,7 +23,11 @@ _PROFILED_ROWS = 50_000
 _MOST_FOLDS = 8
 _SMALL_SIDE = 64
 _RARE = 0.1  # share of the rows
-_READINGS = {"data.categorical": "whole numbers that are codes", "data.text": "free text, read as words and pairs"}
+_READINGS = {
+    "data.categorical": "whole numbers that are codes",
+    "data.text": "free text, read as words and pairs",
+    "data.tags": "lists, such as drama;crime",
+}
 
 
 def suggested_config(
@@ -58,7 +62,7 @@ def column_profiles(experiment: Experiment) -> list[ColumnProfile]:
     # That the time tells the target is why the split is by time.
     profiles = [
         replace(own, dropped=False, note="", read_as="", may_leak=False)
-        if own.name == experiment.config.split.time
+        if own.name in experiment.config.split.time_columns
         else own
         for own in profiles
     ]
