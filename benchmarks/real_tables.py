@@ -8,6 +8,7 @@ import json
 import lzma
 import os
 import warnings
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +61,7 @@ def load(name: str) -> tuple[pd.DataFrame, str]:
     """The table and its task."""
     if name in FURTHER | UNSEEN:
         package, target, task, drop = (FURTHER | UNSEEN)[name]
-        frame = _from_r(package, name)
+        frame = from_r(package, name)
     else:
         entry = main_tables()[name]
         target, task, drop = entry["target"], entry["task"], entry["drop"]
@@ -84,16 +85,22 @@ def write_split(name: str, seed: int = 0) -> tuple[Path, str]:
     return folder, task
 
 
-def _from_r(package: str, name: str) -> pd.DataFrame:
+def from_r(package: str, name: str) -> pd.DataFrame:
     import rdata
 
-    folder = R_LIBRARY / package / "data"
+    homes = (R_LIBRARY, R_LIBRARY.with_name("library"))  # R's own packages lie beside the others
+    folder = next(home / package / "data" for home in homes if (home / package).exists())
     with warnings.catch_warnings(action="ignore"):
         if (folder / f"{name}.rda").exists():
             frame = rdata.read_rda(folder / f"{name}.rda", default_encoding="latin1")[name]
-        else:  # a lazy-load database: an index, and each object compressed on its own after a 5-byte header
+        else:  # a lazy-load database: an index, and each object compressed on its own after its 4-byte size
             start, size = rdata.read_rds(folder / "Rdata.rdx")["variables"][name]
-            packed = (folder / "Rdata.rdb").read_bytes()[start + 5 : start + size]
-            raw = lzma.decompress(packed, lzma.FORMAT_RAW, filters=[{"id": lzma.FILTER_LZMA2}])
+            raw = _unpacked((folder / "Rdata.rdb").read_bytes()[start + 4 : start + size])
             frame = rdata.conversion.convert(rdata.parser.parse_data(raw, extension=".rds"), default_encoding="utf8")
     return frame.rename(columns=str)
+
+
+def _unpacked(packed: bytes) -> bytes:
+    if packed.startswith(b"Z"):
+        return lzma.decompress(packed[1:], lzma.FORMAT_RAW, filters=[{"id": lzma.FILTER_LZMA2}])
+    return zlib.decompress(packed)

@@ -1,13 +1,13 @@
 """dlx init: look at the data, and write a config for it."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..checks.leaks import split_leaks
+from ..checks.leaks import Leak, split_leak
 from ..config.config import Config
 from ..config.loading import Overrides, parse_overrides, stem
 from ..config.writing import config_text
@@ -24,6 +24,7 @@ from ..experiment.experiment import prepare
 from ..experiment.snapshots import configured, in_memory
 from ..recipes.profiles import ColumnProfile
 from ..recipes.suggestion import column_profiles, image_notes, suggested_config
+from ..recipes.tables import Recipe
 from ..shell import command
 from ..store import files
 from .shown import Shown
@@ -72,9 +73,13 @@ def init(
     given = parse_overrides(overrides) | ({"data.target": target} if target else {})
     with configured(None, given, data) as config:
         experiment = prepare(_ready_to_read(config))
-        leaks = [] if given.keys() & {"split.group", "split.time", "split.like"} else split_leaks(experiment)
-        if leaks:  # columns are judged on the training rows of the split that will be used
-            experiment = prepare(experiment.config.changed({leak.key: leak.column for leak in leaks}))
+        profiles, leak = column_profiles(experiment), None
+        if not given.keys() & {"split.group", "split.time", "split.like"}:
+            dropped = [*config.data.drop, *(column.name for column in profiles if column.dropped)]
+            leak = split_leak(replace(experiment, config=experiment.config.changed({"data.drop": dropped})))
+        if leak and leak.is_sure:  # columns are judged on the training rows of the split that will be used
+            experiment = prepare(experiment.config.changed(leak.settings))
+            profiles = column_profiles(experiment)
         if in_memory(data):
             copy = path.with_suffix(Path(config.data.path).suffix).resolve()
             files.refuse_overwrite(copy, force)
@@ -82,21 +87,21 @@ def init(
                 file.write(Path(config.data.path).read_bytes())
             given |= {"data.path": str(copy), "data.target": config.data.target}
 
-    dataset, profiles = experiment.dataset, column_profiles(experiment)
+    dataset = experiment.dataset
     written, recipe = suggested_config(experiment, profiles, given)
-    recipe |= {leak.key: (leak.column, f"{leak.reason}. For a random split, remove this line") for leak in leaks}
+    for_the_leak, decided = _about(leak)
+    recipe |= for_the_leak
     notes = [
         f"{'Dropped' if column.dropped else 'Check'} {column.name!r}: {column.note}."
         for column in profiles
         if column.note and (not column.read_as or column.may_leak)
     ]
     merged = [f"In {name!r}, read as one: {listing(merges)}." for name, merges in dataset.merged.items()]
-    decided = [f"Wrote {leak.key}: {leak.reason}." for leak in leaks]
     decided += [f"Wrote metric.name: {name}, since {why}." for name, why in filter(None, [recipe.get("metric.name")])]
     advice = image_notes(experiment, written)
-    notes += merged + advice
+    notes += merged + advice + ([leak.choice if leak.is_sure else leak.doubt] if leak else [])
     heading = "\n".join(
-        [f"Train with: {command('train', path.name)}", *(" ".join(note.split()) for note in notes[:30])]
+        [f"Train with: {command('train', path.name)}", *(" ".join(note.split()) for note in notes[:30] if note)]
     )
     shown = {*recipe, *(key for key in written.flat() if any(f"{key}.".startswith(f"{other}.") for other in given))}
     files.write_text(
@@ -115,6 +120,16 @@ def init(
         decided + dataset.warnings + merged,
         advice,
     )
+
+
+def _about(leak: Leak | None) -> tuple[Recipe, list[str]]:
+    """The settings to write, and what to say."""
+    if not leak or not leak.is_sure:
+        return {}, [leak.doubt] if leak else []
+    (key, column), *others = leak.settings.items()
+    recipe: Recipe = {key: (column, f"{leak.reason}. For a random split, remove this line")}
+    recipe |= {other: (value, "parts of each name that are not the subject's") for other, value in others}
+    return recipe, [f"Wrote {key}: {leak.reason}.", *filter(None, [leak.choice])]
 
 
 def _ready_to_read(config: Config) -> Config:

@@ -58,7 +58,7 @@ def train_dev_shifts(experiment: Experiment) -> list[Shift]:
         return []
     columns, train = described(experiment.dataset, experiment.split.train)
     shifts = shifted_columns(columns, train, described(experiment.dataset, experiment.split.dev)[1])
-    return [shift for shift in shifts if shift.column != experiment.config.split.time]
+    return [shift for shift in shifts if shift.column not in experiment.config.split.time_columns]
 
 
 def described(dataset: Dataset, rows: np.ndarray) -> tuple[list[Column], np.ndarray]:

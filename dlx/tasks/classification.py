@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _UNSEEN_COUNT = 1e-3  # for a class that train lacks
 _BLOCK_LOGITS = 2**17
 _CLEAR_ODDS = 3.0
+_UNCOMMON = 0.25  # share of the rows
 _LARGEST_LOOKUP = 10**7
 
 
@@ -56,6 +57,13 @@ class Classification(Task):
         if (count := len(self.classes)) <= most:
             return np.eye(count)[y, int(count == 2) :]
         return np.random.default_rng(0).choice([-1.0, 1.0], (count, most))[y]
+
+    def from_columns(self, columns: np.ndarray, y: np.ndarray) -> tuple[str, np.ndarray]:
+        """A rare class's error rate would be a constant's."""
+        codes = self.as_columns(np.arange(len(self.classes)), max(2, columns.shape[1]))
+        if (positive := self.default_positive(y)) is not None and np.mean(y == positive) < _UNCOMMON:
+            return "auc", columns[:, 0] * (1 if positive else -1)
+        return "error", (columns @ codes.T - np.square(codes).sum(axis=1) / 2).argmax(axis=1)
 
     def as_number(self, y: np.ndarray) -> np.ndarray:
         return 1.0 * (y == np.bincount(y).argmax())

@@ -60,6 +60,9 @@ class Regression(Task):
         values = self._transformed(y)[:, None]
         return values.clip(*np.quantile(values, [0.002, 0.998]))
 
+    def from_columns(self, columns: np.ndarray, y: np.ndarray) -> tuple[str, np.ndarray]:
+        return "rmse", columns[:, 0]
+
     def as_number(self, y: np.ndarray) -> np.ndarray:
         return np.clip(y, *np.quantile(y, [0.01, 0.99]))
 

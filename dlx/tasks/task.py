@@ -71,6 +71,10 @@ class Task(ABC):
         """(rows, up to `most`) numbers, for a linear model of the labels."""
 
     @abstractmethod
+    def from_columns(self, columns: np.ndarray, y: np.ndarray) -> tuple[str, np.ndarray]:
+        """For predictions of `as_columns`: a metric that suits these labels, and what it scores."""
+
+    @abstractmethod
     def as_number(self, y: np.ndarray) -> np.ndarray:
         """One number for each row."""
 

@@ -102,7 +102,7 @@ def split_rows(
     units = _units(
         dataset, own, cells, dataset.groups if together is None else together, min(share for share in shares if share)
     )
-    rng, group = np.random.default_rng(settings.seed), settings.group
+    rng, group = np.random.default_rng(settings.seed), None if settings.group_trim else settings.group
 
     def cut(rows: np.ndarray, shares: Sequence[float], turn: int) -> list[np.ndarray]:
         """Parts with the classes in proportion and units whole. A class's first unit goes to the first part."""
@@ -116,7 +116,7 @@ def split_rows(
     if dataset.times is None:
         train, dev, test = cut(own, shares, 0)
     else:
-        train, dev, test = _cut_ordered(own, _time_ranks(dataset, own), shares)
+        train, dev, test = _cut_by_time(dataset, own, shares)
     train_dev = _NONE
     if train_dev_share:
         train, train_dev = cut(train, [1 - train_dev_share, train_dev_share], 1)
@@ -232,10 +232,19 @@ def _interleaved(strata: np.ndarray, chances: np.ndarray, sizes: np.ndarray, pha
     return ranks
 
 
-def _time_ranks(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
-    """Rows of one moment share a rank. A group takes the time of its latest row."""
+def _cut_by_time(dataset: Dataset, rows: np.ndarray, shares: Sequence[float]) -> list[np.ndarray]:
+    """The shares are of the rows that have a time. The others can only train."""
     assert dataset.times is not None
-    times = dataset.times[rows]
+    ranks = _time_ranks(dataset, rows)
+    timeless = (ranks == 0) & np.isnan(dataset.times[rows][ranks == 0]).all()
+    first, *later = _cut_ordered(rows[~timeless], _ranks_of(ranks[~timeless]), shares)
+    return [np.union1d(first, rows[timeless]), *later]
+
+
+def _time_ranks(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
+    """Rows of one moment share a rank. A group takes the time of its latest row. Rows with no time come first."""
+    assert dataset.times is not None
+    times = np.nan_to_num(dataset.times[rows], nan=-np.inf)
     if dataset.groups is not None:
         groups = _ranks_of(dataset.groups[rows])
         latest = np.full(groups.max() + 1, -np.inf)
