@@ -16,7 +16,7 @@ from ..explaining.dev_model import DevModel
 from ..explaining.effects import effect_of
 from ..explaining.explanation import Explanation
 from ..explaining.importance import dominance_note, importances
-from ..model.model import Model
+from ..model.model import Halves, Model
 from ..progress import SILENT, Progress
 from ..report import refresh
 from ..scoring.scores import Truth
@@ -53,7 +53,7 @@ def explain(
         raise InputError("--repeats must be at least 1.")
     limits.require_at_most(repeats, limits.SHUFFLES, "--repeats", "A few are enough.")
     opened = relocated(open_finished(run), overrides)
-    warnings, model = passed_over(run, opened), opened.model()
+    warnings, model = passed_over(run, opened), opened.dev_model()
     if model.inputs.image:
         raise InputError(
             f"explain ranks a table's columns, and {opened.path} reads images. Its report shows its mistakes."
@@ -61,7 +61,7 @@ def explain(
     if opened.record.status == "diverged":
         raise InputError(f"{opened.path} diverged, so its model has nothing to explain. Run dlx diagnose on it.")
     with opened.in_use():
-        explanation = _explained(reopen(opened.require_data()), model, repeats, progress)
+        explanation = _explained(reopen(opened.require_data()), model, opened.dev_halves(), repeats, progress)
         try:
             opened.write(explanation)
             refresh(opened, "explanation")
@@ -70,14 +70,14 @@ def explain(
     return Explained(**vars(explanation), run=opened.path, warnings=warnings)
 
 
-def _explained(experiment: Experiment, model: Model, repeats: int, progress: Progress) -> Explanation:
+def _explained(experiment: Experiment, model: Model, halves: Halves, repeats: int, progress: Progress) -> Explanation:
     dataset, split, metric = experiment.dataset, experiment.split, experiment.metric
     rows, truth = _sampled(experiment, _affordable_rows(model, split.folds, repeats))
-    dev = DevModel(model, dataset, split, rows)
+    dev = DevModel(model, halves, dataset, split, rows)
     score, columns = importances(dev, metric, truth, repeats, progress)
     names = [column.name for column in dataset.inputs.columns]
-    leaders = (names.index(own.name) for own in columns if own.interval[0] > 0)
-    effects = filter(None, (effect_of(dev, dataset, index, metric.positive) for index in leaders))
+    leaders = (names.index(own.name) for own in columns if own.matters)
+    effects = filter(None, (effect_of(dev, dataset, index, metric.positive, truth.weights) for index in leaders))
     notes = list(filter(None, [dominance_note(columns)]))
     return Explanation(
         metric.task, metric.name, score, len(rows), repeats, columns, list(islice(effects, _EFFECTS)), notes

@@ -101,6 +101,7 @@ def _complete(
 def _write_results(run: Run, experiment: Experiment, fitted: Fit, found: list[leaks.Leak]) -> None:
     held_out, shifts = fitted.held_out(), train_dev_shifts(experiment)
     results.write_model(run, fitted, model := results.finished_model(experiment, fitted, held_out))
+    run.write_dev_halves(fitted.halves(), model)
     results.write_trained_hashes(run, experiment, model)
     dev = results.write_dev_predictions(run, experiment, fitted, held_out)
     run.write(scores := replace(results.scores_of(experiment, fitted, held_out), dev_shifted=bool(shifts)))

@@ -57,9 +57,9 @@ def split_leak(experiment: Experiment, only_sure: bool = False) -> Leak | None:
     if subject and subject.is_sure:
         return _of_a_panel(experiment, rows, subject, candidates)
     time = drifting_time(experiment, rows, candidates)
-    if time and (time.is_sure or not subject):
-        return _by_time(time)
-    return _by_subject(subject) if subject else None
+    if subject and not (time and time.is_sure):
+        return _by_subject(subject)
+    return _by_time(time) if time else None
 
 
 def _of_a_panel(experiment: Experiment, rows: np.ndarray, subject: Subject, candidates: list[Timeline]) -> Leak:

@@ -21,7 +21,7 @@ from ..scoring.metrics import METRICS
 ROWS = 1000
 _MOST_OUTPUTS = 32
 _NOISE = 0.15  # λ, as a share of the target's variance
-_LEAST_EVIDENCE = 3.0
+_LEAST_EVIDENCE, _GLARING = 3.0, 1.5  # standard errors; and a ratio that needs only half as many
 _MEMORY = 0.15  # of the whole span of time
 
 
@@ -35,7 +35,8 @@ class Comparison(NamedTuple):
     evidence: float  # that the difference is not luck, in standard errors
 
     def is_clear(self, least_ratio: float) -> bool:
-        return self.ratio > least_ratio and self.evidence > _LEAST_EVIDENCE and self.at_random != self.closed
+        least_evidence = _LEAST_EVIDENCE / 2 if self.ratio > _GLARING else _LEAST_EVIDENCE
+        return self.ratio > least_ratio and self.evidence > least_evidence and self.at_random != self.closed
 
 
 class QuickModel:

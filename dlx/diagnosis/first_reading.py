@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ..scoring.scores import Scores
+from ..scoring.scores import Score, Scores
 from ..training.stopping import Figures
 from .diagnosis import Diagnosis, Rung, Verdict
 
@@ -53,12 +53,29 @@ def mismatch(scores: Scores) -> tuple[float, str] | None:
     return None
 
 
+def beats_constant(scores: Scores, score: Score) -> bool:
+    """Clearly, by the run's metric."""
+    gain = scores.judged_by.gain(scores.baselines.constant.score, score.honest.score)
+    return gain > 2.5 * score.honest.standard_error
+
+
 def no_better_than_constant(scores: Scores) -> bool:
-    """The loss counts too: with a rare class, a model can learn much and still predict the majority."""
+    """How it ranks the rows counts too: with a rare class, a model can learn much and still predict the majority."""
     metric, dev, constant = scores.judged_by, scores.dev, scores.baselines.constant
-    clearly_better = metric.gain(constant.score, dev.honest.score) > 2.5 * dev.honest.standard_error
+    ranks_better = dev.loss < 0.97 * constant.loss if dev.signal is None else dev.beats_chance
     room = metric.shortfall(constant.score) > 0
-    return not clearly_better and dev.loss > 0.97 * constant.loss and room and not mismatch(scores)
+    return not beats_constant(scores, dev) and not ranks_better and room and not mismatch(scores)
+
+
+def something_to_learn(scores: Scores) -> bool:
+    """Whether the network or the linear model has shown that the inputs say anything."""
+    linear = scores.baselines.linear
+    return scores.dev.beats_chance or linear.beats_chance or beats_constant(scores, linear)
+
+
+def memorised(scores: Scores) -> bool:
+    """Whether there was something to learn, and the network learnt its own rows instead."""
+    return something_to_learn(scores) and any(verdict == "high_variance" for _, verdict, _ in _gaps(scores, None))
 
 
 def at_floor(scores: Scores, floor: float | None) -> bool:
@@ -84,7 +101,7 @@ def _signs(
     metric = scores.judged_by
     if diverged:
         return [("not_learning", f"Training diverged: the loss exploded by epoch {scores.epochs}.")]
-    if no_better_than_constant(scores):
+    if no_better_than_constant(scores) and not memorised(scores):
         constant = metric.show(scores.baselines.constant.score)
         return [("not_learning", f"The network is not learning: on dev it is no better than a constant ({constant}).")]
     if at_floor(scores, floor):

@@ -6,7 +6,7 @@ from ..scoring.intervals import Interval
 from ..scoring.metric import Metric
 from ..scoring.scores import Scores
 from .diagnosis import NO_TIME, Diagnosis, Remedy, Verdict
-from .first_reading import at_floor, good_fit_sentence, mismatch
+from .first_reading import at_floor, beats_constant, good_fit_sentence, memorised, mismatch, something_to_learn
 from .probing import Findings
 
 _MEANINGS = {
@@ -73,7 +73,7 @@ def describe_change(metric: Metric, before: float, after: float, interval: Inter
 
 def _only_stops_guessing(best: Remedy, scores: Scores) -> bool:
     """With nothing to learn, a regulariser still gains: it brings the network back to a constant."""
-    return best.family == "high_variance" and not _beats_a_constant(best, scores)
+    return best.family == "high_variance" and not _beats_a_constant(best, scores) and not something_to_learn(scores)
 
 
 def _may_help(remedy: Remedy, least: float) -> bool:
@@ -109,6 +109,11 @@ def _without_a_remedy(reading: Diagnosis, scores: Scores, found: Findings, rows:
         return "inconclusive", (
             f"There was no time to confirm the best lead. In a much smaller trial with {found.lead.name}, "
             f"{describe_gain(found.lead, metric)}."
+        )
+    if memorised(scores) and not beats_constant(scores, scores.dev):
+        return "high_variance", (
+            f"{_MEANINGS['high_variance']} Its {metric.label} is {metric.show(scores.train.score)} there, but "
+            f"{metric.show(scores.dev.honest.score)} on dev. No remedy was shown to close that gap."
         )
     if reading.verdict == "not_learning":
         if some_learnt(found, scores):

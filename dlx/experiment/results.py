@@ -54,6 +54,7 @@ def scores_of(experiment: Experiment, trained: Fit, held_out: Predicted) -> Scor
     """This also trains the linear baseline."""
     config, split, metric, networks = experiment.config, experiment.split, experiment.metric, trained.networks
     linear, truth = linear_baseline(config, trained), Truth.of(experiment.dataset, split.dev, split.units)
+    constant, constant_loss = constant_baseline(trained, split.dev)
 
     def score(rows: np.ndarray, last: bool = False) -> Score:
         return trained.score(rows, *trained.predict(rows, last))
@@ -64,22 +65,25 @@ def scores_of(experiment: Experiment, trained: Fit, held_out: Predicted) -> Scor
         metric=metric.name,
         train=score(split.train),
         train_dev=score(split.train_dev) if len(split.train_dev) else None,
-        dev=trained.dev_score(held_out),
+        dev=trained.dev_score(held_out, constant),
         at_last_epoch=(score(split.train_dev, last=True), score(split.dev, last=True)) if went_on else None,
         best_epoch=networks.best_epoch,
         epochs=networks.epochs,
         stopped_early=networks.epochs < networks.planned_epochs,
         early_stopping=config.early_stopping.restore_best or config.early_stopping.patience is not None,
         baselines=Baselines(
-            constant=trained.score(split.dev, *constant_baseline(trained, split.dev)),
-            linear=linear.dev_score(linear.held_out()),
+            constant=trained.score(split.dev, constant, constant_loss),
+            linear=linear.dev_score(linear.held_out(), constant),
         ),
         parameters=sum(team.parameters for team in trained.teams.values()),
         seconds=networks.history[-1].seconds,
         weighted=experiment.dataset.weights is not None,
         members=trained.size,
+        kept_rounds=trained.kept_rounds,
         folds=split.folds,
-        **figures_on_dev(metric, trained.calibrated_task, trained.dev_logits, truth, held_out),
+        **figures_on_dev(
+            metric, trained.calibrated_task, trained.held_out_logits, held_out.decisions, truth, split.folds > 1
+        ),
     )
 
 

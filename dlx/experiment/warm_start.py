@@ -32,12 +32,12 @@ def earlier_run(config: Config) -> Run | None:
 
 
 def weights_file(config: Config) -> str | None:
-    return str(run / MODEL) if (run := earlier_run(config)) else config.model.weights
+    return str(run.dev_model_file) if (run := earlier_run(config)) else config.model.weights
 
 
 def load_start(config: Config) -> WarmStart:
     if run := earlier_run(config):
-        model = run.model()
+        model = run.dev_model()
         networks = [member for member in model.members if isinstance(member, NetworkMember)]
         encoders = [network.encoder for network in networks]
         return WarmStart([network.arrays() for network in networks], encoders, model.task, model.inputs)

@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..data.encoding.encoder import Encoder
 from ..data.encoding.fitting import compiled_passes
 from ..data.splitting.splits import Split
 from ..engine.devices import processor
 from ..model.members.member import Member, runs_of_alike
-from ..model.model import Model
+from ..model.model import Halves, Model
+from ..scoring.metric import Metric
 
 _LOGITS_AT_ONCE = 2**18
 
@@ -18,20 +20,20 @@ _LOGITS_AT_ONCE = 2**18
 class DevModel:
     """The rows are encoded once. Nearly every input comes from one column, and then a column is changed in its inputs.
 
-    Under folds, a row is predicted by the members that did not train on it.
+    A row is predicted by members that did not train on it, as they stood at the epoch that the other half of dev chose.
     """
 
-    def __init__(self, model: Model, dataset: Dataset, split: Split, rows: np.ndarray) -> None:
-        self.model, self.rows, count = model, rows, split.folds
+    def __init__(self, model: Model, halves: Halves, dataset: Dataset, split: Split, rows: np.ndarray) -> None:
+        self.model, self.halves, self.rows, self.is_out_of_fold = model, halves, rows, split.folds > 1
+        self._is_odd = split.odd_half()[np.searchsorted(split.dev, rows)]
         fold = np.zeros(len(rows)) if split.fold is None else split.fold[rows]
-        self.folds = [
-            _Fold(
-                places=np.flatnonzero(fold == number),
-                groups=[_Encoded(alike, dataset, rows) for alike in runs_of_alike(model.members[number::count])],
-                weights=model.weights[number::count],
-            )
-            for number in range(count)
-        ]
+        self._parts: list[_Part] = []
+        for number in range(split.folds):
+            members = slice(number, None, split.folds)
+            encoded = [_Encoded(alike[0], dataset, rows) for alike in runs_of_alike(model.members[members])]
+            for judge, scored in halves.with_rows_to_score(self._is_odd):
+                groups = list(map(_Group, runs_of_alike(judge.members[members]), encoded))
+                self._parts.append(_Part(np.flatnonzero(scored & (fold == number)), groups, model.weights[members]))
 
     def logits(self) -> np.ndarray:
         """(rows, outputs), with nothing changed."""
@@ -44,43 +46,78 @@ class DevModel:
         """
         count, objective = len(donors[0]), self.model.task.objective
         together = max(1, _LOGITS_AT_ONCE // (count * objective.outputs))
-        wanted = [fold.places[fold.places < count] for fold in self.folds]
-        order = np.argsort(np.concatenate(wanted))
+        wanted = [(part, places) for part in self._parts if len(places := part.places[part.places < count])]
+        order = np.argsort(np.concatenate([places for _, places in wanted]))
         for start in range(0, len(donors), together):
-            some, by_fold = np.array(donors[start : start + together]), []
-            for fold, places in zip(self.folds, wanted, strict=True):
-                each = [logits for group in fold.groups for logits in group.logits(column, places, some)]
-                by_fold.append(objective.average(each, fold.weights))
-            yield from np.concatenate(by_fold, axis=1)[:, order]
+            some, by_part = np.array(donors[start : start + together]), []
+            for part, places in wanted:
+                each = [logits for group in part.groups for logits in group.logits(column, places, some)]
+                by_part.append(objective.average(each, part.weights))
+            yield from np.concatenate(by_part, axis=1)[:, order]
+
+    def decided(self, metric: Metric, logits: np.ndarray) -> np.ndarray:
+        """What the metric scores. A threshold, too, is the other half's."""
+        if not metric.scores_decisions:
+            return metric.decide(self.model.task, logits)
+        by_odd, by_even = (metric.decide(judge.task, logits) for judge in self.halves)
+        return np.where(self._is_odd, by_even, by_odd)
 
 
-class _Fold(NamedTuple):
+class _Part(NamedTuple):
     places: np.ndarray  # of its rows
-    groups: list["_Encoded"]
+    groups: list["_Group"]
     weights: Sequence[float]  # of their members
 
 
 class _Encoded:
-    def __init__(self, alike: Sequence[Member], dataset: Dataset, rows: np.ndarray) -> None:
-        self.alike, self.encoder, self.passes = alike, alike[0].encoder, compiled_passes()
-        encoder = self.encoder
-        self.x = np.empty((len(rows), encoder.width), alike[0].dtype)
-        self.values = dataset.reader(encoder.inputs)(rows)
-        encoder.encode(self.values, self.x, self.passes)
+    def __init__(self, member: Member, dataset: Dataset, rows: np.ndarray) -> None:
+        self.encoder: Encoder = member.encoder
+        self.x, self.passes = np.empty((len(rows), self.encoder.width), member.dtype), compiled_passes()
+        self.values = dataset.reader(self.encoder.inputs)(rows)
+        self.encoder.encode(self.values, self.x, self.passes)
+
+    def changed(self, column: int, takers: np.ndarray, givers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The inputs that the column reaches, and their values (takers, those inputs) once it is the givers'."""
+        mixing = [(transform, span) for transform, span in self.encoder.spans if transform.mixes(column)]
+        reached = self.encoder.sources == column
+        for _, span in mixing:
+            reached[span] = True
+        inputs = np.flatnonzero(reached)
+        x = self.x[givers[:, None], inputs]
+        for transform, span in mixing:
+            values, first = self.values[takers], np.searchsorted(inputs, span.start)
+            values[:, column] = self.values[givers, column]
+            transform.apply(values, x[:, first : first + span.stop - span.start], self.passes)
+        return inputs, x
+
+
+class _Group:
+    """Alike members. On a wide table their first product is taken once, and then mended for each column."""
+
+    def __init__(self, alike: Sequence[Member], encoded: _Encoded) -> None:
+        self.alike, self.encoded = alike, encoded
+        self.factored = [(W, rest, encoded.x @ W) for W, rest in filter(None, (each.factored() for each in alike))]
 
     def logits(self, column: int, places: np.ndarray, donors: np.ndarray) -> np.ndarray:
         """(members, arrays of donors, places, outputs). Any of the rows can give a cell."""
-        takers, givers = np.tile(places, len(donors)), donors[:, places].ravel()
-        inputs = np.flatnonzero(self.encoder.sources == column)
-        mixing = [(transform, span) for transform, span in self.encoder.spans if transform.mixes(column)]
+        takers, givers, x = np.tile(places, len(donors)), donors[:, places].ravel(), self.encoded.x
+        if self.factored:
+            inputs, changed = self.encoded.changed(column, takers, givers)
+            step = changed - x[takers[:, None], inputs]
+            logits = np.array([_logits_of(rest, z[takers] + step @ W[inputs]) for W, rest, z in self.factored])
+        else:
 
-        def fill(at: np.ndarray, out: np.ndarray) -> None:
-            self.x.take(takers[at], axis=0, out=out, mode="clip")
-            out[:, inputs] = self.x[givers[at, None], inputs]
-            for transform, span in mixing:
-                values = self.values[takers[at]]
-                values[:, column] = self.values[givers[at], column]
-                transform.apply(values, out[:, span], self.passes)
+            def fill(at: np.ndarray, out: np.ndarray) -> None:
+                inputs, changed = self.encoded.changed(column, takers[at], givers[at])
+                x.take(takers[at], axis=0, out=out, mode="clip")
+                out[:, inputs] = changed
 
-        logits = self.alike[0].logits_of(self.alike, len(takers), fill, processor())
+            logits = self.alike[0].logits_of(self.alike, len(takers), fill, processor())
         return logits.reshape(len(logits), len(donors), len(places), logits.shape[2])
+
+
+def _logits_of(member: Member, x: np.ndarray) -> np.ndarray:
+    def fill(at: np.ndarray, out: np.ndarray) -> None:
+        x.take(at, axis=0, out=out, mode="clip")
+
+    return member.logits_of([member], len(x), fill, processor())[0]

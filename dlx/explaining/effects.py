@@ -6,6 +6,8 @@ import numpy as np
 
 from ..data.columns import Column
 from ..data.dataset import Dataset
+from ..scoring.intervals import effective_rows
+from ..tasks.task import Weights
 from .dev_model import DevModel
 from .explanation import Effect
 from .slices import show_value
@@ -17,15 +19,19 @@ _WOBBLE = 0.15  # of the whole swing: a smaller step back is no turn
 _MOST_TURNS = 2  # for a sentence to follow
 
 
-def effect_of(dev: DevModel, dataset: Dataset, index: int, positive: int | None) -> Effect | None:
-    """Each of the column's usual values is given to the same dev rows in turn. None if it has no such values."""
+def effect_of(dev: DevModel, dataset: Dataset, index: int, positive: int | None, weights: Weights) -> Effect | None:
+    """Each of the column's usual values is given to the same dev rows in turn. None if it has no such values.
+
+    `weights` say how many rows each of dev's stands for.
+    """
     column, task = dataset.inputs.columns[index], dev.model.task
     cells = dataset.read(dev.rows, np.array([index]))[:, 0]
-    if len(donors := _donors(column, cells)) < 2:
+    if len(donors := _donors(column, cells, weights)) < 2:
         return None
-    count = min(len(dev.rows), _AVERAGED_ROWS)
+    count = _enough_rows(len(dev.rows), weights)
     each = dev.logits_with(index, [np.full(count, donor) for donor in donors])
-    means = np.array([task.beliefs(logits).mean(axis=0) for logits in each])
+    counting = None if weights is None else weights[:count]
+    means = np.array([np.average(task.beliefs(logits), axis=0, weights=counting) for logits in each])
     shown = int(np.ptp(means, axis=0).argmax()) if positive is None else positive  # the class that moves the most
     predictions = means[:, shown]
     if column.kind == "category":
@@ -37,18 +43,25 @@ def effect_of(dev: DevModel, dataset: Dataset, index: int, positive: int | None)
     return Effect(column.name, column.kind, of, labels, values.tolist(), predictions.tolist(), sentence)
 
 
-def _donors(column: Column, cells: np.ndarray) -> np.ndarray:
+def _enough_rows(rows: int, weights: Weights) -> int:
+    """Uneven weights take more rows to give as steady a mean."""
+    return min(rows, round(_AVERAGED_ROWS * rows / effective_rows(np.empty(rows), weights)))
+
+
+def _donors(column: Column, cells: np.ndarray, weights: Weights) -> np.ndarray:
     """A row for each value to try."""
     known = np.flatnonzero(~np.isnan(cells))
-    distinct, first, counts = np.unique(cells[known], return_index=True, return_counts=True)
+    distinct, first, place = np.unique(cells[known], return_index=True, return_inverse=True)
+    shares = np.bincount(place, None if weights is None else weights[known])
     if column.kind == "category":
-        commonest = np.argsort(-counts, kind="stable")[:_LEVELS]
+        commonest = np.argsort(-shares, kind="stable")[:_LEVELS]
+        counts = np.maximum(np.bincount(place), shares)
         return known[first[commonest[counts[commonest] >= _LEAST_ROWS_OF_A_LEVEL]]]
     if column.kind not in ("number", "date"):
         return known[:0]
     if len(distinct) <= len(_QUANTILES):
         return known[first]
-    places = np.unique(np.searchsorted(np.cumsum(counts), _QUANTILES * len(known)))
+    places = np.unique(np.searchsorted(np.cumsum(shares), _QUANTILES * shares.sum()))
     if len(places) < len(_QUANTILES) // 2:  # the column is mostly one value, often zero
         places = np.union1d(places, (_QUANTILES * len(distinct)).astype(int))
     return known[first[places]]

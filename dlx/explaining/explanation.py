@@ -14,6 +14,27 @@ class Importance:
     name: str
     importance: float
     interval: Interval
+    movement: float | None = None  # how far a row's probability, or its number, moves on average
+    brier_interval: Interval | None = None  # of what the probabilities lose, in Brier score
+
+    @property
+    def matters(self) -> bool:
+        """Whether the model is clearly worse without it, by the metric or in its probabilities."""
+        return self.interval[0] > 0 or (self.brier_interval is not None and self.brier_interval[0] > 0)
+
+    @property
+    def remark(self) -> str:
+        """For a column that the metric does not show to matter."""
+        if self.interval[0] > 0:
+            return ""
+        moves = f"moves the probabilities by {100 * (self.movement or 0):.1f} points"
+        if self.matters:
+            return f"{moves}, for the better"
+        return (
+            f"{moves}, with no clear gain"
+            if self.brier_interval and (self.movement or 0) >= 0.0005
+            else "no clear gain"
+        )
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,21 @@
 """How much a model leans on each column: the score lost on dev when the column is shuffled."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 from ..cores import usable_threads
 from ..progress import Progress
-from ..scoring.intervals import Z90, variance_of
-from ..scoring.metric import Estimate, Metric
+from ..scoring.intervals import Z90, Interval, variance_of
+from ..scoring.luck import shared_luck
+from ..scoring.metric import Estimate, Metric, ratio
 from ..scoring.scores import Truth
 from .dev_model import DevModel
 from .explanation import Importance
 
 _MOST, _LEAD = 0.6, 4.0  # of all the importance; times the second column's
+_BEYOND_DOUBT = 2.0  # times the reach of its interval
 
 
 def importances(
@@ -23,29 +25,46 @@ def importances(
     task, columns = dev.model.task, dev.model.inputs.columns
     shuffles = [np.random.default_rng(seed).permutation(len(dev.rows)) for seed in range(repeats)]
 
-    def estimate(logits: np.ndarray) -> Estimate:
-        return metric.estimate(truth.y, metric.decide(task, logits), truth.weights)
+    def by_metric(logits: np.ndarray) -> Estimate:
+        return metric.estimate(truth.y, dev.decided(metric, logits), truth.weights)
 
-    intact = estimate(dev.logits())
+    def by_squared_loss(beliefs: np.ndarray) -> Estimate:
+        return ratio(np.square(task.misses(beliefs, truth.y)).sum(axis=1), np.ones(len(beliefs)), truth.weights)
+
+    def lost(intact: Estimate, shuffled: Sequence[Estimate], sign: int) -> tuple[float, Interval]:
+        size = sign * float(np.mean([each.score for each in shuffled]) - intact.score)
+        # Each row's influence holds the luck of its shuffles as well as that of the row.
+        variance = variance_of(np.mean([each.influence for each in shuffled], axis=0) - intact.influence, truth.units)
+        reach = Z90 * (variance * (1 + shared_luck(size, variance) * dev.is_out_of_fold)) ** 0.5
+        return size, (size - reach, size + reach)
+
+    intact_beliefs = task.beliefs(intact_logits := dev.logits())
+    intact, intact_loss = by_metric(intact_logits), by_squared_loss(intact_beliefs)
 
     def importance(column: int) -> Importance:
-        shuffled = list(map(estimate, dev.logits_with(column, shuffles)))
-        lost = float(np.mean([metric.gain(own.score, intact.score) for own in shuffled]))
-        # Each row's influence holds the luck of its shuffles as well as that of the row.
-        influence = np.mean([own.influence for own in shuffled], axis=0) - intact.influence
-        spread = Z90 * variance_of(influence, truth.units) ** 0.5
-        return Importance(columns[column].name, lost, (lost - spread, lost + spread))
+        scores, losses, moves = [], [], []
+        for logits in dev.logits_with(column, shuffles):
+            scores.append(by_metric(logits))
+            losses.append(by_squared_loss(beliefs := task.beliefs(logits)))
+            moves.append(np.average(np.abs(beliefs - intact_beliefs).max(axis=1), weights=truth.weights))
+        return Importance(
+            columns[column].name,
+            *lost(intact, scores, -1 if metric.higher_is_better else 1),
+            movement=float(np.mean(moves)),
+            # Classes that are decided alike, or ranked alike, hide a change in their probabilities.
+            brier_interval=lost(intact_loss, losses, 1)[1] if task.counts_mistakes else None,
+        )
 
     found = list(_on_all_cores(importance, len(columns), progress))
-    return intact.score, sorted(found, key=lambda own: -own.importance)
+    return intact.score, sorted(found, key=lambda each: (not each.matters, -each.importance, -(each.movement or 0)))
 
 
 def dominance_note(columns: list[Importance]) -> str | None:
     """A column that is known only after the outcome often carries most of a model, without giving it all away."""
-    clear = [own.importance for own in columns if own.interval[0] > 0]
-    if len(columns) < 2 or not clear or columns[0].interval[0] <= 0:
+    first, clear = columns[0], [column.importance for column in columns if column.interval[0] > 0]
+    if len(columns) < 2 or first.importance <= _BEYOND_DOUBT * (first.importance - first.interval[0]):
         return None
-    first, share = columns[0], columns[0].importance / sum(clear)
+    share = first.importance / sum(clear)
     if share < _MOST or first.importance < _LEAD * max(clear[1:], default=0):
         return None
     return (

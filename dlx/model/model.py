@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -76,6 +77,16 @@ class Model:
     @cached_property
     def _recoders(self) -> list[Recoder]:
         return [self.inputs.recoder(alike[0].encoder.inputs) for alike in self.groups]
+
+
+class Halves(NamedTuple):
+    """A model as each half of dev would have chosen it: its epochs, and its decision rule."""
+
+    by_odd: Model
+    by_even: Model
+
+    def with_rows_to_score(self, is_odd: np.ndarray) -> list[tuple[Model, np.ndarray]]:
+        return [(self.by_odd, ~is_odd), (self.by_even, is_odd)]
 
 
 def _logits_of(alike: Sequence[Member], values: np.ndarray, recode: Recoder) -> np.ndarray:

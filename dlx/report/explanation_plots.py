@@ -25,7 +25,7 @@ def _importance(path: Path, explanation: Explanation) -> None:
     columns, metric = explanation.columns[:_MOST_COLUMNS], explanation.judged_by
     unit, names = 100 if metric.is_rate else 1, [short(own.name) for own in columns]
     with figure(path, 1.1 + 0.27 * len(columns), left=0.35 + 0.08 * max(map(len, names))) as axes:
-        colors = [BLUE if own.interval[0] > 0 else GREY for own in columns]
+        colors = [BLUE if own.matters else GREY for own in columns]
         axes.barh(range(len(columns)), [unit * own.importance for own in columns], 0.65, color=colors)
         for index, own in enumerate(columns):
             axes.plot(unit * np.array(own.interval), [index, index], color=INK, linewidth=1.2)

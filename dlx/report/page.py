@@ -55,7 +55,7 @@ def write_page(run: Run) -> None:
         warnings=warnings,
         metric=judged.judged_by,
         error=error_metric(judged.task),
-        thresholds=choices(scores, run.model(), run.dev_predictions()) if scores and scores.dev_figures else [],
+        thresholds=choices(scores, run.dev_model(), run.dev_predictions()) if scores and scores.dev_figures else [],
         curves_caption=learning_curves_caption([own.figures for own in run.history()], scores.best_epoch)
         if scores
         else "",

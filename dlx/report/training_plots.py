@@ -27,7 +27,7 @@ _CALIBRATION_LOGITS = 2**23
 
 
 def draw(run: Run) -> None:
-    model = run.model()
+    model = run.dev_model()
     dev = run.dev_predictions()
     pictures = files.read_bundle(run / PICTURES)
     folder = run / PLOTS

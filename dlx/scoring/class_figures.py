@@ -11,7 +11,7 @@ from .confusion import MATRIX_CLASSES, commonest_confusions, confusion_matrix, i
 from .metric import Metric
 from .metrics.decisions import BalancedError, Precision, Recall, RecallAtPrecision
 from .metrics.probabilities import Auc
-from .scores import Predicted, Truth
+from .scores import Figure, Truth
 
 _CONFUSIONS = 100
 
@@ -23,20 +23,27 @@ class Confused:
     rows: int
 
 
-def figures_on_dev(metric: Metric, task: Task, logits: np.ndarray, truth: Truth, held_out: Predicted) -> dict[str, Any]:
-    """Fields of `Scores`, for a calibrated task. A threshold flatters precision and recall, so those are held out."""
+def figures_on_dev(
+    metric: Metric, task: Task, logits: np.ndarray, decisions: np.ndarray, truth: Truth, out_of_fold: bool
+) -> dict[str, Any]:
+    """Fields of `Scores`, for a calibrated task. The logits and decisions are free of any choice made on their row."""
     if not isinstance(task, Classification):
         return {}
+
+    def figure(metric: Metric, predictions: np.ndarray, constant: float) -> Figure:
+        if out_of_fold:
+            return truth.out_of_fold_figure(metric, predictions, np.full(len(predictions), constant))
+        return truth.figure(metric, predictions)
+
     positive, rule, of_positive = metric.positive, task.rule, {}
     if positive is not None and not np.isnan(
         (auc := Auc(positive)).score(truth.y, ranks := auc.decide(task, logits), truth.weights)
     ):
-        of_positive[auc.name] = truth.figure(auc, ranks)
-        of_positive |= {
-            each.name: truth.figure(each, held_out.decisions) for each in (Precision(positive), Recall(positive))
-        }
+        of_positive[auc.name] = figure(auc, ranks, 0.0)
+        of_positive[Precision.name] = figure(Precision(positive), decisions, positive)
+        of_positive[Recall.name] = truth.figure(Recall(positive), decisions)
     return {
-        "balanced_accuracy": 1 - BalancedError().score(truth.y, task.decisions(logits), truth.weights),
+        "balanced_accuracy": 1 - BalancedError().score(truth.y, decisions, truth.weights),
         "positive": None if positive is None else task.show(positive),
         "threshold": min(1.0, rule.threshold) if rule and rule.positive is not None else None,
         "decision": rule.describe(task.classes) if rule else "",

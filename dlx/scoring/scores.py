@@ -8,9 +8,12 @@ import numpy as np
 
 from ..data.dataset import Dataset
 from ..tasks.task import Task, Weights
-from .intervals import Z90, Interval
+from .intervals import Z90, Interval, variance_of
+from .luck import shared_luck
 from .metric import Metric
 from .metrics import METRICS, error_metric
+
+_CLEAR_SIGNAL = 2.33  # which chance reaches once in a hundred
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,17 @@ class Truth(NamedTuple):
     def figure(self, metric: Metric, predictions: np.ndarray) -> "Figure":
         score = metric.score(self.y, predictions, self.weights)
         return Figure(score, metric.interval(self.y, predictions, self.units, self.weights))
+
+    def out_of_fold_figure(self, metric: Metric, predictions: np.ndarray, by_a_constant: np.ndarray) -> "Figure":
+        """Its interval allows for the luck that folds share, which lies in how far it is from a constant's score."""
+        figure = self.figure(metric, predictions)
+        model, constant = (metric.estimate(self.y, each, self.weights) for each in (predictions, by_a_constant))
+        if not (variance := variance_of(model.influence, self.units)) > 0:
+            return figure
+        of_the_gain = variance_of(model.influence - constant.influence, self.units)
+        shared = min(of_the_gain, variance) * shared_luck(model.score - constant.score, of_the_gain)
+        low, high = (figure.score + (end - figure.score) * math.sqrt(1 + shared / variance) for end in figure.interval)
+        return Figure(figure.score, metric.clipped(low, high))
 
 
 class Predicted(NamedTuple):
@@ -81,6 +95,7 @@ class Score:
     expected_error: float | None = None
     expected_score: float | None = None
     expected_interval: Interval | None = None  # of expected_score
+    signal: float | None = None  # how clearly the rows are ranked better than by chance, in standard errors
 
     @classmethod
     def of(cls, metric: Metric, truth: Truth, predicted: Predicted, loss: float = 0.0) -> Self:
@@ -95,6 +110,10 @@ class Score:
             expected_score=held_out.score,
             expected_interval=held_out.score_interval,
         )
+
+    @property
+    def beats_chance(self) -> bool:
+        return self.signal is not None and self.signal > _CLEAR_SIGNAL
 
     @property
     def honest_error(self) -> float:
@@ -136,6 +155,7 @@ class Scores(Judged):
     balanced_accuracy: float | None = None  # on dev
     weighted: bool = False  # by data.weight
     members: int = 1
+    kept_rounds: list[int] = field(default_factory=list)  # by member: the epoch at which it was best
     folds: int = 1  # with more, each row is scored by one member alone
     positive: str | None = None
     threshold: float | None = None  # on the positive class's probability

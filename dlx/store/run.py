@@ -22,9 +22,10 @@ from ..data.splitting.matching import RowKeys
 from ..data.splitting.splits import PARTS, Split
 from ..errors import InputError
 from ..model.arrays import from_arrays, to_arrays
-from ..model.model import Model
+from ..model.model import Halves, Model
 from ..scoring.scores import Truth
 from ..training.stopping import Epoch, Figures
+from ..training.teams.team import saved_under
 from . import files, migrations, temporaries
 from .migrations import FORMAT, old_readings
 
@@ -105,7 +106,7 @@ class StoredSplit(NamedTuple):
 
 CONFIG = "config.yaml"
 HISTORY = "history.csv"
-MODEL = "model.npz"
+MODEL, DEV_MODEL, DEV_HALVES = "model.npz", "dev_model.npz", "dev_halves.npz"
 SPLIT = "split.npz"
 DEV = "dev_predictions.npz"
 PICTURES, CHECKPOINT, REPORT = "pictures.npz", "checkpoint.npz", "report.html"
@@ -115,7 +116,8 @@ PLOTS, TRIALS, DATA, TUNED = "plots", "trials", "snapshot", "run"
 CONTENTS = (
     *(f"{name}.json" for name in ("run", "metrics", "diagnosis", "inspection", "curve", "evaluation", "sweep", "tune")),
     *("explanation.json", Schema.FILE),
-    *(CONFIG, HISTORY, MODEL, SPLIT, DEV, PICTURES, CHECKPOINT, REPORT, NEXT, BEST, MISLABELLED),
+    *(MODEL, DEV_MODEL, DEV_HALVES),
+    *(CONFIG, HISTORY, SPLIT, DEV, PICTURES, CHECKPOINT, REPORT, NEXT, BEST, MISLABELLED),
     *(PLOTS, TRIALS, DATA, TUNED),
 )
 _SCORE_COLUMNS = ["train_score", "dev_score"]  # where they are not the errors again
@@ -253,11 +255,39 @@ class Run:
         return self
 
     def model(self) -> Model:
+        """The one that predicts."""
         with files.reading(self / MODEL):
             return from_arrays(migrations.model(self._format, files.read_bundle(self / MODEL)))
 
-    def write_model(self, model: Model) -> None:
-        files.write_bundle(self / MODEL, to_arrays(model), durable=True)
+    def write_model(self, model: Model, file: str = MODEL) -> None:
+        files.write_bundle(self / file, to_arrays(model), durable=True)
+
+    @property
+    def dev_model_file(self) -> Path:
+        return self / (DEV_MODEL if (self / DEV_MODEL).exists() else MODEL)
+
+    def dev_model(self) -> Model:
+        """The one that dev's figures are of. It has not trained on dev, though the one that predicts may have."""
+        with files.reading(self.dev_model_file):
+            return from_arrays(migrations.model(self._format, files.read_bundle(self.dev_model_file)))
+
+    def dev_halves(self) -> Halves:
+        if not (self / DEV_HALVES).exists():
+            return Halves(model := self.dev_model(), model)
+        with files.reading(self / DEV_HALVES):
+            kept, changes = files.read_bundle(self.dev_model_file), files.read_bundle(self / DEV_HALVES)
+            return Halves(*(from_arrays(kept | saved_under(f"{half}/", changes)) for half in Halves._fields))
+
+    def write_dev_halves(self, halves: Halves, dev_model: Model) -> None:
+        """Only the arrays in which they differ from it."""
+        kept = to_arrays(dev_model)
+        changes = {
+            f"{half}/{name}": array
+            for half, model in halves._asdict().items()
+            for name, array in to_arrays(model).items()
+            if not np.array_equal(array, kept[name])
+        }
+        files.write_bundle(self / DEV_HALVES, changes)
 
     def split(self) -> Split:
         """As it was used: under folds, train and dev are the same rows."""

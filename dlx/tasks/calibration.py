@@ -46,14 +46,14 @@ def fit_calibration(
 
 
 def evening_factors(
-    objective: ClassOutputs, offsets: tuple[float, ...], folds: Sequence[tuple[np.ndarray, np.ndarray]]
+    objective: ClassOutputs, offsets: tuple[float, ...], folds: Sequence[tuple[np.ndarray, np.ndarray, Weights]]
 ) -> list[float]:
     """For networks with their own dev logits and classes: factors, averaging 1, after which one temperature suits all.
 
     A fold with few mistakes says little about its network, whose factor then stays near 1.
     """
-    slopes = -np.log([fit_calibration(objective, logits, y, None, offsets).temperature for logits, y in folds])
-    mistakes = np.array([np.sum(objective.decide(logits) != y) for logits, y in folds])
+    slopes = -np.log([fit_calibration(objective, *fold, offsets).temperature for fold in folds])
+    mistakes = np.array([np.sum(objective.decide(logits) != y) for logits, y, _ in folds])
     trust = mistakes / (mistakes + _DOUBTED_MISTAKES)
     return np.exp(trust * (slopes - trust @ slopes / (trust.sum() or 1))).tolist()
 

@@ -155,8 +155,8 @@ class Task(ABC):
         """Factors to try on the logits, for the loss that calibration would leave."""
         return (1.0,)
 
-    def evening_factors(self, folds: Sequence[tuple[np.ndarray, np.ndarray]]) -> list[float]:
-        """For members with their own dev logits and labels: what makes them equally sure of themselves."""
+    def evening_factors(self, folds: Sequence[tuple[np.ndarray, np.ndarray, Weights]]) -> list[float]:
+        """For members with their own dev logits, labels and weights: what makes them equally sure of themselves."""
         return [1.0] * len(folds)
 
     def calibrated(self, logits: np.ndarray, y: np.ndarray, weights: Weights, shifted: bool) -> Self:

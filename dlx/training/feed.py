@@ -53,6 +53,14 @@ class Feed:
         feed.augmenter = Augmenter(settings, axes) if settings.active else None
         return feed
 
+    def for_new_rows(self) -> "Feed":
+        """A feed that encodes training rows as a saved model would, with their own targets among what it has learnt."""
+        if all(inputs is None for inputs in self._held_out.values()):
+            return self
+        feed = copy.copy(self)
+        feed.kept, feed._held_out = None, dict.fromkeys(self._held_out)
+        return feed
+
     def fill(self, rows: np.ndarray, out: Array, rng: np.random.Generator | None = None) -> None:
         kept_there = self.kept is not None and type(out) is type(self.kept)
         if not kept_there and not isinstance(out, np.ndarray):

@@ -1,14 +1,17 @@
 """What `fit` returns: one config's teams, seen as one model."""
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..data.splitting.splits import Split
-from ..model.model import Model
+from ..data.dataset import sample
+from ..model.members.member import Member
+from ..model.model import Halves, Model
+from ..scoring.luck import signal
 from ..scoring.scores import Predicted, Score, Truth
 from ..tasks.task import Task, Weights
 from .teams.networks import NetworkTeam
@@ -75,10 +78,15 @@ class Fit:
 
     def model(self) -> Model:
         """The best so far."""
-        teams = list(zip(self.teams.values(), self.shares, strict=True))
-        members = tuple(member for team, _ in teams for member in team.members())
-        weights = tuple(share / team.size for team, share in teams for _ in range(team.size))
-        return Model(members, weights, self.calibrated_task)
+        return self._model_of([team.members() for team in self.teams.values()], self.calibrated_task)
+
+    def halves(self) -> Halves:
+        by_half = zip(*(team.members_by_half() for team in self.teams.values()), strict=True)
+        return Halves(*map(self._model_of, by_half, self._tasks_by_half))
+
+    @property
+    def kept_rounds(self) -> list[int]:
+        return [rounds for team in self.teams.values() for rounds in team.kept_rounds]
 
     def logits(self, rows: np.ndarray, last: bool = False) -> np.ndarray:
         """Of the averaged prediction. Under folds, for training rows, of members that trained on each."""
@@ -106,25 +114,33 @@ class Fit:
             loss += self.loss(logits, block) * len(block) / len(rows)
         return Predicted(*map(np.concatenate, zip(*blocks, strict=True))), loss
 
+    @cached_property
+    def held_out_logits(self) -> np.ndarray:
+        """Each dev row's, at the epoch that the other half of dev chose."""
+        return np.where(self._is_odd[:, None], self._on_dev.by_even_half, self._on_dev.by_odd_half)
+
     def held_out(self) -> Predicted:
         """Each dev row's prediction, by the epoch and the decision rule that the other half of dev chose."""
-        rows, odd = self.split.dev, self._in_dev_order([turn.halves() for turn in self._turns])
-        halves = []
-        for choosing, logits in ((odd, self._on_dev.by_odd_half), (~odd, self._on_dev.by_even_half)):
-            # Probabilities are calibrated on all rows, or the two halves could not be ranked together.
-            fitting = choosing if choosing.any() and self.metric.scores_decisions else np.ones(len(rows), bool)
-            task = self._task_for(logits[fitting], rows[fitting], only_to_decide=True)
-            halves.append(Predicted.by(self.metric, task, logits[~choosing]))
-        order = np.argsort(np.argsort(odd, kind="stable"))
-        return Predicted(*(np.concatenate(pair)[order] for pair in zip(*halves, strict=True)))
+        logits = self.held_out_logits
+        if not self.metric.scores_decisions:  # one calibration for all, or the two halves could not be ranked together
+            return Predicted.by(self.metric, self._task_for(logits, self.split.dev, only_to_decide=True), logits)
+        by_odd, by_even = (task.decisions(logits) for task in self._tasks_by_half)
+        return Predicted(decisions := np.where(self._is_odd, by_even, by_odd), decisions)
 
     def score(self, rows: np.ndarray, predicted: Predicted, loss: float = 0.0) -> Score:
         return Score.of(self.metric, Truth.of(self.dataset, rows, self.split.units), predicted, loss)
 
-    def dev_score(self, held_out: Predicted) -> Score:
-        rows, logits = self.split.dev, self.dev_logits
+    def dev_score(self, held_out: Predicted, constant: Predicted) -> Score:
+        """`constant` is what the best constant predicts on dev."""
+        rows, logits, folded = self.split.dev, self.dev_logits, self.split.folds > 1
         seen = self.score(rows, Predicted.by(self.metric, self.task, logits), self.loss(logits, rows))
-        return seen.expecting(self.score(rows, held_out))
+        truth, expected = Truth.of(self.dataset, rows, self.split.units), self.score(rows, held_out)
+        if folded:
+            figure = truth.out_of_fold_figure(self.metric, held_out.scored, constant.scored)
+            expected = replace(expected, score_interval=figure.interval)
+        some = sample(np.arange(len(rows)), max(200, _BLOCK_LOGITS // 8 // logits.shape[1]))
+        clarity = signal(self.raw_task, self.held_out_logits[some], *truth.at(some))
+        return replace(seen.expecting(expected), signal=clarity / math.sqrt(2) if folded else clarity)
 
     def encoded_labels(self, rows: np.ndarray) -> np.ndarray:
         return self.raw_task.encode(self.dataset.y[rows], self.assignment.config.training.dtype)
@@ -147,13 +163,26 @@ class Fit:
     def _on_dev(self) -> DevLogits:
         """The whole model's, on the split's dev rows."""
         average = self.raw_task.objective.average
-        together = average if self.split.fold is None else self._in_dev_order
+        together = average if self.split.fold is None else self.split.in_dev_order
         by_team = [[together(each) for each in zip(*team.dev_logits(), strict=True)] for team in self.teams.values()]
         return DevLogits(*(average(each, self.shares) for each in zip(*by_team, strict=True)))
 
     @cached_property
-    def _turns(self) -> list[Split]:
-        return [self.split.turn(fold) for fold in range(self.split.folds)]
+    def _is_odd(self) -> np.ndarray:
+        return self.split.odd_half()
 
-    def _in_dev_order(self, by_fold: Sequence[np.ndarray]) -> np.ndarray:
-        return np.concatenate(by_fold)[np.argsort(np.concatenate([turn.dev for turn in self._turns]))]
+    @cached_property
+    def _tasks_by_half(self) -> list[Task]:
+        """With the decision rule that the odd half chose, and with the even half's."""
+        odd, tasks = self._is_odd, []
+        for choosing, logits in (
+            (odd if odd.any() else ~odd, self._on_dev.by_odd_half),
+            (~odd, self._on_dev.by_even_half),
+        ):
+            tasks.append(self._task_for(logits[choosing], self.split.dev[choosing], only_to_decide=True))
+        return tasks
+
+    def _model_of(self, by_team: Sequence[Sequence[Member]], task: Task) -> Model:
+        pairs = zip(by_team, self.shares, strict=True)
+        weights = tuple(share / len(members) for members, share in pairs for _ in members)
+        return Model(tuple(member for members in by_team for member in members), weights, task)

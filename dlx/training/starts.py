@@ -1,5 +1,6 @@
 """Where training starts from: fresh weights, or those of an earlier model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -17,13 +18,14 @@ from .feed import Feed
 
 @dataclass(frozen=True)
 class WarmStart:
-    """What a fit takes as given: each member's starting weights by name, the preprocessing, or both."""
+    """What a fit takes as given: any of each member's starting weights by name, its preprocessing and its length."""
 
     tensors: list[dict[str, np.ndarray]] = field(default_factory=list)
     encoders: list[Encoder] = field(default_factory=list)
     task: Task | None = None  # as it encodes the labels
     inputs: Inputs | None = None  # how the data must be read for those encoders
     feeds: list[Feed] = field(default_factory=list)  # each member's, from a fit on the same rows
+    rounds: Sequence[int] = ()  # how far each member trains, in place of early stopping
 
     def of_member(self, index: int) -> "WarmStart":
         first = index % max(1, len(self.tensors))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ class Stopping:
     patience: int | None = None
     min_delta: float = 0.0
     restore_best: bool = True
+    keeps_halves: bool = False  # the weights that each half of dev chose, besides their logits
+    last_epoch: int | None = None  # where it is known beforehand
 
 
 class Figures(NamedTuple):
@@ -55,13 +58,15 @@ class Record:
     # Choosing an epoch on dev flatters dev. So each half chooses one too, for the other half to be scored at.
     odd_logits: np.ndarray | None = None  # on all of dev, at the epoch that its odd half chose
     even_logits: np.ndarray | None = None
+    odd_theta: np.ndarray | None = None
+    even_theta: np.ndarray | None = None
     best: list[list[float]] = field(default_factory=lambda: [[math.inf]] * 3)  # on all of dev, and on each half
     to_beat: float = math.inf
     waited: int = 0
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Record":
-        record = cls(**{name: saved[name] for name in vars(cls())})
+        record = cls(**{name: saved[name] for name in vars(cls()) if name in saved})
         record.history = [Figures(*line) for line in record.history]
         return record
 
@@ -78,13 +83,16 @@ class Record:
         self.best = [min(pair) for pair in zip(scores, self.best, strict=True)]
         if not half.any():  # a single dev row has no other half
             improved[1] = improved[2] = improved[0]
+        weights = cache(theta)  # one copy serves all that choose this epoch
         if improved[0] or self.kept_theta is None:
-            self.kept_theta, self.kept_epoch, self.kept_logits = theta(), figures.epoch, logits
+            self.kept_theta, self.kept_epoch, self.kept_logits = weights(), figures.epoch, logits
         if improved[1] or self.odd_logits is None:
-            self.odd_logits = logits
+            self.odd_logits, self.odd_theta = logits, weights() if rule.keeps_halves else None
         if improved[2] or self.even_logits is None:
-            self.even_logits = logits
+            self.even_logits, self.even_theta = logits, weights() if rule.keeps_halves else None
 
+        if rule.last_epoch is not None and figures.epoch >= rule.last_epoch:
+            self.status = "stopped"
         if scores[0][0] < self.to_beat - rule.min_delta:
             self.to_beat, self.waited = scores[0][0], 0
         else:

@@ -63,6 +63,17 @@ class Split:
         ranks = _ranks_of(self.units[self.dev])
         return (ranks if ranks.any() else np.arange(len(ranks))) % 2 == 1
 
+    def odd_half(self) -> np.ndarray:
+        """The same for a pooled split, in which each fold has its own halves."""
+        turns = [self.turn(fold) for fold in range(self.folds)]
+        return self.in_dev_order([turn.halves() for turn in turns])
+
+    def in_dev_order(self, by_fold: Sequence[np.ndarray]) -> np.ndarray:
+        """From something for each row of each fold."""
+        if self.fold is None:
+            return by_fold[0]
+        return np.concatenate(by_fold)[np.argsort(np.argsort(self.fold[self.dev], kind="stable"))]
+
     def parts(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in PARTS}
 

@@ -58,6 +58,10 @@ class Member(ABC):
     @abstractmethod
     def restored(cls, encoder: Encoder, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self: ...
 
+    def factored(self) -> tuple[np.ndarray, Self] | None:
+        """W, and a member that gives the same logits from x·W, if that has far fewer columns than x."""
+        return None
+
     def in_float64(self) -> Self:
         arrays = {name: a.astype(np.float64) if a.dtype.kind == "f" else a for name, a in self.arrays().items()}
         return self.restored(self.encoder, self.description, arrays)

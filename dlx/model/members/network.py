@@ -1,7 +1,7 @@
 """A neural network as a member."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from ...data.encoding.encoder import Encoder
 from ...engine.arrays import Graph, Value
 from ...engine.device import Device
-from ...engine.layers import LAYERS
+from ...engine.layers import LAYERS, Dense
 from ...engine.layers.layer import Layer
 from ...engine.layout import Layout
 from ...engine.predictor import Fill, Predictor
@@ -38,6 +38,14 @@ class NetworkMember(Member):
         predictor = Predictor(alike[0].layout, alike[0].dtype, rows, device)
         return predictor.logits([device.xp.asarray(member.theta) for member in alike], np.arange(rows), fill)
 
+    def factored(self) -> tuple[np.ndarray, Self] | None:
+        first, *others = self.layout.layers
+        if type(first) is not Dense or first.inputs < 2 * first.outputs:
+            return None
+        layout, arrays = Layout((replace(first, inputs=first.outputs), *others)), self.arrays()
+        theta = _theta_of(layout, arrays | {"W1": np.eye(first.outputs, dtype=self.dtype)})
+        return arrays["W1"], replace(self, layout=layout, theta=theta)
+
     def to_onnx(self, graph: Graph, x: Value) -> Value:
         for layer, parameters in zip(self.layout.layers, self.layout.by_layer(self.theta), strict=True):
             x = layer.to_onnx(graph, x, parameters)
@@ -53,10 +61,14 @@ class NetworkMember(Member):
     @classmethod
     def restored(cls, encoder: Encoder, description: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
         layout = Layout(tuple(_layer(**layer) for layer in description["layers"]))
-        theta = np.zeros(layout.size, arrays[layout.slots[0].name].dtype)
-        for name, tensor in layout.tensors(theta).items():
-            tensor[...] = arrays[name].reshape(tensor.shape)
-        return cls(encoder, layout, theta)
+        return cls(encoder, layout, _theta_of(layout, arrays))
+
+
+def _theta_of(layout: Layout, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
+    theta = np.zeros(layout.size, arrays[layout.slots[0].name].dtype)
+    for name, tensor in layout.tensors(theta).items():
+        tensor[...] = arrays[name].reshape(tensor.shape)
+    return theta
 
 
 def _layer(kind: str, **settings: Any) -> Layer:

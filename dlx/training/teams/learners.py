@@ -13,6 +13,7 @@ from ..meter import Meter
 from ..monitoring import monitor_of, stopping_of
 from ..plans import make_hyperparameters, make_plan, require_memory
 from ..starts import initial_state
+from ..stopping import Stopping
 from .team import Assignment
 
 _MEASURED_ROWS = 2048  # of train, each epoch
@@ -43,12 +44,19 @@ def build_learners(assignment: Assignment) -> list[Learner]:
             train_rows=turn.train,
             weights=assignment.loss_weights,
             meter=learners[0].meter if shares_meter else _meter(assignment, settings, feed, turn),
-            stopping=stopping_of(settings),
+            stopping=_stopping(assignment, settings, index),
         )
         if start.tensors:
             adopt_statistics(learner)
         learners.append(learner)
     return learners
+
+
+def _stopping(assignment: Assignment, settings: Config, index: int) -> Stopping:
+    if rounds := assignment.feeds.start.rounds:
+        return Stopping(restore_best=False, last_epoch=rounds[index % len(rounds)])
+    stopping = stopping_of(settings)
+    return replace(stopping, keeps_halves=stopping.restore_best and not assignment.brief)
 
 
 def _meter(assignment: Assignment, settings: Config, feed: Feed, turn: Split) -> Meter:

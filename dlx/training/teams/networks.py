@@ -96,12 +96,14 @@ class NetworkTeam(Team):
         train, dev = metric.show(figures.train_score), metric.show(figures.dev_score)
         return f"epoch {figures.epoch}, train {metric.label} {train}, dev {dev}"
 
+    @property
+    def kept_rounds(self) -> list[int]:
+        return [learner.record.kept_epoch for learner in self.learners]
+
     def dev_logits(self) -> list[DevLogits]:
-        records = (learner.record for learner in self.learners)
-        each = ((record.kept_logits, record.odd_logits, record.even_logits) for record in records)
         return [
-            DevLogits(*(np.asarray(logits) * factor for logits in choices))
-            for choices, factor in zip(each, self._sharpness, strict=True)
+            DevLogits(*(logits * factors[index] for logits, factors in zip(choices, self._sharpness, strict=True)))
+            for index, choices in enumerate(self._raw_dev_logits)
         ]
 
     def logits(self, members: Sequence[int], rows: np.ndarray, last: bool = False) -> list[np.ndarray]:
@@ -111,21 +113,36 @@ class NetworkTeam(Team):
         ):
             predictor = Predictor(plan.layout, np.dtype(plan.dtype), len(rows), feed.device)
             thetas = [feed.device.xp.asarray(self.theta(index, last)) for index in alike]
-            each += list(predictor.logits(thetas, rows, feed.fill))
+            each += list(predictor.logits(thetas, rows, feed.for_new_rows().fill))
         return each
 
     def members(self) -> list[Member]:
-        return [
-            NetworkMember(learner.source.encoder, *learner.plan.layout.folded(self.theta(index)))
-            for index, learner in enumerate(self.learners)
-        ]
+        return [self._member(index, self.theta(index)) for index in range(self.size)]
+
+    def members_by_half(self) -> tuple[list[Member], list[Member]]:
+        _, by_odd, by_even = self._sharpness
+        records = [learner.record for learner in self.learners]
+        return (
+            [self._member(at, self._sharpened(at, each.odd_theta, by_odd[at])) for at, each in enumerate(records)],
+            [self._member(at, self._sharpened(at, each.even_theta, by_even[at])) for at, each in enumerate(records)],
+        )
 
     def theta(self, index: int, last: bool = False) -> np.ndarray:
+        return self._sharpened(
+            index, self.learners[index].state.predicting if last else None, self._sharpness[0][index]
+        )
+
+    def _member(self, index: int, theta: np.ndarray) -> Member:
         learner = self.learners[index]
-        theta = np.array(learner.state.predicting if last else learner.record.kept_theta)
+        return NetworkMember(learner.source.encoder, *learner.plan.layout.folded(theta))
+
+    def _sharpened(self, index: int, theta: np.ndarray | None, factor: float) -> np.ndarray:
+        """A copy of these weights, or else of the kept ones, with the logits multiplied."""
+        learner = self.learners[index]
+        theta = np.array(learner.record.kept_theta if theta is None else theta)
         output = learner.plan.layout.by_layer(theta)[-1]
-        output["W"] *= self._sharpness[index]
-        output["b"] *= self._sharpness[index]
+        output["W"] *= factor
+        output["b"] *= factor
         return theta
 
     def saved(self) -> dict[str, Any]:
@@ -137,17 +154,27 @@ class NetworkTeam(Team):
         for index, learner in enumerate(self.learners):
             learner.restore(saved_under(f"{index}/", saved))
 
-    @cached_property
-    def _sharpness(self) -> list[float]:
-        """What each member's logits are multiplied by. Under folds, that makes unlike ones equally sure of themselves.
+    @property
+    def _raw_dev_logits(self) -> list[DevLogits]:
+        records = (learner.record for learner in self.learners)
+        return [DevLogits(*map(np.asarray, (each.kept_logits, each.odd_logits, each.even_logits))) for each in records]
 
-        Their rows can then be ranked together, and the surest does not outvote the rest.
+    @cached_property
+    def _sharpness(self) -> list[list[float]]:
+        """What each member's logits are multiplied by, as all of dev chose and as each half did.
+
+        Under folds, that makes unlike members equally sure of themselves. Their rows can then be ranked together, and
+        the surest does not outvote the rest.
         """
         if self.assignment.split.fold is None or self.status == "diverged":
-            return [1.0] * self.size
-        y = self.feed.dataset.y
-        folds = [(np.asarray(learner.record.kept_logits), y[learner.meter.dev_rows]) for learner in self.learners]
-        return self.assignment.task.evening_factors(folds)
+            return [[1.0] * self.size] * len(DevLogits._fields)
+        dataset, by_choice = self.feed.dataset, []
+        for learner, choices in zip(self.learners, self._raw_dev_logits, strict=True):
+            rows, odd = learner.meter.dev_rows, learner.meter.odd
+            choosing = (np.ones_like(odd), odd if odd.any() else ~odd, ~odd)
+            pairs = zip(choices, choosing, strict=True)
+            by_choice.append([(logits[at], dataset.y[rows[at]], dataset.weights_of(rows[at])) for logits, at in pairs])
+        return [self.assignment.task.evening_factors(folds) for folds in zip(*by_choice, strict=True)]
 
     def _cores(self) -> int:
         """Large networks train on a core each."""

@@ -100,11 +100,20 @@ class Team(ABC):
 
     @abstractmethod
     def logits(self, members: Sequence[int], rows: np.ndarray, last: bool = False) -> list[np.ndarray]:
-        """Of each of these members, as it is kept or as it `last` stood. Training rows have the inputs that it saw."""
+        """Of each of these members, as it is kept or as it `last` stood. Training rows are encoded as new ones."""
 
     @abstractmethod
     def members(self) -> list[Member]:
         """The best so far."""
+
+    def members_by_half(self) -> tuple[list[Member], list[Member]]:
+        """As the odd half of dev chose them, and as the even half did."""
+        return self.members(), self.members()
+
+    @property
+    def kept_rounds(self) -> list[int]:
+        """How far each member had trained when it was best."""
+        return [self.progress[0]] * self.size
 
     @abstractmethod
     def saved(self) -> dict[str, Any]:
