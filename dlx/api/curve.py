@@ -66,10 +66,9 @@ def curve(
     count = repeats * len(values or sizes or range(_HALVINGS))
     limits.require_at_most(count, limits.TRIALS, "Trainings in a curve", "Ask for fewer.")
     changes = parse_overrides(overrides) | ({} if data is None else {"data.path": data})
-    destination = Destination(out, force)
     chosen, warnings = (list(sources), []) if sources else _default(data)
 
-    with ExitStack() as stack:
+    with Destination(out, force) as destination, ExitStack() as stack:
         subjects = [_subject(source, changes, destination, progress, stack) for source in chosen]
         first = subjects[0]
         for subject in subjects:

@@ -160,7 +160,7 @@ def _recorded(run: Run, evaluation: Evaluation) -> Evaluation:
         )
         raise OSError(error.errno, reason, str(run.path)) from error
     # By look, since a copied run repeats its original's.
-    looks = _looks_by_others(run) | dict.fromkeys(own, "")
+    looks = _looks_by_others(run) | dict.fromkeys([*record.earlier_looks, *own], "")
     notes = list(evaluation.notes)
     if len(looks) > 1:
         others = listing(sorted(set(looks.values()) - {""}), 3)
@@ -177,7 +177,7 @@ def _looks_by_others(run: Run) -> dict[Look, str]:
     found: dict[Look, str] = {}
     for other in neighbours(run):
         with suppress(InputError):  # a damaged neighbour is no reason to withhold this run's score
-            if (looks := other.record.test_looks) and share_test_set(run, other):
+            if (looks := other.record.all_looks) and share_test_set(run, other):
                 in_tune = (other.path.parent / RunRecord.FILE).exists()
                 found |= dict.fromkeys(looks, other.path.parent.name if in_tune else other.path.name)
     return found

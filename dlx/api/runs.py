@@ -83,7 +83,7 @@ def _place(key: str, row: RunRow) -> tuple[Any, ...]:
 
 def _row(run: Run) -> RunRow:
     record, scores = run.record, run.read_if_present(Scores)
-    row = RunRow(run.path, record.kind, record.status, record.created, test_looks=len(record.test_looks))
+    row = RunRow(run.path, record.kind, record.status, record.created, test_looks=len(record.all_looks))
     if not scores:
         return row
     return replace(

@@ -63,8 +63,10 @@ def sweep(
         )
     fixed = {key: values[0] for key, values in parsed.items() if isinstance(values, list) and len(values) == 1}
     varying = {key: values for key, values in parsed.items() if key not in fixed}
-    destination = Destination(out, force)
-    with configured(config, parse_overrides(overrides) | fixed, data) as settings:
+    with (
+        Destination(out, force) as destination,
+        configured(config, parse_overrides(overrides) | fixed, data) as settings,
+    ):
         points = spaces.points(varying, samples, settings.seed, filter(setting_is_whole, varying))
         limits.require_at_most(
             len(points) * repeats * (folds or 1), limits.TRIALS, "Trainings in a sweep", "Ask for fewer."

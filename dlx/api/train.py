@@ -14,6 +14,7 @@ from ..diagnosis.first_reading import first_reading
 from ..errors import DivergedError
 from ..experiment import results
 from ..experiment.experiment import Experiment, bayes_error, prepare, reopen
+from ..experiment.finishing import Finishing
 from ..experiment.recorder import Recorder
 from ..experiment.snapshots import configured
 from ..inspection.examination import dev_slices, examine
@@ -22,10 +23,9 @@ from ..progress import SILENT, Progress
 from ..report import refresh
 from ..scoring.scores import Scores
 from ..store.directory import Destination, RunSource
-from ..store.run import PLOTS, InRun, Run
+from ..store.run import DEV_MODEL, PLOTS, InRun, Run
 from ..training.callbacks import ShowProgress
 from ..training.fit import fit
-from ..training.fitted import Fit
 from .shown import Shown
 
 _LONG_SCORING = 5e9  # multiplications
@@ -60,8 +60,7 @@ def train(
     progress: Progress = SILENT,
 ) -> Trained:
     """Train one model, and write its run directory. The test set is never scored."""
-    destination = Destination(out, force)
-    with configured(config, overrides, data) as settings:
+    with Destination(out, force) as destination, configured(config, overrides, data) as settings:
         return train_experiment(prepare(settings, destination, progress), destination, progress)
 
 
@@ -92,19 +91,32 @@ def _complete(
         fitted = fit(
             experiment.config, experiment.dataset, experiment.split, callbacks, start=experiment.start, threads=threads
         )
+        finishing = Finishing(experiment, fitted)
+        results.write_model(recorder.run, fitted, model := finishing.dev_model)
+        if finishing.trains_again:
+            recorder.checkpoints.save(fitted)
+            progress.say("Dev is scored. Training again with it, since it holds the newest rows.")
+            model = finishing.model([ShowProgress(progress)], threads)
+            recorder.run.write_model(finishing.dev_model, DEV_MODEL)
+            recorder.run.write_model(model)
         if len(experiment.split.train) * fitted.networks.plan.layout.cost > _LONG_SCORING:
             progress.say("Scoring every row, and writing the report.")
-        _write_results(recorder.run, experiment, fitted, found)
+        results.write_trained_hashes(recorder.run, experiment, model, finishing.rows)
+        _write_results(recorder.run, finishing, found)
     return trained(recorder.run)
 
 
-def _write_results(run: Run, experiment: Experiment, fitted: Fit, found: list[leaks.Leak]) -> None:
-    held_out, shifts = fitted.held_out(), train_dev_shifts(experiment)
-    results.write_model(run, fitted, model := results.finished_model(experiment, fitted, held_out))
+def _write_results(run: Run, finishing: Finishing, found: list[leaks.Leak]) -> None:
+    experiment, fitted, held_out, model = (
+        finishing.experiment,
+        finishing.fitted,
+        finishing.held_out,
+        finishing.dev_model,
+    )
     run.write_dev_halves(fitted.halves(), model)
-    results.write_trained_hashes(run, experiment, model)
-    dev = results.write_dev_predictions(run, experiment, fitted, held_out)
-    run.write(scores := replace(results.scores_of(experiment, fitted, held_out), dev_shifted=bool(shifts)))
+    dev, shifts = results.write_dev_predictions(run, experiment, fitted, held_out), train_dev_shifts(experiment)
+    scores = results.scores_of(experiment, fitted, held_out)
+    run.write(scores := replace(scores, dev_shifted=bool(shifts), final_model=finishing.record))
     inspection, advice = examine(run, experiment, fitted, model, dev), list(map(leaks.advice, found))
     run.write(replace(inspection, findings=advice + inspection.findings))
 

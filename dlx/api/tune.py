@@ -55,9 +55,9 @@ def tune(
     progress: Progress = SILENT,
 ) -> Tuned:
     """Apply remedies until none helps or the budget ends. Leaves best.yaml, and a run trained from it."""
-    started, destination = time.time(), Destination(out, force)
+    started = time.time()
     require_budget(budget)
-    with configured(config, overrides, data) as settings:
+    with Destination(out, force) as destination, configured(config, overrides, data) as settings:
         experiment = prepare(settings, destination, progress)
         with Trials(experiment, Workers(jobs, cluster, progress, preload)) as trials:
             return complete_tune(

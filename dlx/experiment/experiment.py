@@ -41,7 +41,7 @@ from .folding import dealt_into_folds
 from .like import like_split
 from .repeating import repeating_config
 from .scorable import require_scorable
-from .shared_rows import positions, same_table
+from .shared_rows import inherited_looks, positions, same_table
 from .snapshots import keep_data
 from .warm_start import earlier_run, load_start, protect_split, weights_file
 
@@ -134,6 +134,8 @@ class Experiment:
             record = RunRecord(FORMAT, kind, "running", directory.now(), versions, threads, self.fingerprints)
             digest = own.digest if (own := self.dataset.inputs.pretrained) else None
             run.write(replace(record, warnings=warnings, request=request or {}, pretrained_sha256=digest))
+            if looks := inherited_looks(run, destination.earlier_runs()):
+                run.write(replace(run.record, earlier_looks=looks))
 
         run = destination.create(f"{self.config.name}{'' if kind == 'train' else f'-{kind}'}", fill)
         self.config = run.config()

@@ -1,7 +1,6 @@
 """What a fit leaves in its run directory: the model, its history, the split, its dev predictions and its scores."""
 
 import hashlib
-from dataclasses import replace
 
 import numpy as np
 
@@ -14,17 +13,8 @@ from ..store import files
 from ..store.run import DEV, DevPredictions, Run
 from ..training.baselines import constant_baseline, linear_baseline
 from ..training.fitted import Fit
-from ..training.misses import fit_misses
 from .experiment import Experiment
 from .warm_start import earlier_run
-
-
-def finished_model(experiment: Experiment, trained: Fit, held_out: Predicted) -> Model:
-    """A regression's gets its ranges."""
-    model = trained.model()
-    if not model.task.has_ranges:
-        return model
-    return replace(model, misses=fit_misses(experiment.config, trained, held_out.decisions))
 
 
 def write_model(run: Run, trained: Fit, model: Model) -> None:
@@ -33,8 +23,8 @@ def write_model(run: Run, trained: Fit, model: Model) -> None:
     run.write_history(trained.networks.history, with_scores=not trained.networks.learners[0].meter.by_error)
 
 
-def write_trained_hashes(run: Run, experiment: Experiment, model: Model) -> None:
-    hashes = hashes_of(experiment.dataset, experiment.split.train, experiment.dataset.reader(model.inputs))
+def write_trained_hashes(run: Run, experiment: Experiment, model: Model, rows: np.ndarray) -> None:
+    hashes = hashes_of(experiment.dataset, rows, experiment.dataset.reader(model.inputs))
     if earlier := earlier_run(experiment.config):
         hashes = np.union1d(hashes, earlier.trained_hashes())
     run.write_split(experiment.stored_split, trained_hashes=hashes)

@@ -1,10 +1,14 @@
 """Which rows two runs have in common."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+
 import numpy as np
 
 from ..config.config import Config
 from ..data.splitting.matching import RowKeys, matched
-from ..store.run import Run
+from ..errors import InputError
+from ..store.run import Look, Run
 
 
 def same_table(run: Run, config: Config, fingerprint: str) -> bool:
@@ -43,6 +47,15 @@ def share_test_set(first: Run, second: Run) -> bool:
     if "test" in prints or not split:
         return prints.get("test", "") == second.record.fingerprints.get("test")
     return 2 * len(shared_rows(first, second, "test")[0]) > len(split.test)
+
+
+def inherited_looks(run: Run, replaced: Sequence[Run]) -> list[Look]:
+    """A look at a test set has been taken, whatever becomes of the run that took it."""
+    looks: list[Look] = []
+    for earlier in replaced:
+        with suppress(InputError):  # a damaged run can be replaced too
+            looks += earlier.record.all_looks if earlier.record.all_looks and share_test_set(run, earlier) else []
+    return list(dict.fromkeys(looks))
 
 
 def _comparable(old: RowKeys, new: RowKeys) -> bool:

@@ -98,8 +98,9 @@ def evaluate_logits(
 def with_coverage(evaluation: Evaluation, level: float, ends: np.ndarray, truth: Truth) -> Evaluation:
     low, high = ends.T
     inside = (low <= truth.y) & (truth.y <= high)
-    covered = Truth(inside, None, truth.units).figure(METRICS["error"], np.zeros(len(inside), bool))
-    ranges = Coverage(level, covered.score, covered.interval, float(np.median(high - low)))
+    covered = truth._replace(y=inside).figure(METRICS["error"], np.zeros(len(inside), bool))
+    width = np.quantile(high - low, 0.5, weights=truth.weights, method="inverted_cdf")
+    ranges = Coverage(level, covered.score, covered.interval, float(width))
     return replace(evaluation, coverage=covered.score, ranges=ranges)
 
 

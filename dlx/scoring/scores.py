@@ -136,6 +136,28 @@ class Baselines:
 
 
 @dataclass(frozen=True)
+class FinalModel:
+    """The model that predicts, where it has trained on more rows than the one that was scored."""
+
+    rows: int
+    half_life: float | None = None  # the share of the rows after which a row counts half
+    refit_of: str | None = None  # the name of the run whose figures these are
+
+    @property
+    def sentence(self) -> str:
+        leaning = f" A row counts half once {self.half_life:.0%} of the rows are newer." if self.half_life else ""
+        if self.refit_of:
+            return (
+                f"The model was refitted on all {self.rows:,} rows, so none is left to score it. The figures are "
+                f"those of {self.refit_of}, the run that it came from.{leaning}"
+            )
+        return (
+            "These figures are of a model that had not seen dev. The saved model then trained on train and dev "
+            f"together, {self.rows:,} rows, so that it knows the newest.{leaning}"
+        )
+
+
+@dataclass(frozen=True)
 class Scores(Judged):
     FILE: ClassVar[str] = "metrics.json"
 
@@ -161,6 +183,7 @@ class Scores(Judged):
     threshold: float | None = None  # on the positive class's probability
     decision: str = ""  # the rule, as a sentence
     dev_figures: dict[str, Figure] = field(default_factory=dict)  # AUC, precision and recall of the positive class
+    final_model: FinalModel | None = None
 
     def parts(self) -> dict[str, Score]:
         parts = {"train": self.train, "train-dev": self.train_dev, "dev": self.dev}
@@ -176,12 +199,13 @@ class Scores(Judged):
         """Each line's name, score, figure to show, and note. Dev's figure is the one to expect on new rows."""
         metric, dev = self.judged_by, self.dev
         flattered = metric.show(dev.score) != metric.show(dev.honest.score)
-        notes = {"dev": f"to expect on new rows; the saved model scores {metric.show(dev.score)} here" * flattered}
+        scored = "kept epoch" if self.final_model else "saved model"
+        notes = {"dev": f"to expect on new rows; the {scored} scores {metric.show(dev.score)} here" * flattered}
         parts = self.parts() | {"constant baseline": self.baselines.constant, "linear baseline": self.baselines.linear}
         return [(name, score, score.honest, notes.get(name, "")) for name, score in parts.items()]
 
     def summary_notes(self) -> list[str]:
-        notes = []
+        notes = [self.final_model.sentence] if self.final_model else []
         if self.folds > 1:
             notes.append(
                 f"Dev is out-of-fold: each row is scored by the one network of {self.folds} that did not train on it. "

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from ..errors import InputError, listing
 from ..shell import command
 from ..version import __version__
 from . import files, temporaries
-from .run import CONFIG, CONTENTS, TRAINING_LOCK, TUNED, Run, RunRecord
+from .run import CONFIG, CONTENTS, REPLACED, TRAINING_LOCK, TUNED, Run, RunRecord
 
 RUNS = Path("runs")
 RunSource = str | os.PathLike[str] | None
@@ -33,12 +34,30 @@ def versions() -> dict[str, str]:
     return {"dlx": __version__, "numpy": np.__version__, "python": platform.python_version()}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Destination:
-    """Where a new run goes: exactly `out`, or else runs/<name>-<number>."""
+    """Where a new run goes: exactly `out`, or else runs/<name>-<number>.
+
+    A finished run that is there is only set aside until the new one has finished. If the `with` block fails, it is
+    put back.
+    """
 
     out: RunSource = None
     force: bool = False
+    _replaced: Run | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Exception) and self._replaced and (self._replaced / REPLACED).is_dir():
+            _move_in(self._replaced, self._replaced / REPLACED)
+            files.remove(self._replaced / REPLACED)
+
+    def earlier_runs(self) -> list[Run]:
+        """Those that a new run would replace: one, and a tune's trained run."""
+        paths = (Path(self.out), Path(self.out, TUNED)) if self.out is not None else ()
+        return [Run(path) for path in paths if (path / _RECORD).is_file()]
 
     def check(self, inputs: Iterable[str] = ()) -> None:
         """Refuse before any work is done. `inputs` are the paths that the new run reads."""
@@ -72,6 +91,7 @@ class Destination:
             if staging.exists():
                 self.check()
                 _replace_contents(Run(place), staging)
+                self._replaced = Run(place)
             return Run(Path(self.out))
 
 
@@ -97,7 +117,8 @@ def open_run(source: RunSource, kinds: Collection[str] = ("train",)) -> Run:
 def open_finished(source: RunSource) -> Run:
     run = open_run(source)
     if run.record.status in ("running", "interrupted"):
-        raise InputError(f"{run.path} has not finished. If it was interrupted: {command('resume', run.path)}")
+        kept = f" The run that it replaces is kept in {run / REPLACED}." * (run / REPLACED).is_dir()
+        raise InputError(f"{run.path} has not finished.{kept} If it was interrupted: {command('resume', run.path)}")
     return run
 
 
@@ -178,14 +199,30 @@ def _numbered(staging: Path, name: str) -> Run:
 
 
 def _replace_contents(run: Run, staging: Path) -> None:
-    """Only what dlx writes is removed. The record goes first and comes back last."""
     with run.unused():
         if (run / TUNED / _RECORD).exists() and not (run / TUNED).is_symlink():
             with Run(run / TUNED).unused():
-                files.remove(run / TUNED / _RECORD)
+                pass
         (run / _HALF_REPLACED).touch()
-        for name in CONTENTS:
-            files.remove(run / name)
-        for path in sorted(staging.iterdir(), key=lambda path: path.name == _RECORD):
-            shutil.move(path, run / path.name)
-        (run / _HALF_REPLACED).unlink()
+        if _has_finished(run):
+            files.remove(run / REPLACED)
+            (run / REPLACED).mkdir()
+            for name in (name for name in CONTENTS if os.path.lexists(run / name)):
+                (run / name).rename(run / REPLACED / name)
+        _move_in(run, staging)
+
+
+def _has_finished(run: Run) -> bool:
+    with suppress(InputError):
+        return run.record.status == "finished"
+    return False
+
+
+def _move_in(run: Run, source: Path) -> None:
+    """Only what dlx writes is removed. The record goes first and comes back last."""
+    (run / _HALF_REPLACED).touch()
+    for name in CONTENTS:
+        files.remove(run / name)
+    for path in sorted(source.iterdir(), key=lambda path: path.name == _RECORD):
+        shutil.move(path, run / path.name)
+    (run / _HALF_REPLACED).unlink()

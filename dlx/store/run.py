@@ -79,6 +79,11 @@ class RunRecord:
     request: dict[str, Any] = field(default_factory=dict)  # a sweep's or tune's arguments, for resuming it
     written: dict[str, str] = field(default_factory=dict)  # hashes of files that a user might go on to edit
     pretrained_sha256: str | None = None
+    earlier_looks: list[Look] = field(default_factory=list)  # at the same test set, by the runs that this one replaced
+
+    @property
+    def all_looks(self) -> list[Look]:
+        return [*self.earlier_looks, *self.test_looks]
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +127,7 @@ CONTENTS = (
 )
 _SCORE_COLUMNS = ["train_score", "dev_score"]  # where they are not the errors again
 _HISTORY_COLUMNS = [*(name for name in Figures._fields if name not in _SCORE_COLUMNS), "seconds"]
+REPLACED = ".replaced"  # the run that was here, until this one has finished
 TRAINING_LOCK, _IN_USE = ".training.lock", "in-use"
 
 
@@ -149,6 +155,8 @@ class Run:
     def update(self, **changes: Any) -> None:
         with self.changing() as record:
             self.write(replace(record, **changes))
+        if changes.get("status") in ("finished", "diverged"):
+            files.remove(self / REPLACED)
 
     @contextmanager
     def changing(self) -> Iterator[RunRecord]:

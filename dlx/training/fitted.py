@@ -76,9 +76,9 @@ class Fit:
     def calibrated_task(self) -> Task:
         return self._task_for(self.dev_logits, self.split.dev, only_to_decide=False)
 
-    def model(self) -> Model:
-        """The best so far."""
-        return self._model_of([team.members() for team in self.teams.values()], self.calibrated_task)
+    def model(self, task: Task | None = None) -> Model:
+        """The best so far. It is calibrated on dev, unless it is given a task that is so already."""
+        return self._model_of([team.members() for team in self.teams.values()], task or self.calibrated_task)
 
     def halves(self) -> Halves:
         by_half = zip(*(team.members_by_half() for team in self.teams.values()), strict=True)

@@ -13,21 +13,34 @@ from ..scoring.conformal import fit_ranges
 from ..tasks.regression import Regression
 from .fit import fit
 from .fitted import Fit
+from .recency import Recency, places_in_time, wander_of
 
 _FOLDS, _LEAST_ROWS, _MOST_ROWS = 3, 100, 20_000
 _COMPARED_ROWS, _MOST_AVERAGED = 2000, 0.3
 _STEPS, _BATCH = 400, 64
+_STRETCHES_SEEN = 4
 
 
-def fit_misses(config: Config, trained: Fit, held_out: np.ndarray) -> Misses:
-    """`held_out` are the predictions on dev."""
-    task, rows = trained.raw_task, trained.split.dev
-    outputs = task.encode(held_out)
+def fit_misses(config: Config, trained: Fit, held_out: np.ndarray, recency: Recency | None) -> Misses:
+    """`held_out` are the predictions on dev. A split by time has a `recency`."""
+    task, dev = trained.raw_task, trained.split.dev
+    chosen = sample(np.arange(len(dev)), _MOST_ROWS)
+    rows, outputs = dev[chosen], task.encode(held_out[chosen])
     misses = task.encode(trained.dataset.y[rows]) - outputs
-    chosen = sample(np.arange(len(rows)), _MOST_ROWS)
-    guesser, guesses = _guesser(config, trained, rows[chosen], np.abs(misses[chosen]))
-    misses = misses * _left_by_averaging(trained, rows[chosen], misses[chosen])
-    return Misses(fit_ranges(outputs[chosen], misses[chosen], guesses), guesser)
+    if recency:
+        misses = _in_any_future(misses, places_in_time(trained.dataset, rows), recency.wander)
+    guesser, guesses = _guesser(config, trained, rows, np.abs(misses))
+    misses = misses * _left_by_averaging(trained, rows, misses)
+    return Misses(fit_ranges(outputs, misses, guesses, trained.dataset.weights_of(rows)), guesser)
+
+
+def _in_any_future(misses: np.ndarray, places: np.ndarray, usual_wander: float) -> np.ndarray:
+    """Dev is one stretch of the future, in which the target wandered one way. The next may go further, or the other."""
+    means, wander = wander_of(misses, places)
+    # Student's t, since the wander is known from only a few stretches.
+    draws = np.random.default_rng(0).standard_t(_STRETCHES_SEEN, (len(misses) + 1) // 2)
+    wandering = np.random.default_rng(1).permutation(np.concatenate([draws, -draws]))[: len(misses)]
+    return misses - means + max(wander, usual_wander) * wandering
 
 
 def _left_by_averaging(trained: Fit, rows: np.ndarray, misses: np.ndarray) -> float:
@@ -51,7 +64,7 @@ def _guesser(config: Config, trained: Fit, rows: np.ndarray, sizes: np.ndarray) 
         return None, np.ones(len(rows))
     y = np.full(len(trained.dataset.y), np.nan)
     y[rows] = np.sqrt(sizes.clip(max=np.quantile(sizes, 0.99)))  # less skewed than the size itself
-    dataset = replace(trained.dataset, task=Regression("miss"), y=y, weights=None)
+    dataset = replace(trained.dataset, task=Regression("miss"), y=y)
     split = with_folds(dataset, replace(trained.split, train=rows, train_dev=rows[:0], dev=rows[:0]), _FOLDS, 0)
     epochs = max(8, math.ceil(_STEPS * _BATCH / len(rows)))
     settings = {

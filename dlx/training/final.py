@@ -1,0 +1,83 @@
+"""Training a recipe again with no rows held back, once dev has settled how long it trains and how it is calibrated."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..config.config import Config
+from ..data.dataset import Dataset, sample
+from ..data.splitting.splits import Split
+from ..errors import DivergedError
+from ..model.model import Model
+from ..scoring.metric import Metric
+from ..tasks.task import Task
+from .callbacks import Callback
+from .fit import fit
+from .fitted import Fit
+from .recency import places_in_time
+from .starts import WarmStart
+
+_WATCHED_ROWS = 64
+_NEARLY_ALL = 0.8  # of the planned epochs
+_HELD_BACK = 10  # one row in this many, for the pilot
+_NEWEST, _MOST_NEWEST = 0.25, 20_000  # a share of the rows, and a number of them
+
+
+@dataclass(frozen=True)
+class Settled:
+    """What dev decided."""
+
+    model: Model  # that has not seen it
+    rounds: Sequence[int]  # how far each member trained
+    metric: Metric
+    units: np.ndarray  # as in a split
+
+
+def retrained_on(
+    rows: np.ndarray,
+    config: Config,
+    dataset: Dataset,
+    settled: Settled,
+    start: WarmStart,
+    callbacks: Sequence[Callback] = (),
+    threads: int = 1,
+) -> Model:
+    """Every member trains on all these rows. The calibration, the decision rule and the ranges stay as dev set them."""
+    task, start = settled.model.task, replace(start, task=settled.model.task)
+    rounds = settled.rounds if dataset.times is None else _rounds_in_time(rows, config, dataset, settled, start)
+    split = _split(rows, sample(rows, _WATCHED_ROWS), settled.units)
+    fitted = fit(config, dataset, split, callbacks, start=replace(start, rounds=rounds), threads=threads)
+    if fitted.diverged:
+        raise DivergedError("Training diverged once it had the rows that were held back. Lower training.learning_rate.")
+    if dataset.times is not None and settled.metric.reads_probabilities:
+        task = _recentred(fitted, settled.model, rows)
+    return replace(fitted.model(task), misses=settled.model.misses)
+
+
+def _rounds_in_time(
+    rows: np.ndarray, config: Config, dataset: Dataset, settled: Settled, start: WarmStart
+) -> Sequence[int]:
+    """A later dev set can stop training before even the past is learnt. A pilot, judged on rows of all times, says."""
+    kept, units = settled.rounds, settled.units
+    planned = [member.training.epochs for member in config.member_configs]
+    distinct = np.unique(units[rows])
+    if sum(kept) >= _NEARLY_ALL * sum(planned) or len(distinct) < 2 * _HELD_BACK:
+        return kept
+    is_judged = np.isin(units[rows], sample(distinct, len(distinct) // _HELD_BACK))
+    split = _split(rows[~is_judged], rows[is_judged], units)
+    pilot = fit(config.alone(0), dataset, split, start=start.of_member(0), brief=True)
+    share = pilot.kept_rounds[0] / planned[0]
+    return [max(rounds, math.ceil(share * most)) for rounds, most in zip(kept, planned, strict=True)]
+
+
+def _recentred(fitted: Fit, earlier: Model, rows: np.ndarray) -> Task:
+    """Calibration made up for how dev's classes differed from train's, which this model has now learnt for itself."""
+    dataset = fitted.dataset
+    newest = sample(rows[places_in_time(dataset, rows) > 1 - _NEWEST], _MOST_NEWEST)
+    return earlier.task.recentred(fitted.logits(newest), dataset.y[newest], dataset.weights_of(newest))
+
+
+def _split(train: np.ndarray, judged: np.ndarray, units: np.ndarray) -> Split:
+    return Split(train, train[:0], judged, train[:0], units)
