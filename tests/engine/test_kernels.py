@@ -82,3 +82,20 @@ def test_predicting_does_without_numba(churn_run):
         [sys.executable, "-c", script, churn_run, churn_run.parent / "churn.csv"], capture_output=True
     )
     assert done.returncode == 0, done.stderr
+
+
+def test_two_kinds_of_processor_keep_their_kernels_apart():
+    script = """
+import numpy as np
+from dlx.engine.devices import processor
+processor().differentiate(np.ones((1, 2, 2)), np.ones((1, 2, 2)), np.ones((1, 2)))()
+"""
+    for kind in ({}, {"NUMBA_CPU_NAME": "generic"}):
+        environment = os.environ | {"NUMBA_CACHE_DIR": str(Path("cache").resolve())} | kind
+        subprocess.run([sys.executable, "-c", script], env=environment, check=True)
+    assert len(list(Path("cache").rglob("*differentiate*.nbc"))) == 2
+
+
+def test_a_disabled_compiler_is_named():
+    done = cli(*TRAIN, env=os.environ | {"NUMBA_DISABLE_JIT": "1"}, status=2)
+    assert "NUMBA_DISABLE_JIT is set" in done.stderr and "Traceback" not in done.stderr

@@ -20,6 +20,7 @@ from numba.core.caching import FunctionCache, NullCache
 from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
+from ...errors import InputError
 from ..arrays import Operation
 from ..rewriting import closed_over, outside_names, rebuilt
 from .scalars import replacements
@@ -41,6 +42,7 @@ def bind(loop: Any, real: np.dtype, *arguments: Any) -> Operation:
 
 def kernel(loop: Any, real: np.dtype, *examples: Any) -> Kernel:
     """For arguments of the same types as the examples. Calls are not checked, which makes them quick."""
+    require_compiler()
     kinds = []
     for name, example in zip(loop.__code__.co_varnames, examples, strict=False):
         if not isinstance(example, np.ndarray):
@@ -51,6 +53,13 @@ def kernel(loop: Any, real: np.dtype, *examples: Any) -> Kernel:
         kinds.append(_Kind(example.dtype, example.ndim, contiguous=not apart))
     with _compiling:
         return _machine_code(loop, real, tuple(kinds))
+
+
+def require_compiler() -> None:
+    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        raise InputError(
+            "NUMBA_DISABLE_JIT is set, and dlx cannot train without Numba's compiler. Unset it, and try again."
+        )
 
 
 class _Kind(NamedTuple):
@@ -111,7 +120,9 @@ def _machine_code(loop: Any, precision: np.dtype, kinds: tuple[_Kind, ...]) -> K
     signature = (types.Tuple([kind.numba_type() for kind in kinds]),)
     entry = FunctionType(_entry.__code__, globals() | {"_loop": _translated(loop, real)})
     # Numba's cache would not notice a changed formula in another file, so the name tells all that went in.
-    digest = hashlib.sha256(repr((real, kinds, _description(loop, real))).encode()).hexdigest()
+    # That includes the processor: after a flush, two kinds of machine that share a cache would write the same file.
+    processor = _loader().codegen().magic_tuple()
+    digest = hashlib.sha256(repr((processor, real, kinds, _description(loop, real))).encode()).hexdigest()
     entry.__qualname__ = f"{loop.__name__}_{digest[:16]}"
     try:
         stored = FunctionCache(entry)  # beside this file, or in the user's cache folder if the install is read-only
