@@ -6,6 +6,7 @@ running makes everything many times slower. BLAS cannot give way then, since its
 threads. Here the pieces are fixed, and only who does them changes.
 """
 
+import sys
 import threading
 import time
 from collections import deque
@@ -14,6 +15,7 @@ from functools import partial
 
 import numpy as np
 
+from ...cores import limit_blas_in_helper
 from ..arrays import Operation
 from . import jit
 from .jit import fetch_add
@@ -22,6 +24,7 @@ _POSTED, _DONE, _UNUSED = 0, 16, 32  # counters, each on a cache line of its own
 _PATIENCE = 2**22  # looks at a counter: about 20 ms, which outlasts another process's turn on the core
 _LAG = 500  # looks: about as long as a thread holds the interpreter to start a piece
 _WINDOW = 0.04  # seconds over which the team's share of the cores is judged
+_WINDOWS_TICK = 1 / 64  # seconds between steps of Windows' CPU clock, whatever resolution it reports
 _ENOUGH_CORES = 0.8  # of one for each thread
 _LEAST_REST, _MOST_REST = 0.05, 2.0  # seconds
 
@@ -36,6 +39,8 @@ class Helpers:
         self._failures: list[BaseException] = []
         self._counters = np.zeros(_UNUSED + 1, np.int64)
         self._rest, self._rest_ends = _LEAST_REST, 0.0
+        # Over ten ticks, one that is missed cannot make a busy thread look idle.
+        self._window = 10 * _WINDOWS_TICK if sys.platform == "win32" else _WINDOW
         self._open_window()
 
     @property
@@ -67,7 +72,7 @@ class Helpers:
             return False
         if len(self._helpers) < self.threads - 1:
             self._start_helpers()
-        elif now > self._window_began + _WINDOW:
+        elif now > self._window_began + self._window:
             cores = (time.process_time() - self._time_used) / (now - self._window_began)
             self._open_window()
             if cores < _ENOUGH_CORES * self.threads:
@@ -87,6 +92,7 @@ class Helpers:
         self._open_window()
 
     def _help(self, number: int) -> None:
+        limit_blas_in_helper()
         seen = int(self._counters[_POSTED])
         with np.errstate(all="ignore"):
             while (posted := self._wait((self._counters, self._work(), _POSTED, seen + 1, number * _LAG))) > seen:
