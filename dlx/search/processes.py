@@ -21,6 +21,7 @@ import psutil
 from joblib.externals.loky import ProcessPoolExecutor
 
 from ..collector import collect_rarely
+from ..cores import may_start_processes
 from ..data.dataset import Dataset
 from ..engine.devices import processor
 from ..errors import DlxError
@@ -36,12 +37,16 @@ class Cores(Here):
     """Workers start on first use and join in once they are ready. They map the data from a temporary file."""
 
     def __init__(self, workers: int, stack: ExitStack, meanwhile: Callable[[], None]) -> None:
-        self.workers, self.stack, self.meanwhile = workers, stack, meanwhile
+        self.workers = workers if may_start_processes() else 1
+        self.stack, self.meanwhile = stack, meanwhile
         self.started = False
         self._files: dict[Dataset, Path] = {}
         self._saving = threading.Lock()
 
     def run(self, work: Work) -> Results:
+        return super().run(work) if self.workers == 1 else self._run_with_workers(work)
+
+    def _run_with_workers(self, work: Work) -> Results:
         self.started = True
         executor, waiting, finished = _executor(self.workers - 1), deque(work), SimpleQueue[Any]()
         for _ in range(min(self.workers, len(work)) - 1):
