@@ -54,7 +54,8 @@ def test_a_failure_in_a_helper_reaches_the_caller():
 
 def test_small_networks_start_no_thread(monkeypatch):
     monkeypatch.setattr(helpers.Helpers, "_start_helpers", None)
-    assert fit(*on_arrays(*array_problem(5000, 64), training__epochs=1, model__layers=[64, 64]), threads=8).epochs == 1
+    task = on_arrays(*array_problem(5000, 64), training__epochs=1, model__layers=[64, 64])
+    assert fit(*task, threads=8).networks.epochs == 1
 
 
 def test_the_callers_blas_setting_is_obeyed_and_given_back():

@@ -42,7 +42,10 @@ def bind(loop: Any, real: np.dtype, *arguments: Any) -> Operation:
 
 def kernel(loop: Any, real: np.dtype, *examples: Any) -> Kernel:
     """For arguments of the same types as the examples. Calls are not checked, which makes them quick."""
-    require_compiler()
+    if numba.config.DISABLE_JIT:
+        raise InputError(
+            "NUMBA_DISABLE_JIT is set, and dlx cannot train without Numba's compiler. Unset it, and try again."
+        )
     kinds = []
     for name, example in zip(loop.__code__.co_varnames, examples, strict=False):
         if not isinstance(example, np.ndarray):
@@ -53,13 +56,6 @@ def kernel(loop: Any, real: np.dtype, *examples: Any) -> Kernel:
         kinds.append(_Kind(example.dtype, example.ndim, contiguous=not apart))
     with _compiling:
         return _machine_code(loop, real, tuple(kinds))
-
-
-def require_compiler() -> None:
-    if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
-        raise InputError(
-            "NUMBA_DISABLE_JIT is set, and dlx cannot train without Numba's compiler. Unset it, and try again."
-        )
 
 
 class _Kind(NamedTuple):
