@@ -1,7 +1,7 @@
 """dlx.Classifier and dlx.Regressor: init's recipe and `fit`, as scikit-learn estimators. They write no files."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -12,9 +12,10 @@ from ..config.loading import load_config
 from ..cores import one_blas_thread
 from ..data.loading.frozen import Access, Frozen
 from ..data.loading.streaming import RowStream
+from ..data.parsing.cells import category_key, cell_text
 from ..data.readers.columnar import frame_to_arrow, is_frame
 from ..data.readers.conversion import number_array, strings
-from ..errors import DivergedError, InputError, import_extra
+from ..errors import DivergedError, InputError, import_extra, listing
 from ..experiment.experiment import Experiment, prepare_in_memory
 from ..recipes.suggestion import column_profiles, suggested_config
 from ..training.fit import fit
@@ -28,6 +29,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d, validate_data
 
 _TARGET, _WEIGHT = "(target)", "(weight)"
+_NESTED = "config__"
 _DEV_SHARE = 0.2  # if there are no folds. The test set is the caller's to hold back
 
 
@@ -42,8 +44,26 @@ class _Estimator(BaseEstimator):
         "check_sample_weight_equivalence_on_dense_data": "repeating a row changes the folds and the batches"
     }
 
+    _labels: list[str]  # of the columns at `fit`, as the caller spelt them. A matrix has none
+
     def __init__(self, config: Mapping[str, Any] | None = None, recipe: bool = True, random_state: Any = 0) -> None:
         self.config, self.recipe, self.random_state = config, recipe, random_state
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With `deep`, each setting in `config` too, named as in config__training__epochs."""
+        settings = _dotted(self.config) if deep and isinstance(self.config, Mapping) else {}
+        return super().get_params(deep) | {_NESTED + key.replace(".", "__"): value for key, value in settings.items()}
+
+    def set_params(self, **params: Any) -> Self:
+        """Any setting can be named as in config__training__epochs. The mapping that was given is never changed."""
+        nested = [name for name in params if name.startswith(_NESTED)]
+        settings = _dotted({name.removeprefix(_NESTED).replace("__", "."): params.pop(name) for name in nested})
+        super().set_params(**params)
+        if settings:
+            # Later keys overrule earlier ones that they overlap.
+            kept = {key: value for key, value in _dotted(self.config or {}).items() if key not in settings}
+            self.config = kept | settings
+        return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -51,13 +71,13 @@ class _Estimator(BaseEstimator):
         return tags
 
     @one_blas_thread()
-    def _fit(self, X: Any, y: np.ndarray, sample_weight: Any, task: str, own: dict[str, Any]) -> Self:
+    def _fit(self, X: Any, y: np.ndarray, sample_weight: Any, task: str, task_settings: dict[str, Any]) -> Self:
         table = self._table(X, reset=True)
         if len(table) != len(y):
             raise InputError(f"X and y have inconsistent numbers of samples: {len(table):,} and {len(y):,}.")
         table = table.append_column(_TARGET, number_array(y) if y.dtype.kind == "f" else strings(y))
         given = {"split.ratios": [1 - _DEV_SHARE, _DEV_SHARE], "seed": self._seed()} | _dotted(self.config or {})
-        given |= own | {"data.path": "memory", "data.target": _TARGET, "data.task": task}
+        given |= task_settings | {"data.path": "memory", "data.target": _TARGET, "data.task": task}
         if sample_weight is not None:
             weights = _checked_weights(sample_weight, y)
             table = table.append_column(_WEIGHT, number_array(weights)).take(number_array(np.flatnonzero(weights)))
@@ -95,22 +115,24 @@ class _Estimator(BaseEstimator):
 
     def _table(self, X: Any, reset: bool) -> Any:
         """As Arrow, with the columns named as they were at `fit`. A frame's cells stay raw."""
-        if named := is_frame(X) and not issparse(X):
-            table = frame_to_arrow(X)
-            named = all(isinstance(name, str) for name in getattr(X, "column_names", getattr(X, "columns", ())))
-            validate_data(
-                self, X if hasattr(X, "columns") else np.empty(table.shape), reset=reset, skip_check_array=True
-            )
-            if not min(table.shape):
-                raise InputError(f"X has {len(table)} samples and {table.num_columns} features. Both must be above 0.")
-        else:
+        if not is_frame(X) or issparse(X):
             matrix = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
             table = frame_to_arrow({f"x{number}": column for number, column in enumerate(matrix.T, 1)})
+            labels, named = [], False
+        else:
+            table = frame_to_arrow(X)
+            if not min(table.shape):
+                raise InputError(f"X has {len(table)} samples and {table.num_columns} features. Both must be above 0.")
+            labels, named = table.column_names, all(isinstance(label, str) for label in _column_labels(X))
+            if not reset and sorted(labels) == sorted(set(self._labels)):
+                table = table.select(self._labels)
+            validate_data(self, table if named else np.empty(table.shape), reset=reset, skip_check_array=True)
         if reset:
+            self._labels = labels
             self._names = [
                 (named and name.strip()) or f"x{number}" for number, name in enumerate(table.column_names, 1)
             ]
-        return table.rename_columns(self._names) if reset or hasattr(X, "columns") or not is_frame(X) else table
+        return table.rename_columns(self._names)
 
     def _seed(self) -> int:
         state = self.random_state
@@ -145,16 +167,17 @@ class Classifier(ClassifierMixin, _Estimator):
     def _numbered_settings(self) -> dict[str, Any]:
         """The settings that name classes, with each class as its number."""
         numbers = {str(name): str(number) for number, name in enumerate(self.classes_.tolist())}
+        by_meaning = {_meaning(name): number for name, number in numbers.items()}
 
         def number_of(name: Any) -> str:
-            if str(name) not in numbers:
-                raise InputError(f"The config names the class {name!r}, which is not in y.")
-            return numbers[str(name)]
+            if (number := numbers.get(str(name), by_meaning.get(_meaning(str(name))))) is None:
+                raise InputError(f"The config names the class {name!r}, which is not in y. It has: {listing(numbers)}.")
+            return number
 
         def numbered(value: Any) -> Any:
-            return (
-                {number_of(key): numbered(own) for key, own in value.items()} if isinstance(value, Mapping) else value
-            )
+            if not isinstance(value, Mapping):
+                return value
+            return {number_of(name): numbered(inner) for name, inner in value.items()}
 
         given = _dotted(self.config or {})
         settings: dict[str, Any] = {
@@ -178,7 +201,25 @@ class Regressor(RegressorMixin, _Estimator):
 def _checked_target(estimator: _Estimator, y: Any, dtype: Any) -> np.ndarray:
     if y is None:
         raise InputError(f"{type(estimator).__name__} requires y to be passed, but the target y is None.")
+    if hasattr(y, "to_numpy"):  # scikit-learn would turn pandas' nullable integers and booleans into floats
+        y = np.asarray(y)
+        if y.dtype == object:
+            if any(not isinstance(label, str) and not cell_text(label) for label in y.flat):
+                raise InputError("y has missing values. Leave those rows out.")
+            y = y if any(isinstance(label, str) for label in y.flat) else np.array(y.tolist())
     return column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
+
+
+def _meaning(label: str) -> str:
+    """The same for 1, 1.0 and True, as they are equal in Python."""
+    key = category_key(label)
+    return {"true": "1", "false": "0"}.get(key, key)
+
+
+def _column_labels(frame: Any) -> Iterable[Any]:
+    if isinstance(frame, list):
+        return frame[0]
+    return frame if isinstance(frame, Mapping) else getattr(frame, "column_names", frame.columns)
 
 
 def _checked_weights(sample_weight: Any, y: np.ndarray) -> np.ndarray:
@@ -194,5 +235,5 @@ def _dotted(config: Mapping[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in config.items():
         is_section = isinstance(value, Mapping) and key in Config.model_fields
-        flat |= {f"{key}.{name}": own for name, own in value.items()} if is_section else {key: value}
+        flat |= {f"{key}.{name}": setting for name, setting in value.items()} if is_section else {key: value}
     return flat

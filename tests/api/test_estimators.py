@@ -1,9 +1,14 @@
 import pickle
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
+from sklearn.base import clone
+from sklearn.exceptions import DataConversionWarning
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -54,3 +59,73 @@ def test_settings_can_be_searched_and_name_the_users_own_classes():
 def test_a_column_that_gives_the_target_exactly_is_used():
     x = np.column_stack([np.arange(200), np.random.default_rng(0).random(200)])
     assert dlx.Regressor(QUICK).fit(x, 2.0 * x[:, 0]).score(x, 2.0 * x[:, 0]) > 0.95
+
+
+FORMS = {
+    "frame": lambda frame: frame,
+    "records": lambda frame: frame.to_dict("records"),
+    "columns": lambda frame: frame.to_dict("list"),
+    "polars": pl.from_pandas,
+    "arrow": pa.Table.from_pandas,
+}
+
+
+@pytest.mark.parametrize("fitted_on", FORMS)
+def test_columns_go_by_name_in_every_form(fitted_on):
+    x = pd.DataFrame(np.random.default_rng(0).random((100, 3)), columns=["a", " b", "c"])
+    model = dlx.Regressor(QUICK).fit(FORMS[fitted_on](x), x.a - 3 * x.c)
+    assert list(model.feature_names_in_) == ["a", " b", "c"]
+    for form in FORMS.values():
+        np.testing.assert_array_equal(model.predict(form(x[["c", "a", " b"]])), model.predict(x))
+        with pytest.raises(ValueError, match="- other"):
+            model.predict(form(x.rename(columns={"a": "other"})))
+
+
+def test_numbered_columns_are_found_in_any_order():
+    x = pd.DataFrame(np.random.default_rng(0).random((100, 3)))
+    model = dlx.Regressor(QUICK).fit(x, x[0])
+    np.testing.assert_array_equal(model.predict(x[[2, 0, 1]]), model.predict(x.to_numpy()))
+
+
+def test_one_setting_is_a_nested_parameter():
+    model = dlx.Regressor(QUICK).set_params(config__training__epochs=7, config__regularizer__l2=0.5)
+    assert QUICK["training"]["epochs"] == 20
+    assert clone(model).get_params().items() >= {"config__training__epochs": 7, "config__model__ensemble": 1}.items()
+    assert dlx.Regressor().set_params(**model.get_params()).get_params() == model.get_params()
+
+    frame, grid = houses(300), {"regressor__config__training__learning_rate": [1e-7, 0.01]}
+    search = GridSearchCV(make_pipeline(model), grid, cv=2).fit(frame.drop(columns="price"), frame.price)
+    used = search.best_estimator_[-1].config_
+    assert (used.training.learning_rate, used.training.epochs, used.training.batch_size) == (0.01, 7, 16)
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+@pytest.mark.parametrize(
+    ("dtype", "positive"),
+    [
+        ("Int64", 0),
+        ("UInt8", "0"),
+        ("Float64", 0),
+        ("int64[pyarrow]", 0),
+        ("category", 0),
+        ("string", 0),
+        ("boolean", False),
+        ("bool", "false"),
+        ("bool", 0),
+        ("float64", 0),
+    ],
+)
+def test_the_positive_class_is_found_in_any_type_of_target(dtype, positive, as_frame):
+    x = np.random.default_rng(0).random((60, 1))
+    y = pd.Series(x[:, 0] > 0.6).astype(int).astype(dtype)
+    model = dlx.Classifier(QUICK | {"metric": {"name": "f1", "positive": positive}}, recipe=False)
+    with pytest.warns(DataConversionWarning) if as_frame else nullcontext():
+        model.fit(x, y.to_frame() if as_frame else y)
+    assert model.config_.metric.positive == "0"
+    assert repr(model.classes_.tolist()) == repr(sorted(set(y.tolist())))
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "boolean", "string", "category"])
+def test_a_missing_label_is_refused(dtype):
+    with pytest.raises(ValueError, match=r"missing|NaN"):
+        dlx.Classifier(QUICK).fit(np.eye(4), pd.Series([0, 1, None, 1], dtype="Int64").astype(dtype))
