@@ -58,9 +58,9 @@ def compare(*runs: RunSource, output: str | os.PathLike[str] | None = None, forc
         files.refuse_overwrite(plot, force)
     flat = [run.config().flat() for run in opened]
     settings = {
-        key: [own[key] for own in flat]
+        key: [config[key] for config in flat]
         for key in flat[0]
-        if key != "name" and any(own[key] != flat[0][key] for own in flat)
+        if key != "name" and any(config[key] != flat[0][key] for config in flat)
     }
     # The error is only the default, so all are compared by the first metric that was chosen.
     judge = next((run for run in opened if not run.read(Scores).by_error), opened[0])
@@ -89,6 +89,8 @@ def _row(run: Run) -> Compared:
 def _against(first: Run, run: Run, judge: Run) -> tuple[Compared, str]:
     pairing = Pairing(first, run)
     row = replace(_row(run), same_dev_rows=pairing.same_rows, shared_dev_rows=pairing.rows)
+    if (task := first.read(Scores).task) != row.task:
+        return row, f"{run.path} is a {row.task} and {first.path} is a {task}, so their scores cannot be compared."
     if not pairing.enough_rows:
         return row, f"{run.path} and {first.path} do not share their dev rows, so there is no paired difference."
     folded, whole = sorted((each.read(Scores) for each in (first, run)), key=lambda scores: scores.folds == 1)

@@ -8,7 +8,7 @@ from ..scoring.metric import Metric
 from ..scoring.scores import Scores
 from ..store.run import Run
 from ..tasks.task import Task
-from .shared_rows import shared_rows
+from .shared_dev import shared_dev_rows
 from .stored_metric import metric_of
 
 _LEAST_SHARED = 20  # dev rows
@@ -19,7 +19,7 @@ class Pairing:
         self.first, self.second = _Side(first), _Side(second)
         self.task, base, other = self.first.task, self.first.dev, self.second.dev
         self.same_rows = base.identity == other.identity
-        ours, theirs = (np.arange(len(other.y)),) * 2 if self.same_rows else shared_rows(first, second, "dev")
+        ours, theirs = (np.arange(len(other.y)),) * 2 if self.same_rows else shared_dev_rows(first, second)
         same_label = _renumbered(other.y[theirs], self.second.task, self.task) == base.y[ours]
         agree = same_label & (self.second.task.kind == self.task.kind)
         self.places = ours[agree], theirs[agree]  # in each one's dev
