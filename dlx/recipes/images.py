@@ -17,8 +17,7 @@ _STAGES = (  # by their number
 )
 
 
-def convolution_recipe(rows: int, image: tuple[int, int, int], task: Task, natural: bool) -> Recipe:
-    """`natural` images are still themselves in a mirror, as photographs are and writing is not."""
+def convolution_recipe(rows: int, image: tuple[int, int, int], task: Task) -> Recipe:
     stages, cost = _stages(image)
     batch_size = int(min(128, max(32, rows // 40)))
     epochs = max(3, min(epochs_for(rows, batch_size, 25, 800), _MOST_EPOCHS, int(_WORK / (rows * cost))))
@@ -37,8 +36,6 @@ def convolution_recipe(rows: int, image: tuple[int, int, int], task: Task, natur
     }
     if task.counts_mistakes:  # a number may be a place or a size, which a move would change
         recipe["regularizer.label_smoothing"] = (0.1, "probabilities are calibrated on dev afterwards")
-        if natural:
-            recipe["regularizer.augment.flip"] = ("horizontal", "remove this if left and right matter")
         if epochs >= 15 and min(image[:2]) >= 16:
             recipe["regularizer.augment.shift"] = (0.07, "dlx diagnose tries larger moves")
     common = schedule(batch_size, epochs)
@@ -61,7 +58,7 @@ def pretrained_recipe(rows: int, task: Task) -> Recipe:
         "early_stopping.patience": (None, "run the whole schedule"),
         "early_stopping.restore_best": (False, "it ends at its best, and dev would only add noise"),
     }
-    return {key: own for key, own in recipe.items() if key not in ("model.init_gain", "regularizer.keep_prob")}
+    return {key: entry for key, entry in recipe.items() if key not in ("model.init_gain", "regularizer.keep_prob")}
 
 
 def _stages(image: tuple[int, int, int]) -> tuple[list[list[int]], int]:

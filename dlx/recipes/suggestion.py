@@ -15,6 +15,7 @@ from ..data.readers.images import sample_sizes
 from ..experiment.experiment import Experiment
 from ..experiment.folding import why_no_folds
 from ..pretrained import weights
+from .image_choices import crop_and_flip
 from .images import PRETRAINED, convolution_recipe, pretrained_recipe
 from .profiles import ColumnProfile, profile_column
 from .tables import Recipe, TableSize, settings_of, table_recipe
@@ -115,8 +116,9 @@ def _recipe(experiment: Experiment, config: Config, profiles: list[ColumnProfile
     if image := dataset.inputs.image:
         rows = len(experiment.split.train)
         if pretrained or (pretrained is None and _suits_pretraining(experiment) and weights.is_installed()):
-            return pretrained_recipe(rows, dataset.task)
-        return convolution_recipe(rows, image, dataset.task, natural=image[2] == 3)
+            whole: Recipe = {"data.image_fit": ("stretch", "the report shows the whole picture, as the model sees it")}
+            return pretrained_recipe(rows, dataset.task) | (whole if dataset.inputs.cropped else {})
+        return convolution_recipe(rows, image, dataset.task) | crop_and_flip(experiment)
     for_task = dataset.task.suggested_settings(config, dataset.y[experiment.split.train])
     return table_recipe(table_size(experiment, profiles)) | for_task
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...data.readers.images import sample_sizes
 from ...pretrained import weights
+from ...recipes.image_choices import left_and_right_matter
 from ...recipes.images import PRETRAINED, convolution_recipe, pretrained_recipe
 from ...recipes.tables import settings_of
 from .capacity import no_regularisation
@@ -39,7 +40,7 @@ def probes(situation: Situation) -> Iterator[Probe]:
     if config.model.conv:
         yield _probe({"model.conv": [[2 * channels for channels in stage] for stage in config.model.conv]}, 2)
     elif min(image[:2]) >= 4:
-        recipe = settings_of(convolution_recipe(situation.rows, image, situation.task, natural=False))
+        recipe = settings_of(convolution_recipe(situation.rows, image, situation.task))
         yield _probe(
             plain | recipe | {"model.activation": "relu"}, 8, name="a convolutional network", whole_recipe=True
         )
@@ -67,4 +68,9 @@ def _augmentation(situation: Situation, colour: bool) -> Iterator[Probe]:
     for settings in kinds:
         stronger = {f"regularizer.augment.{key}": max(value, getattr(augment, key)) for key, value in settings.items()}
         yield Probe("high_variance", stronger, 2.5)
-    yield Probe("high_variance", {"regularizer.augment.flip": augment.flip or "horizontal"}, 2.5)
+    if not augment.flip:
+        yield Probe("high_variance", {"regularizer.augment.flip": "horizontal"}, 2.5)
+    elif augment.flip == "vertical" or not situation.task.counts_mistakes:
+        yield _probe({"regularizer.augment.flip": None}, name="no mirroring")
+    elif left_and_right_matter(situation.experiment):
+        yield _probe({"regularizer.augment.flip": None}, 8, name="no mirroring", foreseen=True)
