@@ -170,3 +170,18 @@ def test_odd_exif_does_not_spoil_good_pixels(name, exif):
     Image.new("RGB", (6, 4), (200, 30, 60)).save(name, exif=exif, quality=99)
     np.testing.assert_allclose(decoded(name)[0, 0], (200, 30, 60), atol=4)
     assert usual_size([name]) == (4, 6)
+
+
+@pytest.mark.parametrize("suffix", ["avif", "png", "jpg", "webp", "gif", "tif", "bmp", "qoi", "jp2", "dds", "ico"])
+def test_a_corrupt_image_of_any_format_is_read_or_named(suffix):
+    path, rng = Path(f"broken.{suffix}"), np.random.default_rng(0)
+    Image.fromarray(PIXELS[0]).resize((48, 48)).save(path)
+    whole, complaints = path.read_bytes(), []
+    for start in np.geomspace(4, len(whole) - 9, 20).astype(int):
+        for content in (whole[:start], whole[:start] + rng.bytes(8) + whole[start + 8 :]):
+            path.write_bytes(content)
+            try:
+                decoded(str(path))
+            except dlx.InputError as error:
+                complaints.append(str(error))
+    assert complaints and all(complaint.startswith(path.name) for complaint in complaints)

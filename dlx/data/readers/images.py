@@ -1,12 +1,9 @@
-"""Image files and folders, decoded as a viewer shows them."""
+"""Folders of images: their parts, their classes, and all their pixels at one size."""
 
 import os
 import re
-import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import cache
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,27 +11,17 @@ import numpy as np
 from PIL import Image
 
 from ... import limits
+from ...cores import may_start_processes
 from ...errors import InputError, listing
 from ..rules import ReadingRules
+from .decoding import decode_batch, fitted, formats_by_suffix, has_over_8_bits, middle, shown_size
 
 _COMMON_TYPES = {".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm"}
-# Pillow knows these, but would run another program for them or has no decoder.
-_NOT_DECODED = {"EPS", "WMF", "BUFR", "GRIB", "HDF5", "MPEG", "IPTC"}
 _PART_NAMES = {"train": "train|training", "dev": "dev|val|valid|validation", "test": "test|testing"}
 _PART_FOLDER = r"(?:[a-z]+[-_ ])?(?:{})(?:[-_ ]?(?:set|data|images|imgs|split|\d+))?"  # training_set, seg_train
-_TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
 _SAMPLED_FILES = 50
 DEFAULT_SIDE = 64
 _BATCH, _WORTH_PROCESSES = 128, 4096
-_ORIENTATION = 0x0112
 
 
 class ImageFiles(NamedTuple):
@@ -99,16 +86,12 @@ def list_images(path: Path, rules: ReadingRules) -> ImageFiles:
 
 def is_image(name: str) -> bool:
     suffix = _suffix(name)
-    return suffix in _COMMON_TYPES or (suffix not in (".csv", ".gz", ".parquet") and suffix in _formats())
+    return suffix in _COMMON_TYPES or (suffix not in (".csv", ".gz", ".parquet") and suffix in formats_by_suffix())
 
 
 def sample_sizes(paths: Sequence[str]) -> np.ndarray:
     """The (height, width) of some of the images."""
-    sizes = []
-    for path in paths[:: max(1, len(paths) // _SAMPLED_FILES)]:
-        with _opened(path) as image:
-            sizes.append(image.size if _orientation(image) in (5, 6, 7, 8) else image.size[::-1])
-    return np.array(sizes)
+    return np.array([shown_size(path) for path in _some_of(paths)])
 
 
 def usual_size(paths: Sequence[str], longest: int = DEFAULT_SIDE) -> tuple[int, int]:
@@ -120,11 +103,7 @@ def usual_size(paths: Sequence[str], longest: int = DEFAULT_SIDE) -> tuple[int, 
 
 def are_deep(paths: Sequence[str]) -> bool:
     """Whether they have over 8 bits. Such measurements may use any part of their range, which bytes would flatten."""
-    for path in paths[:: max(1, len(paths) // _SAMPLED_FILES)]:
-        with _opened(path) as image:
-            if not _is_deep(image):
-                return False
-    return True
+    return all(map(has_over_8_bits, _some_of(paths)))
 
 
 def decode(
@@ -138,9 +117,9 @@ def decode(
     )
     starts = range(0, len(paths), _BATCH)
     # Small images spend their time in Python rather than in the codecs, so threads do not help with many of them.
-    backend = "loky" if len(paths) > _WORTH_PROCESSES else "threading"
+    backend = "loky" if len(paths) > _WORTH_PROCESSES and may_start_processes() else "threading"
     batches = joblib.Parallel(-1 if len(starts) > 1 else 1, backend=backend, return_as="generator")(
-        joblib.delayed(_decode_batch)(paths[start : start + _BATCH], size, channels, deep, crop) for start in starts
+        joblib.delayed(decode_batch)(paths[start : start + _BATCH], size, channels, deep, crop) for start in starts
     )
     pixels = np.empty((len(paths), *size, channels or 1), np.float32 if deep else np.uint8)
     for batch, start in zip(batches, starts, strict=True):
@@ -159,12 +138,12 @@ def conform(pixels: np.ndarray, size: tuple[int, int], channels: int, crop: bool
     if pixels.shape[1:] == (*size, channels):
         return pixels
     if crop:
-        left, top, right, bottom = _middle(pixels.shape[2], pixels.shape[1], size)
+        left, top, right, bottom = middle(pixels.shape[2], pixels.shape[1], size)
         pixels = pixels[:, top:bottom, left:right]
     limits.require_memory(len(pixels) * size[0] * size[1] * channels * 4, "The images", "Lower data.image_size.")
     if pixels.dtype == np.uint8:
         images = (Image.fromarray(image if image.shape[2] == 3 else image[..., 0]) for image in pixels)
-        return np.stack([_fitted(image, size, channels) for image in images])
+        return np.stack([fitted(image, size, channels) for image in images])
     if pixels.shape[3] > channels:
         pixels = pixels @ np.array([[0.299], [0.587], [0.114]])  # Pillow's weights for grey
     planes = pixels.astype(np.float32).transpose(0, 3, 1, 2).reshape(-1, *pixels.shape[1:3])
@@ -172,92 +151,8 @@ def conform(pixels: np.ndarray, size: tuple[int, int], channels: int, crop: bool
     return resized.reshape(len(pixels), -1, *size).transpose(0, 2, 3, 1).repeat(channels // pixels.shape[3], axis=3)
 
 
-def upright(path: str, side: int) -> Image.Image:
-    """In bytes, and perhaps shrunk, though not below twice this side."""
-    with _opened(path) as image:
-        return _opaque_bytes(_loaded(image, side)).copy()
-
-
-def _decode_batch(
-    paths: Sequence[str], size: tuple[int, int], channels: int | None, deep: bool, crop: bool
-) -> np.ndarray:
-    pixels = np.empty((len(paths), *size, channels or 3), np.float32 if deep else np.uint8)
-    for index, path in enumerate(paths):
-        with _opened(path) as image:
-            shown = _loaded(image, max(size))
-            shown = shown.crop(_middle(*shown.size, size)) if crop else shown
-            if deep:
-                pixels[index] = _measurements(shown, size)
-            else:
-                pixels[index] = _fitted(_opaque_bytes(shown), size, channels or (1 if image.mode == "L" else 3))
-    grey = channels is None and (pixels == pixels[..., :1]).all()
-    return pixels[..., :1] if grey else pixels
-
-
-def _loaded(image: Image.Image, side: int) -> Image.Image:
-    image.draft(None, (2 * side, 2 * side))  # a JPEG can be decoded at a fraction of its size
-    image.load()
-    turn = _TURNS.get(_orientation(image))
-    return image if turn is None else image.transpose(turn)
-
-
-def _middle(width: int, height: int, size: tuple[int, int]) -> tuple[int, int, int, int]:
-    """The left, top, right and bottom of the largest box with the proportions of `size`."""
-    scale = min(height / size[0], width / size[1])
-    rows, columns = (max(1, round(scale * side)) for side in size)
-    left, top = (width - columns) // 2, (height - rows) // 2
-    return left, top, left + columns, top + rows
-
-
-def _orientation(image: Image.Image) -> int:
-    """Pillow turns a TIFF itself. A damaged tag says nothing about the pixels."""
-    with suppress(Exception):
-        return 1 if image.format == "TIFF" else int(image.getexif().get(_ORIENTATION, 1))
-    return 1
-
-
-def _is_deep(image: Image.Image) -> bool:
-    return image.mode.startswith(("I", "F"))
-
-
-def _measurements(image: Image.Image, size: tuple[int, int]) -> np.ndarray:
-    values = np.asarray(image, np.float32) if _is_deep(image) else 257 * np.asarray(image.convert("F"))
-    if not np.isfinite(values).all():
-        raise ValueError("it has pixels that are not numbers")
-    return np.asarray(Image.fromarray(values).resize(size[::-1], Image.Resampling.BILINEAR))[..., None]
-
-
-def _opaque_bytes(image: Image.Image) -> Image.Image:
-    if _is_deep(image):  # Pillow's own conversion would cut 16-bit values off at 255
-        white = 1 if image.mode == "F" else 65535
-        return Image.fromarray((np.asarray(image) * (255 / white)).round().clip(0, 255).astype(np.uint8))
-    if image.has_transparency_data:
-        return Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image
-
-
-def _fitted(image: Image.Image, size: tuple[int, int], channels: int) -> np.ndarray:
-    image = image.convert("L" if channels == 1 else "RGB").resize(size[::-1], Image.Resampling.BILINEAR)
-    return np.asarray(image).reshape(*size, channels)
-
-
-@contextmanager
-def _opened(path: str) -> Iterator[Image.Image]:
-    warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # the limit below takes its place
-    warnings.filterwarnings("ignore", message=".*EXIF", module="PIL")
-    too_large = f"{path} is past the limit of {limits.IMAGE_FILE_PIXELS:,} pixels. Scale it down."
-    try:
-        with (
-            Path(path).open("rb") as file,
-            Image.open(file, formats=_format_names()) as image,
-        ):  # a mapped TIFF is misread
-            if image.width * image.height > limits.IMAGE_FILE_PIXELS:
-                raise Image.DecompressionBombError
-            yield image
-    except Image.DecompressionBombError:
-        raise InputError(too_large) from None
-    except (OSError, ValueError, SyntaxError) as error:
-        raise InputError(f"{path} is damaged, or is not an image ({error}). Replace or remove it.") from error
+def _some_of(paths: Sequence[str]) -> Sequence[str]:
+    return paths[:: max(1, len(paths) // _SAMPLED_FILES)]
 
 
 def _is_clutter(name: str) -> bool:
@@ -266,18 +161,3 @@ def _is_clutter(name: str) -> bool:
 
 def _suffix(name: str) -> str:
     return name[name.rfind(".") :].lower() if "." in name else ""
-
-
-@cache
-def _formats() -> dict[str, str]:
-    """By file type, all that Pillow and its installed plugins can open."""
-    return {
-        suffix: name
-        for suffix, name in Image.registered_extensions().items()
-        if name in Image.OPEN and name not in _NOT_DECODED
-    }
-
-
-@cache
-def _format_names() -> list[str]:
-    return list(dict.fromkeys(["JPEG", "PNG", *_formats().values()]))
