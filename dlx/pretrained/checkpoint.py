@@ -12,7 +12,7 @@ Kind = Literal["image", "text"]
 
 _KINDS: dict[str, Kind] = {"dinov2": "image", "bert": "text"}
 _SIZES = ("hidden_size", "num_hidden_layers", "num_attention_heads")
-_OWN_SIZES = {"image": ("patch_size",), "text": ("max_position_embeddings",)}
+_SIZES_BY_KIND = {"image": ("patch_size",), "text": ("max_position_embeddings",)}
 # The only choices that the forward pass implements. Each is also the default.
 _FIXED = {"hidden_act": "gelu", "use_swiglu_ffn": False, "position_embedding_type": "absolute", "is_decoder": False}
 
@@ -30,7 +30,7 @@ def kind_of(config: Any) -> Kind:
     for name, supported in _FIXED.items():
         if config.get(name, supported) != supported:
             raise InputError(f"Its {name} is {config[name]!r}, and dlx runs only {supported!r}.")
-    for name in (*_SIZES, *_OWN_SIZES[kind]):
+    for name in (*_SIZES, *_SIZES_BY_KIND[kind]):
         if not isinstance(config.get(name), int) or config[name] < 1:
             raise InputError(f"Its config needs a positive whole number for {name}.")
     if config["hidden_size"] % config["num_attention_heads"]:
@@ -52,8 +52,7 @@ class Checkpoint:
 
     def array(self, name: str, *shape: int | None) -> np.ndarray:
         """As float32, checked against the shape, in which None stands for any size."""
-        # A model that was saved with a head has its type before each name.
-        array = self.arrays.get(name, self.arrays.get(f"{self.config['model_type']}.{name}"))
+        array = next((self.arrays[stored] for stored in self._spellings(name) if stored in self.arrays), None)
         if array is None:
             raise InputError(f"Its weights lack {name}.")
         if array.ndim != len(shape) or any(
@@ -66,3 +65,8 @@ class Checkpoint:
         if not np.isfinite(array).all():
             raise InputError(f"Its {name} has values that are not numbers.")
         return array
+
+    def _spellings(self, name: str) -> list[str]:
+        """The first BERTs say gamma and beta, and a model that was saved with a head has its type before each name."""
+        older = name.replace("LayerNorm.weight", "LayerNorm.gamma").replace("LayerNorm.bias", "LayerNorm.beta")
+        return [prefix + each for prefix in ("", f"{self.config['model_type']}.") for each in (name, older)]

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from ..cores import one_blas_thread, usable_threads
+from ..cores import limit_blas_in_helper, one_blas_thread, usable_threads
 from ..progress import SILENT, Progress
 from .cache import FeatureCache, cache_folder
-from .cropping import centre_square
 from .image_encoder import check_side
+from .resizing import Resizing
 from .text_encoder import MOST_TOKENS
 from .weights import Weights
 
@@ -47,7 +47,7 @@ def image_features(
     weights: Weights,
     keys: Sequence[bytes],
     load: Callable[[int], Image.Image],
-    side: int,
+    resizing: Resizing,
     progress: Progress = SILENT,
     cached: bool = True,
 ) -> np.ndarray:
@@ -56,11 +56,11 @@ def image_features(
     `load` is called from several threads, and only for the images whose features are not cached.
     """
 
-    def inputs(indices: Sequence[int]) -> np.ndarray:
-        return np.stack([centre_square(load(index), side) for index in indices])
+    def inputs(indices: Sequence[int]) -> list[np.ndarray]:
+        return [resizing.pixels(load(index)) for index in indices]
 
-    check_side(side, weights.patch)
-    return _features(weights, _Items("images", keys, inputs, f"{side}px", _IMAGES_A_BATCH), progress, cached)
+    check_side(resizing.side, weights.patch)
+    return _features(weights, _Items("images", keys, inputs, resizing.name, _IMAGES_A_BATCH), progress, cached)
 
 
 def _features(weights: Weights, items: _Items, progress: Progress, cached: bool) -> np.ndarray:
@@ -94,7 +94,7 @@ def _compute(
         features[batch] = encoder.features(items.inputs(batch))
         return batch
 
-    with one_blas_thread(), ThreadPoolExecutor(usable_threads()) as pool:
+    with one_blas_thread(), ThreadPoolExecutor(usable_threads(), initializer=limit_blas_in_helper) as pool:
         try:
             done = 0
             for batch in pool.map(encode, batches):

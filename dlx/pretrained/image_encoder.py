@@ -1,6 +1,7 @@
 """DINOv2: an image's features are its class token, after the last norm."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -35,19 +36,22 @@ class ImageEncoder:
         self._blocks = [_read_block(checkpoint, f"encoder.layer.{n}") for n in range(config["num_hidden_layers"])]
         self._norm = LayerNorm.read(checkpoint, "layernorm")
 
-    def features(self, images: np.ndarray) -> np.ndarray:
-        """(n, width) float32, from RGB bytes of shape (n, height, width, 3)."""
-        if images.dtype != np.uint8 or images.ndim != 4 or images.shape[3] != 3:
-            raise InputError(
-                f"The images must be uint8 of shape (images, height, width, 3), not {images.dtype} of {images.shape}."
-            )
-        for side in images.shape[1:3]:
-            check_side(side, self.patch)
+    def features(self, images: np.ndarray | Sequence[np.ndarray]) -> np.ndarray:
+        """(n, width) float32. Each image is RGB bytes of shape (height, width, 3), and their sizes may differ."""
         features = np.empty((len(images), self.width), np.float32)
         # One image has tokens enough for fast products, and alone it is rounded the same in any company.
         for index, image in enumerate(images):
-            features[index] = self._encode(image)
+            features[index] = self._encode(self._checked(np.asarray(image)))
         return features
+
+    def _checked(self, image: np.ndarray) -> np.ndarray:
+        if image.dtype != np.uint8 or image.ndim != 3 or image.shape[2] != 3:
+            raise InputError(
+                f"Each image must be uint8 of shape (height, width, 3), not {image.dtype} of {image.shape}."
+            )
+        for side in image.shape[:2]:
+            check_side(side, self.patch)
+        return image
 
     def _encode(self, image: np.ndarray) -> np.ndarray:
         rows, columns = image.shape[0] // self.patch, image.shape[1] // self.patch

@@ -14,7 +14,16 @@ from .text_encoder import TextEncoder
 # The modules that an export must copy to call `read_encoder`, besides dlx/errors.py.
 SHIPPED = tuple(
     f"pretrained/{name}.py"
-    for name in ("__init__", "checkpoint", "image_encoder", "portable", "text_encoder", "transformer")
+    for name in (
+        "__init__",
+        "checkpoint",
+        "image_encoder",
+        "pooling",
+        "portable",
+        "resizing",
+        "text_encoder",
+        "transformer",
+    )
 )
 _CONFIG, _ARRAYS, _TOKENIZER = "config.json", "weights.npz", "tokenizer.json"
 

@@ -1,4 +1,4 @@
-"""BERT as MiniLM uses it: a text's features are the mean of its tokens, scaled to length 1."""
+"""BERT as a sentence model: a text's features are its tokens, pooled and scaled to length 1."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from .checkpoint import Checkpoint
+from .pooling import POOLINGS, USUAL
 from .transformer import Attention, Block, Dense, LayerNorm
 
 MOST_TOKENS = 256  # where sentence-transformers cuts MiniLM's texts
@@ -20,6 +21,7 @@ class TextEncoder:
         config = checkpoint.config
         self.width: int = config["hidden_size"]
         places = config["max_position_embeddings"]
+        self._pool = POOLINGS[config.get("pooling", USUAL)]
 
         self._words = checkpoint.array("embeddings.word_embeddings.weight", None, self.width)
         positions = checkpoint.array("embeddings.position_embeddings.weight", places, self.width)
@@ -49,8 +51,8 @@ class TextEncoder:
         tokens = self._norm(self._words[np.concatenate(batch)] + self._positions[places])
         for block in self._blocks:
             tokens = block(tokens, lengths)
-        sums = np.add.reduceat(tokens, np.flatnonzero(places == 0))  # a sum points the same way as a mean
-        return sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), _LEAST_NORM)
+        pooled = self._pool(tokens, np.flatnonzero(places == 0))
+        return pooled / np.maximum(np.linalg.norm(pooled, axis=1, keepdims=True), _LEAST_NORM)
 
 
 def _batches(sequences: Iterable[list[int]]) -> Iterator[list[list[int]]]:

@@ -12,15 +12,18 @@ from types import ModuleType
 from typing import Any
 
 from ..errors import InputError, import_extra, listing
-from . import hub
+from . import hub, pooling
 from .checkpoint import Checkpoint, Kind, kind_of
 from .image_encoder import ImageEncoder
 from .portable import build_encoder
 from .text_encoder import TextEncoder
 
-REPOSITORIES: dict[Kind, dict[str, str]] = {
-    "image": {"dinov2-small": "facebook/dinov2-small"},
-    "text": {"minilm": "sentence-transformers/all-MiniLM-L6-v2"},
+# A run that has recorded no revision is given the one here.
+REPOSITORIES: dict[Kind, dict[str, hub.Snapshot]] = {
+    "image": {"dinov2-small": hub.Snapshot("facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056")},
+    "text": {
+        "minilm": hub.Snapshot("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
+    },
 }
 _CONFIG, _ARRAYS, _TOKENIZER = "config.json", "model.safetensors", "tokenizer.json"
 _FILES = {"image": (_CONFIG, _ARRAYS), "text": (_CONFIG, _ARRAYS, _TOKENIZER)}
@@ -35,6 +38,7 @@ class Weights:
     files: dict[str, Path]
     config: dict[str, Any]
     digest: str  # SHA-256, in hex
+    revision: str = ""  # on the Hugging Face Hub, if it came from there
 
     @property
     def width(self) -> int:
@@ -75,15 +79,30 @@ def why_not_at_hand(name: str, kind: Kind) -> str:
     return ""
 
 
-def locate(name_or_folder: str | Path, kind: Kind, download: bool, expected_digest: str | None = None) -> Weights:
-    """A name in REPOSITORIES comes before a folder of that name."""
+def locate(
+    name_or_folder: str | Path,
+    kind: Kind,
+    download: bool,
+    expected_digest: str | None = None,
+    revision: str = "",
+    heeds_pooling: bool = True,
+) -> Weights:
+    """A name in REPOSITORIES comes before a folder of that name, and a run's `revision` before the one there."""
     name = str(name_or_folder)
     for library in _LIBRARIES:  # before any download
         _library(library)
-    repository = REPOSITORIES[kind].get(name)
-    files = hub.fetch(repository, _FILES[kind], download) if repository else _files_in(name, kind)
+    if pinned := REPOSITORIES[kind].get(name):
+        revision = revision or pinned.revision
+        files = hub.fetch(pinned._replace(revision=revision), _FILES[kind], download)
+    else:
+        revision, files = "", _files_in(name, kind)
     with _explained(name, files):
         config = _read_config(files[_CONFIG], kind)
+        if kind == "text":
+            path = files[_CONFIG].parent / pooling.FILE
+            config["pooling"] = pooling.read_pooling(path) if heeds_pooling and path.is_file() else pooling.USUAL
+            if config["pooling"] != pooling.USUAL:  # only then does the file change the features, and so the digest
+                files[pooling.FILE] = path
         _check_arrays(files[_ARRAYS])
         digest = _digest(files)
     if expected_digest not in (None, digest):
@@ -91,7 +110,7 @@ def locate(name_or_folder: str | Path, kind: Kind, download: bool, expected_dige
             f"The weights of {name} are not those that the run was trained on: their SHA-256 starts {digest[:12]}, "
             f"not {expected_digest!s:.12}. Put the original files back in {files[_ARRAYS].parent}, or train again."
         )
-    return Weights(name, files, config, digest)
+    return Weights(name, files, config, digest, revision)
 
 
 def _files_in(name: str, kind: Kind) -> dict[str, Path]:

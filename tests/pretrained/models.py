@@ -54,14 +54,21 @@ def reference_image_features(folder: Path, images: np.ndarray) -> np.ndarray:
         return model(torch.tensor(pixels).float().permute(0, 3, 1, 2)).pooler_output.numpy()
 
 
-def reference_text_features(folder: Path, texts: list[str], most_tokens: int = 256) -> np.ndarray:
+def reference_text_features(
+    folder: Path, texts: list[str], most_tokens: int = 256, pooling: str = "mean"
+) -> np.ndarray:
     torch, transformers = _oracle()
     tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(folder / "tokenizer.json"), pad_token="[PAD]")
     batch = tokenizer(texts, padding=True, truncation=True, max_length=most_tokens, return_tensors="pt")
     with torch.no_grad():
         tokens = transformers.AutoModel.from_pretrained(folder)(**batch).last_hidden_state
     mask = batch["attention_mask"][..., None]
-    return torch.nn.functional.normalize((tokens * mask).sum(1) / mask.sum(1)).numpy()
+    pooled = {
+        "mean": (tokens * mask).sum(1) / mask.sum(1),
+        "max": tokens.masked_fill(mask == 0, -torch.inf).amax(1),
+        "cls": tokens[:, 0],
+    }
+    return torch.nn.functional.normalize(pooled[pooling]).numpy()
 
 
 @cache

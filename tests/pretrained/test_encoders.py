@@ -13,8 +13,8 @@ from PIL import Image
 
 import dlx
 from dlx.errors import InputError
-from dlx.pretrained.cropping import centre_square
 from dlx.pretrained.portable import SHIPPED, read_encoder, write_encoder
+from dlx.pretrained.resizing import Resizing
 from dlx.pretrained.transformer import gelu_in_place
 from dlx.pretrained.weights import locate
 from tests.pretrained import models
@@ -66,13 +66,24 @@ def test_unsuitable_images_are_refused(image_model, images):
         locate(image_model, "image", False).encoder.features(images)
 
 
-def test_a_picture_keeps_its_proportions():
+@pytest.mark.parametrize(
+    ("size", "seen"),
+    [((500, 500), (224, 224)), ((100, 400), (112, 448)), ((900, 100), (714, 70)), ((1, 9000), (14, 3584))],
+)
+def test_a_whole_picture_keeps_its_ends_in_as_many_patches_as_a_square(size, seen):
+    picture = np.zeros(size, np.uint8)
+    picture[: 1 + size[0] // 20, : size[1] // 20] = 255
+    pixels = Resizing(224, 14).pixels(Image.fromarray(picture))
+    assert pixels.shape == (*seen, 3) and pixels[0, 0, 0] == 255
+
+
+def test_a_cropped_picture_keeps_its_proportions():
     wide = np.zeros((100, 300), np.uint8)
     wide[25:75, 125:175] = wide[:, :80] = 255
     expected = np.zeros((28, 28), bool)
     expected[7:21, 7:21] = True
     for picture in (wide, wide.T):
-        assert_array_equal(centre_square(Image.fromarray(picture), 28).min(axis=2) > 127, expected)
+        assert_array_equal(Resizing(28, 14, "crop").pixels(Image.fromarray(picture)).min(axis=2) > 127, expected)
 
 
 @pytest.mark.parametrize("size", [(224, 224), (112, 168)])

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from dlx.errors import InputError
-from dlx.pretrained.cropping import centre_square
 from dlx.pretrained.features import image_features, text_features
+from dlx.pretrained.resizing import Resizing
 from dlx.pretrained.weights import Weights, locate
 from dlx.progress import Progress
 from tests.pretrained.models import TINY_WIDTH, tiny_minilm
@@ -54,21 +54,22 @@ def test_cached_features_need_no_weights(weights, text_model, monkeypatch):
     assert_array_equal(text_features(locate(text_model, "text", False), TEXTS), first)
 
 
-def test_images_are_loaded_once_for_each_side(image_model):
+def test_images_are_loaded_once_for_each_side_and_fit(image_model):
     weights, load = locate(image_model, "image", False), Mock(side_effect=picture)
     keys = [bytes([index % 10]) for index in range(13)]
-    for side, loads in ((28, 10), (28, 10), (42, 20)):
-        expected = weights.encoder.features(np.stack([centre_square(picture(key[0]), side) for key in keys]))
-        assert_array_equal(image_features(weights, keys, load, side), expected)
+    for side, fit, loads in ((28, "whole", 10), (28, "whole", 10), (42, "whole", 20), (42, "crop", 30)):
+        resizing = Resizing(side, 14, fit)
+        expected = weights.encoder.features([resizing.pixels(picture(key[0])) for key in keys])
+        assert_array_equal(image_features(weights, keys, load, resizing), expected)
         assert len(load.call_args_list) == loads
     with pytest.raises(InputError, match="multiples of 14, such as 70"):
-        image_features(weights, keys, load, 64)
+        image_features(weights, keys, load, Resizing(64, 14))
 
 
 def test_an_unreadable_image_is_reported_as_it_is(image_model):
     load = Mock(side_effect=InputError("a.jpg is damaged"))
     with pytest.raises(InputError, match=r"^a\.jpg is damaged$"):
-        image_features(locate(image_model, "image", False), [b"a"], load, 28)
+        image_features(locate(image_model, "image", False), [b"a"], load, Resizing(28, 14))
 
 
 def test_threads_change_nothing_and_the_cache_can_be_off(weights, monkeypatch, cache_dir):

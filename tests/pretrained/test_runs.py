@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 from io import StringIO
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -107,3 +108,30 @@ def test_minilm_knows_words_that_training_never_saw():
         None, ["data.target=y", "data.text=note", "data.text_encoder=minilm", "training.learning_rate=0.01"], data=frame
     )
     assert list(dlx.predict(run, {"note": ["one donkey", "one lorry"]}).prediction) == ["animal", "vehicle"]
+
+
+def test_a_subject_at_the_end_of_a_wide_photograph_counts(image_model):
+    rng = np.random.default_rng(0)
+    for channel, name in enumerate(("red", "green")):
+        Path("wide", name).mkdir(parents=True)
+        for number in range(30):
+            pixels = rng.integers(0, 80, (70, rng.integers(240, 320), 3), dtype=np.uint8)
+            pixels[:, :60, channel] = 250
+            Image.fromarray(pixels).save(f"wide/{name}/{number}.png")
+    config = dlx.init("wide", overrides={"data.pretrained": image_model, "data.pretrained_side": 56})
+    assert load_config(config).data.image_fit == "stretch" and dlx.evaluate(dlx.train(config)).error == 0
+
+
+def test_a_run_keeps_its_revision_when_the_model_is_updated(image_model, monkeypatch):
+    pinned = weights.REPOSITORIES["image"]["dinov2-small"]
+    snapshots = Path("hub/models--facebook--dinov2-small/snapshots").resolve()
+    shutil.copytree(image_model, snapshots / pinned.revision)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(snapshots.parents[1]))
+    run = trained_on_images("dinov2-small")
+    before = dlx.predict(run, "pets/test").probabilities
+    assert read_json(run.run / "schema.json")["pretrained_revision"] == pinned.revision
+
+    tiny_dinov2(snapshots / (newer := "f" * 40), seed=1)
+    monkeypatch.setitem(weights.REPOSITORIES["image"], "dinov2-small", pinned._replace(revision=newer))
+    np.testing.assert_array_equal(dlx.predict(run, "pets/test").probabilities, before)
+    assert dlx.evaluate(run).error == 0 and dlx.curve(run, sizes=[8, 16], repeats=1, jobs=1).points

@@ -15,7 +15,7 @@ import pytest
 
 from dlx.errors import InputError
 from dlx.pretrained.weights import is_installed, locate
-from tests.pretrained.models import TINY_WIDTH
+from tests.pretrained.models import TINY_WIDTH, reference_text_features
 
 safetensors = pytest.importorskip("safetensors.numpy")
 
@@ -30,9 +30,9 @@ def hub(monkeypatch, image_model):
     """A client with an empty cache, whose hub has the tiny image model."""
     kept = {}
     client = Mock()
-    client.try_to_load_from_cache = lambda _, name: kept.get(name)
+    client.try_to_load_from_cache = lambda _, name, revision: kept.get(name)
     client.get_hf_file_metadata.return_value = SimpleNamespace(size=44_000_000)
-    client.hf_hub_download.side_effect = lambda _, name: kept.setdefault(name, str(image_model / name))
+    client.hf_hub_download.side_effect = lambda _, name, revision: kept.setdefault(name, str(image_model / name))
     monkeypatch.setitem(sys.modules, "huggingface_hub", client)
     return client
 
@@ -135,3 +135,45 @@ def test_half_precision_weights_saved_with_a_head_are_read(folder, text_model):
 def test_an_unknown_name_gets_the_choices(name):
     with pytest.raises(InputError, match="Give dinov2-small, or a folder"):
         locate(name, "image", download=False)
+
+
+def test_layer_norms_may_be_called_gamma_and_beta(folder, text_model):
+    renamed = {
+        "bert." + name.replace("Norm.weight", "Norm.gamma").replace("Norm.bias", "Norm.beta"): array
+        for name, array in safetensors.load_file(text_model / "model.safetensors").items()
+    }
+    safetensors.save_file(renamed, folder / "model.safetensors")
+    features = locate(folder, "text", False).encoder.features(["some words"])
+    np.testing.assert_allclose(features, reference_text_features(text_model, ["some words"]), atol=1e-5)
+
+
+def pool_by(folder, settings):
+    (folder / "1_Pooling").mkdir()
+    (folder / "1_Pooling/config.json").write_text(json.dumps(settings))
+
+
+@pytest.mark.parametrize(
+    ("settings", "pooling"),
+    [
+        ({"pooling_mode_cls_token": True, "pooling_mode_mean_tokens": False}, "cls"),
+        ({"pooling_mode": "cls"}, "cls"),
+        ({"pooling_mode_max_tokens": True}, "max"),
+        ({"pooling_mode_cls_token": False, "pooling_mode_mean_tokens": True}, "mean"),
+    ],
+)
+def test_a_sentence_models_pooling_is_heeded(folder, text_model, settings, pooling):
+    pool_by(folder, settings)
+    texts, plain = ["some words", "a", "and a few more"], locate(text_model, "text", False)
+    weights = locate(folder, "text", False)
+    expected = reference_text_features(folder, texts, pooling=pooling)
+    np.testing.assert_allclose(weights.encoder.features(texts), expected, atol=1e-5)
+    assert (weights.digest == plain.digest) == (pooling == "mean")
+    as_before = locate(folder, "text", False, plain.digest, heeds_pooling=False)
+    np.testing.assert_array_equal(as_before.encoder.features(texts), plain.encoder.features(texts))
+
+
+@pytest.mark.parametrize("settings", [{"pooling_mode": "lasttoken"}, {"pooling_mode": ["cls", "mean"]}, 3])
+def test_pooling_that_dlx_does_not_run_is_refused(folder, settings):
+    pool_by(folder, settings)
+    with pytest.raises(InputError, match=r"cannot be used\. Its 1_Pooling"):
+        locate(folder, "text", False)
