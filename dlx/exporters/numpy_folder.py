@@ -22,7 +22,7 @@ _SHIPPED = (
     *(f"data/{name}.py" for name in ("__init__", "columns", "dataset", "rules")),
     *(f"data/loading/{name}.py" for name in ("__init__", "cell_reader")),
     "data/parsing/*.py",
-    *(f"data/readers/{name}.py" for name in ("__init__", "table")),
+    *(f"data/readers/{name}.py" for name in ("__init__", "decoding", "table")),
     *(f"data/encoding/{name}.py" for name in ("__init__", "encoder", "level_effects", "passes", "ridge", "statistics")),
     "data/encoding/transforms/*.py",
     *portable.SHIPPED,
@@ -39,6 +39,7 @@ from ._dlx.model.standalone import Standalone
 
 _model = Standalone(Path(__file__).with_name("model.npz"))
 classes, predict, predict_proba = _model.classes, _model.predict, _model.predict_proba
+read_images = _model.read_images
 '''
 _SCRIPT = '''"""python predict.py DATA.csv > predictions.csv"""
 
@@ -64,11 +65,14 @@ columns in order. Cells are raw, as in the training file.
 For a comma-separated file: `python {name}/predict.py DATA.csv > predictions.csv`
 
 Columns: {columns}"""
-_IMAGE_ROWS = (
-    "`rows` is an array of raw pixels of shape (images, {0}, {1}, {2}). Decode and resize images to that first."
-)
-_PHOTOGRAPH_ROWS = """`rows` is an array of RGB bytes of shape (images, {side}, {side}, 3). With Pillow, each is
-`numpy.asarray(ImageOps.fit(image.convert("RGB"), ({side}, {side})))`."""
+_IMAGE_ROWS = """`rows` holds the pixels of images. `read_images` gives them from files, turned and resized just as
+`dlx predict` does it. That function alone needs `pip install pillow`.
+
+    rows = {name}.read_images(["first.jpg", "second.png"])
+
+{pixels}"""
+_PIXELS = "Pixels that you have already must be raw values, in an array of shape (images, {0}, {1}, {2})."
+_PHOTOGRAPHS = "Each image is an array of RGB bytes of shape (height, width, 3), with about {side} × {side} pixels."
 
 
 def write_folder(model: Model, folder: Path, force: bool, encoder: Checkpoint | None = None) -> None:
@@ -93,7 +97,7 @@ def write_folder(model: Model, folder: Path, force: bool, encoder: Checkpoint | 
 
 def _rows(inputs: Inputs, name: str) -> str:
     if not inputs.image:
-        return _TABLE_ROWS.format(name=name, columns=", ".join(f"{own.name!r} ({own.kind})" for own in inputs.columns))
-    if inputs.pretrained:
-        return _PHOTOGRAPH_ROWS.format(side=inputs.pretrained.side)
-    return _IMAGE_ROWS.format(*inputs.image) + " Cut each to those proportions about its middle." * inputs.cropped
+        columns = ", ".join(f"{column.name!r} ({column.kind})" for column in inputs.columns)
+        return _TABLE_ROWS.format(name=name, columns=columns)
+    pixels = _PHOTOGRAPHS.format(side=inputs.pretrained.side) if inputs.pretrained else _PIXELS.format(*inputs.image)
+    return _IMAGE_ROWS.format(name=name, pixels=pixels)

@@ -1,8 +1,9 @@
 """The front of an exported model: plain Python rows in, predictions out, with NumPy alone."""
 
 import csv
+import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -33,6 +34,20 @@ class Standalone:
             describe=self.encoder and self.encoder.features, inherits_mark=self.model.inputs.rules.inherits_decimal_mark
         )
 
+    def read_images(self, files: Iterable[str | os.PathLike[str]]) -> Any:
+        """The files' pixels, as `predict` takes them. Only this needs Pillow."""
+        from ..data.readers import decoding
+        from ..pretrained.resizing import Resizing
+
+        inputs = self.model.inputs
+        if not inputs.image:
+            raise InputError("The model reads a table, not images.")
+        paths = [os.fspath(file) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
+        if not inputs.pretrained:
+            return decoding.decode_batch(paths, inputs.image[:2], inputs.image[2], inputs.deep, inputs.cropped)
+        resizing = Resizing(inputs.pretrained.side, self.encoder.patch, inputs.rules.photograph_fit)
+        return [resizing.pixels(decoding.upright(path, resizing.side)) for path in paths]
+
     def predict(self, rows: Any) -> np.ndarray:
         return self.model.task.labels(self.logits(rows))
 
@@ -42,7 +57,7 @@ class Standalone:
     def logits(self, rows: Any, reader: CellReader | None = None, first_row: int = 0) -> np.ndarray:
         inputs = self.model.inputs
         if inputs.image and self.encoder:
-            return self.model.logits(self.encoder.features(np.asarray(rows)))
+            return self.model.logits(self.encoder.features(rows))
         if inputs.image:
             return self.model.logits(np.asarray(rows).reshape(len(rows), *inputs.image))
         block = _by_column(rows, [column.name for column in inputs.columns])
