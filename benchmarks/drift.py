@@ -51,7 +51,9 @@ def main() -> None:
             found.setdefault(name, []).append(figures(table, "y", "day"))
     found |= {name: [figures(pd.read_csv(DATA / f"{name}.csv.gz"), *how)] for name, how in REAL.items()}
     means = {name: np.mean(each, axis=0) for name, each in found.items()}
-    rows = ([name, f"{before:,.4g}", f"{after:,.4g}", f"{covered:.0%}"] for name, (before, after, covered) in means.items())
+    rows = (
+        [name, f"{before:,.4g}", f"{after:,.4g}", f"{covered:.0%}"] for name, (before, after, covered) in means.items()
+    )
     print_table(["Table", "Test RMSE without dev", "Of the saved model", "Covered by 90% ranges"], rows)
 
 

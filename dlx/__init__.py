@@ -45,6 +45,7 @@ __all__ = [
     "init",
     "load",
     "predict",
+    "refit",
     "resume",
     "runs",
     "sweep",

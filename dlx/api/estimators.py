@@ -17,6 +17,7 @@ from ..data.readers.columnar import frame_to_arrow, is_frame
 from ..data.readers.conversion import number_array, strings
 from ..errors import DivergedError, InputError, import_extra, listing
 from ..experiment.experiment import Experiment, prepare_in_memory
+from ..experiment.finishing import Finishing
 from ..recipes.suggestion import column_profiles, suggested_config
 from ..training.fit import fit
 
@@ -91,7 +92,8 @@ class _Estimator(BaseEstimator):
         fitted = fit(experiment.config, experiment.dataset, experiment.split, start=experiment.start)
         if fitted.diverged:
             raise DivergedError("Training diverged. Lower training.learning_rate.")
-        self.config_, self.model_ = experiment.config, fitted.model()
+        finishing = Finishing(experiment, fitted)
+        self.config_, self.model_ = experiment.config, finishing.model() if finishing.trains_again else fitted.model()
         return self
 
     def _prepared(self, config: Config, table: Any, given: dict[str, Any]) -> Experiment:

@@ -34,7 +34,9 @@ _RARE_ROWS = 1000  # of each class, that a sample keeps if it can
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Explained(Shown, InRun, Explanation):
     def summary(self) -> list[str]:
-        leaders = ", ".join(f"{own.name} ({self.judged_by.show_gain(own.importance)})" for own in self.columns[:5])
+        leaders = ", ".join(
+            f"{own.name} ({own.remark or self.judged_by.show_gain(own.importance)})" for own in self.columns[:5]
+        )
         return [f"{self.run}: what shuffling a column costs", leaders, *self.notes]
 
     def picture(self) -> Path | None:

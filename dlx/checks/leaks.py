@@ -48,7 +48,7 @@ def split_leak(experiment: Experiment, only_sure: bool = False) -> Leak | None:
     dataset, split, settings = experiment.dataset, experiment.parts, experiment.config.split
     if dataset.inputs.image or "dev" in experiment.fingerprints or settings.time or settings.group:
         return None
-    rows = np.sort(np.concatenate([*split.parts().values()]))
+    rows = split.rows
     rows = rows[split.units[rows] == rows]  # copies stay together anyway
     if len(rows) < _LEAST_ROWS:
         return None

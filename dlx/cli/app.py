@@ -53,7 +53,7 @@ def command(example: str) -> Callable[[Any], Any]:
 def init(
     data: Annotated[str, Argument(metavar="DATA", help="A table, image folder, .npz or IDX file.")],
     settings: Settings = None,
-    target: Annotated[str | None, Option(metavar="COLUMN", help="The column to predict.")] = None,
+    target: Annotated[list[str] | None, Option(metavar="COLUMN", help="The column to predict.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="CONFIG", help="By default, ./<stem>.yaml.")
     ] = None,
@@ -61,8 +61,13 @@ def init(
     json: Json = False,
 ) -> None:
     """Look at the data, and write a config for it."""
+    if len(targets := list(dict.fromkeys(target or ()))) > 1:
+        raise typer.BadParameter(
+            f"--target was given {len(targets)} times, and a run predicts one column. Make a config for each, "
+            "and list the others in its data.drop."
+        )
     with Session(json) as session:
-        session.show(dlx.init(data, target, output, settings or (), force=force))
+        session.show(dlx.init(data, targets[0] if targets else None, output, settings or (), force=force))
 
 
 @command("dlx train churn.yaml regularizer.keep_prob=0.8")
@@ -189,6 +194,25 @@ def evaluate(
     run, data, *_ = *paths, None, None
     with Session(json) as session:
         session.show(dlx.evaluate(run, data, settings, range=range, progress=session.progress))
+
+
+@command("dlx refit runs/churn-002 march.csv")
+def refit(
+    arguments: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[RUN] [DATA]... [KEY=PATH]...",
+            help="A run directory, by default the newest; further labelled files; data.path=PATH if the run's has moved.",
+        ),
+    ] = None,
+    out: Out = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Train a run's recipe on every row, as a new run."""
+    paths, settings = _paths_and_settings(arguments)
+    with Session(json) as session:
+        session.show(dlx.refit(*paths, overrides=settings, out=out, force=force, progress=session.progress))
 
 
 @command("dlx predict runs/churn-002 new.csv --id customer -o scored.csv")

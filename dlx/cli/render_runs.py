@@ -35,6 +35,9 @@ def show_trained(result: Trained, tuned: bool = False) -> None:
     for finding in result.diagnosis.findings:
         line(f"• {finding}")
     line(f"Report: {result.run / REPORT}", wrap=False)
+    if result.final_model and result.final_model.refit_of:
+        suggest(command("predict", result.run, "DATA"))
+        return
     suggest(command("evaluate", result.run) if tuned else next_step(result.run, result.diagnosis).command)
 
 
@@ -66,6 +69,9 @@ def show_evaluated(result: Evaluated) -> None:
             line(f"These are the worst classes. --json gives every recall, and the {more}.", "dim")
     for note in result.notes:
         line(f"• {note}", "yellow")
+    if result.looks:
+        line("If this is the model to use, the last step is to train its recipe on every row, the test set included.")
+        suggest(command("refit", result.run))
 
 
 def show_explained(result: Explained) -> None:
@@ -78,7 +84,7 @@ def show_explained(result: Explained) -> None:
             own.name,
             metric.show_size(own.importance, result.score),
             " to ".join(metric.show_size(end, result.score) for end in own.interval),
-            "█" * max(1, round(_BAR * own.importance / longest)) if own.interval[0] > 0 else "no clear effect",
+            "█" * max(1, round(_BAR * own.importance / longest)) if own.interval[0] > 0 else own.remark,
         )
         for own in shown
     ]
@@ -86,7 +92,7 @@ def show_explained(result: Explained) -> None:
         ("column", metric.gain_unit, "90% interval", ""),
         rows,
         "<>><",
-        ["dim" * (own.interval[0] <= 0) for own in shown],
+        ["dim" * (not own.matters) for own in shown],
     )
     more = f" --json has the other {len(result.columns) - len(shown):,}." * (len(shown) < len(result.columns))
     line(f"On {result.rows:,} dev rows. Columns that say the same thing share their importance.{more}", "dim")

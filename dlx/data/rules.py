@@ -25,3 +25,5 @@ class ReadingRules:
     image_types: Literal["all", "common"] = "all"
     part_folders: Literal["usual names", "plain names"] = "usual names"  # training_set too, or only train
     photograph_fit: Literal["whole", "crop"] = "whole"  # to a pretrained model's square
+    # Texts
+    heeds_pooling: bool = True  # a sentence model's own way of pooling its tokens, and not always their mean

@@ -46,10 +46,15 @@ def mismatch(scores: Scores) -> tuple[float, str] | None:
         unseen, dev = (own.honest for own in pair)
         gap = metric.gain(dev.score, unseen.score)
         if dev.worse_than(unseen, metric, z) and gap > metric.worthwhile(dev.score):
-            return gap, (
+            sentence = (
                 f"Dev differs from the training data: {metric.label} is {metric.show(unseen.score)} on unseen "
                 f"training rows but {metric.show(dev.score)} on dev, so train on data more like dev."
             )
+            why_they_differ = (
+                f" Those figures are of the last epoch, {scores.epochs}. The others are of epoch {scores.best_epoch}, "
+                "which was kept because learning more of the training data only made dev worse."
+            )
+            return gap, sentence if pair is kept else sentence + why_they_differ
     return None
 
 

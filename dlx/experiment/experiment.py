@@ -18,6 +18,7 @@ from ..data.loading.schema import Schema
 from ..data.loading.sources import fingerprint, part_sources
 from ..data.readers.builtin import TARGETS, noise_floor
 from ..data.rules import ReadingRules
+from ..data.splitting.copies import copy_warnings
 from ..data.splitting.identity import CellHashes
 from ..data.splitting.matching import RowKeys, matched
 from ..data.splitting.splits import Split, group_warnings, resolve_shares, split_rows
@@ -41,6 +42,7 @@ from .folding import dealt_into_folds
 from .like import like_split
 from .repeating import repeating_config
 from .scorable import require_scorable
+from .shared_columns import matched_on_shared_columns
 from .shared_rows import inherited_looks, positions, same_table
 from .snapshots import keep_data
 from .warm_start import earlier_run, load_start, protect_split, weights_file
@@ -156,8 +158,8 @@ def prepare(config: Config, destination: Destination | None = None, progress: Pr
         stored = earlier.stored_split()
         if (was := _rows_in(earlier, config, fingerprints, cells)) is None:
             raise InputError(
-                f"split.like: the rows of {earlier.path} cannot be recognised here. That takes all the columns that "
-                "its data had or, for a run made by dlx 0.1, its data as it was."
+                f"split.like: the rows of {earlier.path} cannot be recognised here. That takes its target, and "
+                "either all the other columns that its data had, or some of them and its data as it was."
             )
         split = like_split(split, dataset, list(fingerprints), earlier, stored.split or reopen(earlier).split, was)
         if stored.rows and same_table(earlier, config, fingerprints["train"]):
@@ -184,7 +186,7 @@ def reopen(run: Run, progress: Progress = SILENT) -> Experiment:
     for part in recorded.keys() - {"test"}:
         require_unchanged(run, part)
     if digest := run.record.pretrained_sha256:
-        Frozen.named_in(config.data, OFFLINE, digest)  # refuses other weights before they are put to work
+        Frozen.named_in(config.data, OFFLINE, run.schema(), digest)  # refuses other weights before they are put to work
     start, _ = _checked_start(config)
     dataset, schema, _ = _checked_reading(config, start, run.schema(), False, Access(progress=progress))
     if not (split := stored.split):
@@ -260,7 +262,7 @@ def _experiment(
     codes: dict[str, np.ndarray],
 ) -> Experiment:
     dataset.warnings += dataset.task.split_warnings(dataset.y[: dataset.own_rows], dataset.y[split.train])
-    dataset.warnings += group_warnings(dataset, split)
+    dataset.warnings += group_warnings(dataset, split) + copy_warnings(dataset, split.units, split.rows)
     if dataset.inputs.image and (config.data.bins or config.data.normalize == "robust"):
         dataset.warnings.append("data.bins and robust normalisation are for tables. Images are normalised per channel.")
     metric = chosen_metric(config, dataset.task, dataset.y[: dataset.own_rows])
@@ -282,15 +284,15 @@ def _rows_in(earlier: Run, config: Config, fingerprints: dict[str, str], cells: 
     stored, count = earlier.stored_split(), len(cells.columns[cells.label])
     if same_table(earlier, config, fingerprints["train"]):
         return positions(count, among=len(stored.split.units) if stored.split else count)
-    if not (old := stored.rows):
-        try:
-            require_unchanged(earlier, "train")
-        except InputError:
-            return None
-        old_cells = load(earlier.config(), earlier.schema(), hashed=True).cells
-        assert old_cells
-        old = RowKeys.of(old_cells)
-    return matched(old, new) if (new := old.alike(cells)) else None
+    if stored.rows and (new := stored.rows.alike(cells)):
+        return matched(stored.rows, new)
+    try:
+        require_unchanged(earlier, "train")
+    except InputError:
+        return None
+    old_cells = load(earlier.config(), earlier.schema(), hashed=True).cells
+    assert old_cells
+    return matched_on_shared_columns(old_cells, cells)
 
 
 def _sources(config: Config, rules: ReadingRules) -> dict[str, str]:

@@ -42,10 +42,9 @@ def draw(run: Run) -> None:
             contact_sheet(pictures["augmented"]).save(file, "png")
 
 
-def history_columns(run: Run, by_error: bool = False) -> np.ndarray:
-    """The history's epochs, costs and losses, and then its scores or its errors."""
-    figure = "error" if by_error else "score"
-    names = "epoch", "cost", "train_loss", "dev_loss", f"train_{figure}", f"dev_{figure}"
+def history_columns(run: Run) -> np.ndarray:
+    """The history's epochs, costs and losses, and then its scores."""
+    names = "epoch", "cost", "train_loss", "dev_loss", "train_score", "dev_score"
     return np.array([attrgetter(*names)(epoch.figures) for epoch in run.history()]).T
 
 

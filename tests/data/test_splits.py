@@ -193,6 +193,8 @@ def test_like_keeps_the_parts_of_known_rows_through_large_edits(name, no_plots):
     grown.insert(0, "new column", np.arange(len(grown)) % 7)
     after = part_of(grown, split__like=str(run))
     assert after[range(100, 700)].equals(before[100:]) and set(after[range(700, 1200)]) == {0, 2, 3}
+    assert part_of(old.drop(columns="plan"), split__like=str(run)).equals(before)
+    frame[:5].to_csv("old.csv", index=False)
     with pytest.raises(dlx.InputError, match="cannot be recognised"):
         part_of(old.drop(columns="plan"), split__like=str(run))
 

@@ -61,7 +61,7 @@ def load(
     sources = part_sources(config.data, schema.rules) if data is None else {"train": data}
     opened = open_training_source(config.data, sources["train"], schema)
     _check_kind(config, opened, known)
-    frozen = Frozen.behind(known[0], config.data, access) if known else Frozen.named_in(config.data, access)
+    frozen = Frozen.behind(known[0], config.data, access) if known else Frozen.named_in(config.data, access, schema)
     loading = _Loading(config, schema, frozen, hashed, access.progress)
     if known:
         opened = loading.read_as_known(opened, sources["train"], *known)
@@ -190,6 +190,7 @@ class _Loading:
             dataset.features = np.concatenate([rows.values for stream in streams for rows in stream])
         if unlabelled := int((~labelled(dataset.y)).sum()):
             dataset.warnings.append(f"Left out {unlabelled:,} row{'s' * (unlabelled > 1)} with a missing label.")
+        self.settled["pretrained_revision"] = self.frozen.weights.revision if self.frozen else ""
         return Loaded(dataset, Schema(self.rules, self.dialects, **self.settled), self.cells)
 
     def _scanned(self, table: Table) -> TableScan:

@@ -25,6 +25,7 @@ class Schema:
     times: tuple[Column, ...] = ()  # of split.time
     image: tuple[int, int, int] | None = None
     deep: bool = False  # whether the images have over 8 bits
+    pretrained_revision: str = ""  # on the Hugging Face Hub
 
     def varied(self, before: Data, after: Data) -> "Schema":
         """For other settings on the same rows. It leaves open only what they would read differently."""

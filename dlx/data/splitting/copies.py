@@ -4,12 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...errors import listing
 from ..dataset import Dataset, sample
 from .identity import CODES, CellHashes, Repeats, mixed, repeats, uniform
 from .near_copies import near_copies
 
 _MANY_ROWS = 1000  # from here on, the parts' sizes and class shares matter more than keeping a common row together
 _ALWAYS_TOGETHER = 5  # copies
+_BEYOND_CHANCE = 20  # times as many copies as it would give
+_LEAST_COMPANY, _LEAST_DISTINCT = 3, 10  # sets of about that size; and rows, below which a table is just a lookup
+_INFLATED = 1.5  # rows for each distinct one
 
 
 class Draws(NamedTuple):
@@ -22,7 +26,7 @@ class Draws(NamedTuple):
 def copies(dataset: Dataset, cells: CellHashes, rows: np.ndarray, smallest_share: float) -> np.ndarray:
     """For each of these rows, the first of its copies: rows alike but for an ID, or nearly the same picture.
 
-    A repeat is natural, and no copy, if chance would give it or if it is too common to keep in one part.
+    A repeat is natural, and no copy, if chance would give it or if it is one common row, too large for a part.
     """
     many = len(rows) >= _MANY_ROWS
     largest = max(_ALWAYS_TOGETHER, len(rows) * (smallest_share / 20 if many else 0.1))
@@ -32,14 +36,38 @@ def copies(dataset: Dataset, cells: CellHashes, rows: np.ndarray, smallest_share
         together = found.sizes <= largest
     else:
         found = repeats(cells.keys(names)[rows])
-        expected = _expected_copies(cells, names, rows[found.firsts])
+        expected = _expected_copies(cells, names, rows[found.firsts], 1)
         together = (found.sizes <= largest) & (expected < np.minimum(1, (found.sizes - 1) / 4))
     if many and (large := together & (found.sizes > _ALWAYS_TOGETHER)).any():
         together[large] = ~_crowd_a_class(dataset.task.strata(dataset.y[rows]), found, large, smallest_share)
+    if (~together & (found.sizes > _ALWAYS_TOGETHER)).any():
+        together |= _repeated_on_purpose(dataset, cells, names, rows, found)
 
     firsts = rows.copy()
     firsts[found.places[together.repeat(found.sizes)]] = rows[found.firsts[together]].repeat(found.sizes[together])
     return firsts
+
+
+def _repeated_on_purpose(
+    dataset: Dataset, cells: CellHashes, names: list[str], rows: np.ndarray, found: Repeats
+) -> np.ndarray:
+    """For each set of repeats: whether it looks like one of a table that was balanced, or weighted, by copying rows.
+
+    Such a set has one label, is far larger than chance would make it, and has company. A blank row has none of that.
+    """
+    sizes, firsts = found.sizes, rows[found.firsts]
+    if len(rows) - (sizes - 1).sum() < _LEAST_DISTINCT:
+        return np.zeros(len(sizes), bool)
+    y = dataset.y[rows[found.places]]
+    agreeing = np.add.reduceat(y == dataset.y[firsts].repeat(sizes), np.cumsum(sizes) - sizes)
+    suspect = (sizes > _ALWAYS_TOGETHER) & (agreeing >= 0.9 * sizes)
+    if not dataset.inputs.image:
+        blank = np.all([cells.columns[name][firsts] == cells.columns[names[0]][firsts] for name in names], axis=0)
+        suspect &= ~blank & (sizes > _BEYOND_CHANCE * _expected_copies(cells, names, firsts, sizes))
+    company = np.count_nonzero(suspect) - np.searchsorted(np.sort(sizes[suspect]), sizes / 4)
+    strata, of_sets = dataset.task.strata(dataset.y[rows]), dataset.task.strata(dataset.y[firsts])
+    fill_their_class = np.bincount(of_sets, sizes * suspect, strata.max() + 1) > 0.9 * np.bincount(strata)
+    return suspect & ((company >= _LEAST_COMPANY) | fill_their_class[of_sets])
 
 
 def _crowd_a_class(y: np.ndarray, found: Repeats, asked: np.ndarray, smallest_share: float) -> np.ndarray:
@@ -50,16 +78,34 @@ def _crowd_a_class(y: np.ndarray, found: Repeats, asked: np.ndarray, smallest_sh
     return np.bincount(number, counts > np.maximum(_ALWAYS_TOGETHER, 0.3 * smallest_share * np.bincount(y)[label])) > 0
 
 
-def _expected_copies(cells: CellHashes, names: list[str], rows: np.ndarray) -> np.ndarray:
-    """Of each of these rows, if the columns were independent."""
-    others = len(cells.columns[cells.label]) - 1
-    expected = np.full(len(rows), float(others))
+def _expected_copies(cells: CellHashes, names: list[str], rows: np.ndarray, known: np.ndarray | int) -> np.ndarray:
+    """Of each of these rows among all the others, if the columns were independent. The `known` copies are not others."""
+    others = len(cells.columns[cells.label]) - known
+    expected = np.ones(len(rows)) * others
     for name in names:
         if not (expected > 0.01).any():
             break
         column = cells.columns[name]
-        expected *= (np.bincount(column)[column[rows]] - 1) / others
+        expected *= (np.bincount(column)[column[rows]] - known) / others
     return expected
+
+
+def copy_warnings(dataset: Dataset, units: np.ndarray, rows: np.ndarray) -> list[str]:
+    """Where far fewer rows stand behind a class, or the table, than there seem to be."""
+    task, strata = dataset.task, dataset.task.strata(dataset.y[rows])
+    counts = np.bincount(strata)
+    distinct = np.bincount(strata[np.unique(units[rows], return_index=True)[1]], minlength=len(counts))
+    inflated = np.flatnonzero((counts > _INFLATED * distinct) & (counts > distinct + _LEAST_DISTINCT) & (distinct > 0))
+    if dataset.groups is not None or not len(inflated):
+        return []
+    if len(inflated) == np.count_nonzero(counts):
+        found = f"Only {distinct.sum():,} distinct rows stand behind all {counts.sum():,}"
+    else:
+        each = (
+            f"{distinct[at]:,} distinct rows stand behind the {counts[at]:,} of {task.show(at)!r}" for at in inflated
+        )
+        found = f"Only {listing(each, 3)}"
+    return [f"{found}; the others are copies. Copies stay in one part, so the scores rest on those few."]
 
 
 def draws(dataset: Dataset, cells: CellHashes, units: np.ndarray, group: str | None, seed: int) -> Draws:

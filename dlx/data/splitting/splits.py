@@ -74,6 +74,11 @@ class Split:
             return by_fold[0]
         return np.concatenate(by_fold)[np.argsort(np.argsort(self.fold[self.dev], kind="stable"))]
 
+    @property
+    def rows(self) -> np.ndarray:
+        """Of all the parts."""
+        return np.unique(np.concatenate([*self.parts().values()]))
+
     def parts(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in PARTS}
 

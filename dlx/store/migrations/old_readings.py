@@ -20,7 +20,12 @@ from ...data.splitting.splits import Split, split_rows
 from ...tasks.task import labelled
 
 FIRST_RELEASE = "0.1.0"
-FORMAT_3_RULES: dict[str, Any] = {"part_order": "alphabetical", "partition_values": "typed", "photograph_fit": "crop"}
+FORMAT_3_RULES: dict[str, Any] = {
+    "part_order": "alphabetical",
+    "partition_values": "typed",
+    "photograph_fit": "crop",
+    "heeds_pooling": False,
+}
 FORMAT_1_RULES: dict[str, Any] = FORMAT_3_RULES | {
     "leaves_out_totals": False,
     "inherits_decimal_mark": False,
