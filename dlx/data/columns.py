@@ -32,7 +32,7 @@ class Column:
     style: str = ""  # the decimal mark or date order of the training file
     last_year: int = POSIX_LAST_YEAR  # that a year of two digits can be
     seen: tuple[float, float] | None = None  # the least and the greatest value in training
-    notation: str = ""  # `hours` for numbers that are written as times, such as 14:05
+    notation: str = ""  # what 58:10 begins with, `hours` or `minutes`; or `spans` for dates such as 2019-20
     apart: tuple[str, ...] = ()  # spellings that are levels of their own, though they differ only in letter case
     padding_matters: bool = False  # whether 02134 and 2134 are different levels to a new file
     slots: int = 0  # for a text's words
@@ -48,8 +48,10 @@ class Column:
     def parsed(self, text: Text) -> np.ndarray:
         """Each cell's number or time, just as this column says that they are written."""
         if self.kind == "date":
-            return date_cells(text, dates_in_order(text.values, self.style or "dmy", self.last_year), FIX_CELL)
-        numbers = read_durations(text.values) if self.notation else numbers_with_mark(text.values, self.style)
+            dates = dates_in_order(text.values, self.style or "dmy", self.last_year, self.notation)
+            return date_cells(text, dates, FIX_CELL)
+        values = text.values
+        numbers = read_durations(values, self.notation) if self.notation else numbers_with_mark(values, self.style)
         return require_usable(number_cells(text, numbers, FIX_CELL))
 
     def codes_of(self, values: Sequence[str]) -> np.ndarray:
@@ -104,6 +106,7 @@ class Inputs:
     cropped: bool = False  # rather than stretched, to the size of `image`
     pretrained: Pretrained | None = None
     rules: ReadingRules = field(default_factory=ReadingRules)
+    target_notation: str = ""  # as a column's, for a target that is written as a time
 
     @classmethod
     def from_description(cls, described: Mapping[str, Any]) -> "Inputs":

@@ -11,7 +11,7 @@ from ...errors import listing
 from ..columns import FIX_CELL, UNSEEN, Column, Describe, Inputs
 from ..parsing.cells import CellError, Cells, Text, missing_levels
 from ..parsing.dates import date_cells, read_dates
-from ..parsing.durations import read_durations
+from ..parsing.durations import HOURS, read_durations
 from ..parsing.numerals import ParsedNumbers, number_cells, read_numbers, require_usable
 from ..readers.table import Block, Spelling, Table
 
@@ -71,12 +71,14 @@ class CellReader:
                 ].all()
             return codes
         if spelling := self.settled.get(column.name):
-            return replace(column, **spelling._asdict()).parsed(cells)
+            notation = column.notation if column.kind == "date" else spelling.notation
+            return replace(column, style=spelling.style, notation=notation).parsed(cells)
         if column.kind == "number":
             return require_usable(number_cells(cells, self._numbers(column, cells.values), FIX_CELL))
 
         earlier = self.orders.get(column.name)
-        dates = read_dates(cells.values, earlier or self.date_order or column.style, column.last_year)
+        order = earlier or self.date_order or column.style
+        dates = read_dates(cells.values, order, column.last_year, notation=column.notation)
         if dates.order and self.orders.setdefault(column.name, dates.order) != dates.order:
             raise CellError(
                 0, f"dates from here on are {dates.order}, but earlier ones read as {earlier}. Use one order."
@@ -113,8 +115,9 @@ class CellReader:
         if numbers.ambiguous is not None and column.style:
             numbers = read_numbers(values, column.style)
         spelling = Spelling(numbers.mark or "point")
-        if numbers.bad.any() and not (seconds := read_durations(values)).bad.any():
-            numbers, spelling = seconds, Spelling("", "hours")
+        notation = column.notation or HOURS
+        if numbers.bad.any() and not (seconds := read_durations(values, notation)).bad.any():
+            numbers, spelling = seconds, Spelling("", notation)
         self._found.setdefault(column.name, set()).add(spelling)
         return numbers
 

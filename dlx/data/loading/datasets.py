@@ -115,7 +115,7 @@ class _Loading:
         if has_guessed_header and self.given.inference.checks_header and _header_is_data(columns, target):
             raise InputError(f"{table.label}: the first row looks like data, not names. {NO_HEADER}")
         pretrained = self.frozen.identity if self.frozen and scan.free_text else None
-        inputs = Inputs(columns, pretrained=pretrained, rules=self.rules)
+        inputs = Inputs(columns, pretrained=pretrained, rules=self.rules, target_notation=target.notation)
         scan.add_texts(inputs, self.frozen.describe_texts if self.frozen else None)
 
         self.matrix, self.dataset = scan.matrix, Dataset(inputs, task_of(target), scan.matrix.values, y, len(y))

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from ...tasks.task import Task
 from ..parsing.cells import MISSING
-from ..parsing.dates import read_dates
-from ..parsing.durations import read_durations
+from ..parsing.dates import date_notation, read_dates
+from ..parsing.durations import duration_notation, read_durations
 from ..parsing.numerals import read_numbers
 from ..readers.conversion import codes_and_values, number_array, string_array, text_parts
 from ..rules import ReadingRules
@@ -32,10 +32,13 @@ def text_hashes(
         [_letter_hashes(values[start : start + _TEXTS_AT_ONCE]) for start in range(0, len(values), _TEXTS_AT_ONCE)]
     )
     sample = values.take(number_array(np.arange(0, len(values), 1 + len(values) // _SAMPLE))).to_pylist()
+    spellings = rules.time_spellings
     readers = (
         lambda texts: read_numbers(texts, decimal),
-        lambda texts: read_dates(texts, date_order, this_year=rules.year),
-        read_durations,
+        lambda texts: read_dates(
+            texts, date_order, this_year=rules.year, notation=date_notation(texts, spellings), spellings=spellings
+        ),
+        lambda texts: read_durations(texts, duration_notation(texts, spellings)),
     )
     for read in readers:
         if np.mean(read(sample).bad) < 0.5 and not np.isnan((reading := read(values.to_pylist())).values).all():

@@ -8,8 +8,9 @@ import numpy as np
 
 from ..columns import Column
 from ..parsing.cells import Text
-from ..parsing.dates import ParsedDates, date_cells, read_dates
-from ..parsing.durations import read_durations
+from ..parsing.date_forms import Spellings
+from ..parsing.dates import ParsedDates, date_cells, date_notation, last_year_around, read_dates
+from ..parsing.durations import duration_notation, read_durations
 from ..parsing.numerals import ParsedNumbers, number_cells, read_numbers, require_usable
 from ..parsing.words import slots_for
 from ..readers.images import are_deep
@@ -25,6 +26,7 @@ Found = tuple[Column, np.ndarray]  # a column, and its values
 
 class Inference:
     checks_header = True  # for a first row of data that was taken for names
+    spellings: Spellings = "usual"  # of dates and times
 
     def column(self, name: str, text: Text, decimal: str, date_order: str, year: int) -> Found | None:
         """None for categories. A few bad cells are an error: they never make categories."""
@@ -36,15 +38,22 @@ class Inference:
         return Column(name, "number", style=numbers.mark), require_usable(number_cells(text, numbers, _fix(name)))
 
     def dates(self, name: str, text: Text, date_order: str, year: int) -> Found | None:
-        if not (dates := _reading(text, partial(read_dates, usual=date_order, this_year=year))):
+        notation = date_notation(text.values, self.spellings)
+        read = partial(read_dates, usual=date_order, this_year=year, notation=notation, spellings=self.spellings)
+        if not (dates := _reading(text, read)):
             return None
-        return Column(name, "date", style=dates.order, last_year=dates.last_year), date_cells(text, dates, _fix(name))
+        column = Column(name, "date", style=dates.order, last_year=self.last_year(dates), notation=notation)
+        return column, date_cells(text, dates, _fix(name))
+
+    def last_year(self, dates: ParsedDates) -> int:
+        return last_year_around(dates)
 
     def times(self, name: str, text: Text) -> Found | None:
         """Times of day, and lengths of time."""
-        if not (seconds := _reading(text, read_durations)):
+        notation = duration_notation(text.values, self.spellings)
+        if not (seconds := _reading(text, partial(read_durations, notation=notation))):
             return None
-        return Column(name, "number", notation="hours"), number_cells(text, seconds, _fix(name))
+        return Column(name, "number", notation=notation), number_cells(text, seconds, _fix(name))
 
     def category(self, name: str, apart: Collection[str]) -> Column:
         return Column(name, "category", apart=tuple(sorted(apart)))

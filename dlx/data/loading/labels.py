@@ -13,6 +13,7 @@ from ...tasks.regression import Regression
 from ...tasks.task import NO_LABEL, Task
 from ..columns import UNSEEN, Column
 from ..parsing.cells import MISSING, Cells, Text, category_key, merge_spellings, missing_levels
+from ..parsing.durations import duration_notation
 from ..parsing.numerals import read_numbers
 from ..readers.table import Spelling
 from .cell_reader import CellReader
@@ -51,11 +52,11 @@ def _labels(target: Column, cells: Cells) -> np.ndarray:
     return np.array([position.get(value, NO_LABEL) for value in values], np.intp)[codes]
 
 
-def read_labels(task: Task, cells: Cells, reader: CellReader) -> tuple[Task, np.ndarray]:
+def read_labels(task: Task, cells: Cells, reader: CellReader, notation: str = "") -> tuple[Task, np.ndarray]:
     """New rows' labels. Classes that the target lacks are added after its own."""
     column = Column.of_target(task)
     if column.kind != "category":
-        return task, reader.values(column, cells)
+        return task, reader.values(replace(column, notation=notation), cells)
     assert isinstance(cells, Text)
     values, codes = merge_spellings(cells, apart=task.classes)
     found = column.codes_of(values)
@@ -70,7 +71,8 @@ def read_labels(task: Task, cells: Cells, reader: CellReader) -> tuple[Task, np.
 def _numbers(name: str, cells: Cells, task: str, decimal: str, schema: Schema) -> Found | None:
     if task == Regression.kind or not isinstance(cells, Text):
         reader, column = CellReader(decimal), Column(name, "number")
-        numbers = reader.values(column, cells)
+        notation = duration_notation(cells.values, schema.inference.spellings) if isinstance(cells, Text) else ""
+        numbers = reader.values(replace(column, notation=notation), cells)
         return replace(column, **reader.spellings.get(name, Spelling(""))._asdict()), numbers
     if len(cells.values) <= MOST_INTEGER_CLASSES and read_numbers(cells.values, decimal).bad.any():
         return None  # a word among a few integers is one more class

@@ -140,7 +140,7 @@ class RowStream:
 
     def _labels(self, cells: Cells) -> np.ndarray:
         assert self.task
-        self.task, y = read_labels(self.task, cells, self.reader)
+        self.task, y = read_labels(self.task, cells, self.reader, self.inputs.target_notation)
         return y
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .cells import MISSING_NUMBER
+from .date_forms import Spellings
 from .numerals import ParsedNumbers
 
 _SECONDS = r"(?P<seconds>\d+(?:[.,]\d+)?)"
@@ -18,21 +19,47 @@ _CLOCK = re.compile(
 _ISO = re.compile(
     rf"(?P<sign>-)?p(?:(?P<days>\d+)d)?(?:t(?:(?P<hours>\d+)h)?(?:(?P<minutes>\d+)m)?(?:{_SECONDS}s)?)?(?<=[dhms])"
 )
+_TWO_PARTS = re.compile(rf"(?P<sign>[-+])?(?P<minutes>\d+):(?=[0-5]\d(?!\d)){_SECONDS}")
+_THREE_PARTS = re.compile(r"[-+]?\d+:\d\d:[\d.,]+")
+_SAMPLE = 2000
+
+HOURS, MINUTES = "hours", "minutes"  # a column's notation: what the 58 of 58:10 counts
 
 
-def read_durations(values: Sequence[str]) -> ParsedNumbers:
-    seconds = [_seconds(value.strip().casefold()) for value in values]
+def duration_notation(values: Sequence[str], spellings: Spellings) -> str:
+    """Whichever reading brings times such as 58:10 nearer to those such as 1:02:10.
+
+    With none of the second kind, they are minutes if they pass 24:00 but stop short of 60:00, and are not round.
+    """
+    texts = [value.strip() for value in values if ":" in value]
+    if spellings == "basic" or not (short := [text for text in texts if _TWO_PARTS.fullmatch(text)]):
+        return HOURS
+    if any("." in text or "," in text for text in short):  # only seconds have fractions
+        return MINUTES
+    in_minutes = np.abs(read_durations(short, MINUTES).values)
+    if not (long := [text for text in texts if _THREE_PARTS.fullmatch(text)][:_SAMPLE]):
+        return MINUTES if 25 * 60 <= in_minutes.max() < 3600 and (in_minutes % 5).any() else HOURS
+    typical, of_long = np.median(in_minutes), np.nanmedian(np.abs(read_durations(long).values))
+    as_minutes, as_hours = (abs(np.log1p(factor * typical) - np.log1p(of_long)) for factor in (1, 60))
+    # A stopwatch leaves out the hours only when there are none, so its two kinds of time meet at one hour.
+    meet_at_an_hour = 25 * 60 <= in_minutes.max() < 3600 <= of_long < 24 * 3600
+    return MINUTES if meet_at_an_hour or as_minutes < as_hours else HOURS
+
+
+def read_durations(values: Sequence[str], notation: str = HOURS) -> ParsedNumbers:
+    seconds = [_seconds(value.strip().casefold(), notation) for value in values]
     return ParsedNumbers(np.array(seconds, float), np.array([value is None for value in seconds], bool))
 
 
-def _seconds(text: str) -> float | None:
+def _seconds(text: str, notation: str) -> float | None:
     if text in MISSING_NUMBER:
         return math.nan
-    if not (match := _CLOCK.fullmatch(text) or _ISO.fullmatch(text)):
+    short = _TWO_PARTS.fullmatch(text) if notation == MINUTES else None
+    if not (match := short or _CLOCK.fullmatch(text) or _ISO.fullmatch(text)):
         return None
     parts = match.groupdict()
     days, hours, minutes, seconds = (
-        float((parts[name] or "0").replace(",", ".")) for name in ("days", "hours", "minutes", "seconds")
+        float((parts.get(name) or "0").replace(",", ".")) for name in ("days", "hours", "minutes", "seconds")
     )
     if half := parts.get("half"):
         hours = hours % 12 + 12 * half.startswith("p")

@@ -77,6 +77,8 @@ def as_arrays(label: str, x: Any, y: Any) -> Arrays:
             f"{label}: X must be (rows, features), or images (rows, height, width) with 1 or 3 channels after that, "
             f"but it is {x.dtype} {x.shape}."
         )
+    if y is not None and y.shape[1:] == (1, 1):
+        y = y[:, 0]
     if y is not None and y.ndim == 2 and len(y) == len(x):
         one_hot = y.shape[1] > 1 and y.dtype.kind in "fiub" and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all()
         y = y.argmax(axis=1) if one_hot else y[:, 0] if y.shape[1] == 1 else y

@@ -73,22 +73,8 @@ class ParquetTable(TypedTable):
         return self.file.iter_batches(self.block_rows(), columns=columns)
 
 
-class ParquetFolder(ParquetTable):
-    """As Spark and Dask write a table: its parts in order, with any key=value folders as columns."""
-
-    def __init__(self, path: Path, rules: ReadingRules) -> None:
-        import pyarrow.dataset
-
-        files = list(map(str, parquet_parts(path)))
-        self.parts = pyarrow.dataset.dataset(files, partitioning="hive", partition_base_dir=str(path))
-        TypedTable.__init__(self, str(path), self.parts.schema, self.parts.count_rows(), rules)
-
-    def _batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
-        return filter(len, self.parts.to_batches(columns=columns, batch_size=self.block_rows(), use_threads=False))
-
-
 def parquet_parts(folder: Path) -> list[Path]:
-    """Nothing, unless the first file in the folder is one."""
+    """In alphabetical order, as a fingerprint takes them. Nothing, unless the first file in the folder is one."""
     parts: list[Path] = []
     for place, subfolders, names in os.walk(folder):
         subfolders[:] = sorted(name for name in subfolders if not name.startswith((".", "_")))

@@ -30,7 +30,7 @@ class ExcelTable(Table):
             visible = [own.name for own in book.sheets_metadata if own.visible == calamine.SheetVisibleEnum.Visible]
             named = list(expected.dialect.sheets) if expected.dialect else _named(path, book.sheet_names, expected)
             cells = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
                 for name in named or (book.sheet_names if expected.rules.sheet_choice == "the first" else visible)
             }
         except (calamine.CalamineError, OverflowError) as error:

@@ -1,5 +1,6 @@
 """Which reader a source needs."""
 
+import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,7 +20,6 @@ from .columnar import (
     PARQUET_SUFFIXES,
     ArrayTable,
     ArrowTable,
-    ParquetFolder,
     ParquetTable,
     frame_to_arrow,
     is_frame,
@@ -27,6 +27,7 @@ from .columnar import (
 )
 from .delimited import DelimitedTable
 from .excel import ExcelTable
+from .parquet_folder import ParquetFolder
 from .table import Dialect, Expected, FirstRows, Table
 
 Opened = Table | Arrays | images.ImageFiles  # Arrays here hold images
@@ -90,6 +91,8 @@ def _open(source: Any, encoding: str, expected: Expected, target: str | None, in
             table = frame_to_arrow(x) if y is None else labelled_frame(x, y, target or "y")
             return ArrowTable("The data frame", table, expected.rules)
         source = as_arrays("The array", x, y)
+    if source.x.ndim == 4 and 1 in source.x.shape[1:3] and expected.rules.thin_arrays == "tables":
+        source = source._replace(x=source.x.reshape(len(source.x), math.prod(source.x.shape[1:])))
     return source if source.x.ndim == 4 else ArrayTable(source.label, source.x, source.y, inputs)
 
 

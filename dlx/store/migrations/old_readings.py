@@ -12,7 +12,7 @@ from ...data.loading.inference import Found, Inference
 from ...data.loading.schema import Schema
 from ...data.loading.spellings import SpellingGroups, alphabet
 from ...data.parsing.cells import Text
-from ...data.parsing.dates import is_compact
+from ...data.parsing.dates import ParsedDates, is_compact
 from ...data.rules import ReadingRules
 from ...data.splitting.copies import repeats_are_natural
 from ...data.splitting.identity import hashes_of
@@ -21,8 +21,13 @@ from ...tasks.task import labelled
 
 FIRST_RELEASE = "0.1.0"
 FORMAT_3_RULES: dict[str, Any] = {
+    "time_spellings": "basic",
+    "long_texts": "cut",
     "part_order": "alphabetical",
     "partition_values": "typed",
+    "part_columns": "of the first",
+    "refuses_logged_tables": False,
+    "thin_arrays": "images",
     "photograph_fit": "crop",
     "heeds_pooling": False,
 }
@@ -40,7 +45,10 @@ _SAMPLE = 200
 
 
 class _Format3Inference(Inference):
-    pass
+    spellings = "basic"
+
+    def last_year(self, dates: ParsedDates) -> int:
+        return dates.last_year
 
 
 class _Format2Inference(_Format3Inference):
