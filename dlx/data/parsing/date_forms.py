@@ -60,5 +60,13 @@ _PERIODS = (
 # A year that runs into the next, as fiscal years and seasons do. 2011-12 could be a month, so the column decides.
 SPAN = re.compile(rf"(?:{_FULL_YEAR}|fy ?(?P<short_year>\d\d)) ?[-/–] ?(?P<following>\d{{4}}|\d\d)")
 
-_BASIC_FORMS = (*(re.compile(form + _TIME) for form in _BASIC), COMPACT)
-FORMS: dict[Spellings, Forms] = {"basic": _BASIC_FORMS, "usual": (*_BASIC_FORMS, *map(re.compile, _DAYS + _PERIODS))}
+
+def _compiled(*forms: str) -> Forms:
+    return (*map(re.compile, forms), COMPACT)
+
+
+FORMS: dict[Spellings, Forms] = {
+    "basic": _compiled(*(form + _TIME for form in _BASIC)),
+    # To the basic forms, "quarter 1, 2020" would be the first day of a month that does not exist.
+    "usual": _compiled(*(f"(?!quarter|qtr|week|half|semester){form}{_TIME}" for form in _BASIC), *_DAYS, *_PERIODS),
+}

@@ -5,11 +5,12 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from .cells import MISSING_NUMBER, Text
+from .cells import MISSING_NUMBER, Text, fold
 from .date_forms import COMPACT, FORMS, SPAN, Spellings
 
 _FULL_NAMES = "january february march april may june july august september october november december"
@@ -21,6 +22,7 @@ _EPOCH = datetime(1970, 1, 1)
 POSIX_LAST_YEAR = 2068
 SPANS = "spans"  # the notation of a column of years such as 2019-20
 _YEARS_AHEAD = 30  # that a due date may lie
+_CLEAR_GAP = 10  # years
 
 Fields = dict[str, str] | None  # the parts of a date; none for a missing one; None for other text
 
@@ -53,7 +55,7 @@ def read_dates(
     fields = [_fields(value, notation, spellings) for value in values]
     if this_year:
         fields = [None] * len(fields) if _are_days_of_no_year(fields) else fields
-        last_year = _last_year(fields, this_year)
+        last_year = _last_year(fields, this_year, spellings)
     dmy = _read(fields, "dmy", last_year)
     mdy = _read(fields, "mdy", last_year) if any(parts and "first" in parts for parts in fields) else dmy
     if np.array_equal(dmy.values, mdy.values, equal_nan=True):
@@ -73,7 +75,7 @@ def date_notation(values: Sequence[str], spellings: Spellings) -> str:
     """SPANS if the values are years such as 2019-20, which a lone 2011-12 or two need not be."""
     if spellings == "basic":
         return ""
-    texts = [value.strip().casefold() for value in values[:: 1 + len(values) // 200]]
+    texts = [fold(value) for value in values[:: 1 + len(values) // 200]]
     spans = [text for text in texts if _span(text)]
     months = sum(_MONTH_IN_DIGITS.fullmatch(text) is not None for text in texts)
     could_be_months = sum(_MONTH_IN_DIGITS.fullmatch(text) is not None for text in spans)
@@ -114,7 +116,7 @@ def date_cells(text: Text, dates: ParsedDates, fix: str) -> np.ndarray:
 
 
 def _fields(value: str, notation: str, spellings: Spellings = "usual") -> Fields:
-    text = value.strip().casefold()
+    text = fold(value) if spellings == "usual" else value.strip().casefold()
     if text in MISSING_NUMBER:
         return {}
     if notation == SPANS and (year := _span(text)):
@@ -137,11 +139,16 @@ def _are_days_of_no_year(fields: Sequence[Fields]) -> bool:
     return len(numbers) > 15 and min(numbers) >= 1 and max(numbers) in (30, 31)
 
 
-def _last_year(fields: Sequence[Fields], this_year: int) -> int:
-    """Nothing is in the future, unless the column runs from this century's past into the next few decades."""
+def _last_year(fields: Sequence[Fields], this_year: int, spellings: Spellings) -> int:
+    """Nothing is in the future, unless the column runs from the past into the next few decades."""
     years = {this_year // 100 * 100 + int(parts["year"]) for parts in fields if parts and len(parts["year"]) == 2}
     runs_on = years and min(years) <= this_year < max(years) <= this_year + _YEARS_AHEAD
-    return this_year + _YEARS_AHEAD if runs_on else this_year
+    if runs_on:
+        return this_year + _YEARS_AHEAD
+    # A column that began in the last century runs on too if it passes through this year, and then plainly stops.
+    ahead = sorted(year - this_year for year in years if year >= this_year - 1)
+    end = next((year for year, following in pairwise(ahead) if following - year > _CLEAR_GAP), 0)
+    return this_year + end if spellings == "usual" and 0 < end <= _YEARS_AHEAD and ahead[0] <= 0 else this_year
 
 
 def is_compact(value: str) -> bool:

@@ -27,9 +27,9 @@ HOURS, MINUTES = "hours", "minutes"  # a column's notation: what the 58 of 58:10
 
 
 def duration_notation(values: Sequence[str], spellings: Spellings) -> str:
-    """Whichever reading brings times such as 58:10 nearer to those such as 1:02:10.
+    """Beside 1:02:10, a time such as 58:10 has lost its hours, unless it fits in better as one that lost its seconds.
 
-    With none of the second kind, they are minutes if they pass 24:00 but stop short of 60:00, and are not round.
+    Alone, such times are minutes if they pass 24:00 but stop short of 60:00, and are not round.
     """
     texts = [value.strip() for value in values if ":" in value]
     if spellings == "basic" or not (short := [text for text in texts if _TWO_PARTS.fullmatch(text)]):
@@ -39,11 +39,11 @@ def duration_notation(values: Sequence[str], spellings: Spellings) -> str:
     in_minutes = np.abs(read_durations(short, MINUTES).values)
     if not (long := [text for text in texts if _THREE_PARTS.fullmatch(text)][:_SAMPLE]):
         return MINUTES if 25 * 60 <= in_minutes.max() < 3600 and (in_minutes % 5).any() else HOURS
-    typical, of_long = np.median(in_minutes), np.nanmedian(np.abs(read_durations(long).values))
-    as_minutes, as_hours = (abs(np.log1p(factor * typical) - np.log1p(of_long)) for factor in (1, 60))
-    # A stopwatch leaves out the hours only when there are none, so its two kinds of time meet at one hour.
-    meet_at_an_hour = 25 * 60 <= in_minutes.max() < 3600 <= of_long < 24 * 3600
-    return MINUTES if meet_at_an_hour or as_minutes < as_hours else HOURS
+    of_long = np.nanmedian(np.abs(read_durations(long).values))
+    if 25 * 60 <= in_minutes.max() < 3600 and of_long < 24 * 3600:
+        return MINUTES
+    are_times_of_day = in_minutes.max() <= 24 * 60 and of_long >= 6 * 3600
+    return HOURS if are_times_of_day or of_long / 2 < 60 * np.median(in_minutes) < 2 * of_long else MINUTES
 
 
 def read_durations(values: Sequence[str], notation: str = HOURS) -> ParsedNumbers:
