@@ -19,6 +19,7 @@ COSTED_CLASSES = 300
 CATEGORY_LEVELS = 10_000  # one-hot inputs for one column
 COLUMNS = 100_000
 LINE_CHARACTERS = 4_000_000
+TEXT_WORDS = 200_000  # in one cell, with each punctuation mark counted as a word
 IMAGE_FILE_PIXELS = 150_000_000
 IMAGE_SIDE = 1_024  # after resizing
 SHUFFLES = 1_000

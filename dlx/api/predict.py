@@ -112,6 +112,7 @@ class LoadedModel:
         for rows in stream:
             empty = False
             yield self.outputs(rows.values, level), rows.carried
+            stream.reader.overflows.clear()  # or memory would grow with the long texts
         if empty:
             logits = np.zeros((0, self.model.task.objective.outputs), self.model.members[0].dtype)
             nothing = Outputs(logits, np.zeros((0, 2 if level else 0)))

@@ -7,12 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import limits
 from ..errors import InputError, listing
 from ..tasks.task import Task
 from .parsing.cells import Text, category_key, level_codes, match_name, unpadded
 from .parsing.dates import POSIX_LAST_YEAR, date_cells, dates_in_order
 from .parsing.durations import read_durations
 from .parsing.numerals import number_cells, numbers_with_mark, require_usable
+from .parsing.overflow import Overflow, packed
+from .parsing.tags import tag_hashes
 from .parsing.words import word_hashes
 from .rules import ReadingRules
 
@@ -24,18 +27,19 @@ Describe = Callable[[Sequence[str]], np.ndarray]  # a pretrained model's feature
 
 @dataclass(frozen=True)
 class Column:
-    """A column's values are its numbers, its dates as seconds since 1970, positions in `levels`, or counts of words."""
+    """Its values are numbers, dates as seconds since 1970, positions in `levels`, or counts of words or of tags."""
 
     name: str
-    kind: str  # number | date | category | text
+    kind: str  # number | date | category | text | tags
     levels: tuple[str, ...] = ()
-    style: str = ""  # the decimal mark or date order of the training file
+    style: str = ""  # the training file's decimal mark, date order, or unusual separator of tags
     last_year: int = POSIX_LAST_YEAR  # that a year of two digits can be
     seen: tuple[float, float] | None = None  # the least and the greatest value in training
     notation: str = ""  # what 58:10 begins with, `hours` or `minutes`; or `spans` for dates such as 2019-20
     apart: tuple[str, ...] = ()  # spellings that are levels of their own, though they differ only in letter case
     padding_matters: bool = False  # whether 02134 and 2134 are different levels to a new file
-    slots: int = 0  # for a text's words
+    slots: int = 0  # for the hashes of a cell's words or tags
+    tags: tuple[str, ...] = ()  # that the training file holds
 
     @classmethod
     def of_target(cls, task: Task) -> "Column":
@@ -92,12 +96,17 @@ class TextPlace(NamedTuple):
     features: slice  # the pretrained model's, if there is one
 
 
+class Written(NamedTuple):
+    overflows: list[Overflow]  # to be held for as long as the values are used
+    cut: np.ndarray  # the rows whose texts have more words than are read
+
+
 @dataclass(frozen=True)
 class Inputs:
     """Either a table's columns, or images of one (height, width, channels).
 
-    A row of values has one for each column, and after them the `texts`. Under a pretrained model, an image's values
-    are its features.
+    A row of values has one for each column, and after them the `texts` and the `tags`. Under a pretrained model, an
+    image's values are its features.
     """
 
     columns: tuple[Column, ...] = ()
@@ -126,24 +135,46 @@ class Inputs:
             places[index], start = TextPlace(slice(start, middle), slice(middle, stop)), stop
         return places
 
+    @cached_property
+    def tags(self) -> dict[int, slice]:
+        """Where each column's hashes lie, by its position."""
+        places, start = {}, max((place.features.stop for place in self.texts.values()), default=len(self.columns))
+        for index in self.positions("tags").tolist():
+            places[index] = slice(start, start := start + self.columns[index].slots)
+        return places
+
     @property
     def width(self) -> int:
         """Of a table's row of values."""
-        return max((place.features.stop for place in self.texts.values()), default=len(self.columns))
+        features = len(self.texts) * (self.pretrained.width if self.pretrained else 0)
+        return len(self.columns) + sum(column.slots for column in self.columns) + features
+
+    def most_words(self, column: Column) -> int:
+        """That are read of each of its texts."""
+        return limits.TEXT_WORDS if self.rules.long_texts == "whole" else column.slots
 
     @property
     def pixels(self) -> tuple[int, int, int] | None:
         """The shape of the images, if the network sees them itself."""
         return None if self.pretrained else self.image
 
-    def write_text(self, index: int, text: Text, describe: Describe | None, values: np.ndarray) -> None:
-        """Fills one text column's places in the values (rows, width)."""
-        place, hashes = self.texts[index], word_hashes(text.values, self.columns[index].slots)
-        counts = np.count_nonzero(hashes, axis=1)
-        values[:, index], values[:, place.words] = np.where(counts, counts, np.nan)[text.codes], hashes[text.codes]
-        if describe:
-            spelt = [" ".join(own.split()) if count else "" for own, count in zip(text.values, counts, strict=True)]
-            values[:, place.features] = describe(spelt)[text.codes]
+    def write_hashes(self, index: int, text: Text, describe: Describe | None, values: np.ndarray) -> Written:
+        """Fills the places of one column of text or tags in the values (rows, width)."""
+        column = self.columns[index]
+        if column.kind == "tags":
+            place, hashes, cut = (
+                self.tags[index],
+                tag_hashes(text.values, column.style),
+                np.zeros(len(text.values), bool),
+            )
+        else:
+            place, (hashes, cut) = self.texts[index].words, word_hashes(text.values, self.most_words(column))
+        counts, (slots, overflows) = np.array(list(map(len, hashes))), packed(hashes, column.slots)
+        values[:, index], values[:, place] = np.where(counts, counts, np.nan)[text.codes], slots[text.codes]
+        if describe and column.kind == "text":
+            spelt = [" ".join(cell.split()) if count else "" for cell, count in zip(text.values, counts, strict=True)]
+            values[:, self.texts[index].features] = describe(spelt)[text.codes]
+        return Written(overflows, cut[text.codes])
 
     def positions(self, *kinds: str) -> np.ndarray:
         """Of the columns of these kinds."""

@@ -28,7 +28,7 @@ def _cells(graph: Graph, inputs: Inputs) -> list[Node]:
     if inputs.image:
         return [graph.input("pixels", np.float32, *inputs.image)]
     names = [f"{column.name}_input" if column.name in _OUTPUTS else column.name for column in inputs.columns]
-    kinds = [object if column.kind == "category" else np.float64 for column in inputs.columns]
+    kinds = [object if column.kind in ("category", "tags") else np.float64 for column in inputs.columns]
     return [graph("Unsqueeze", graph.input(name, kind), [1]) for name, kind in zip(names, kinds, strict=True)]
 
 

@@ -10,7 +10,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from ..errors import InputError, import_extra
 from ..version import __version__
 
-_OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 3}, 8
+_OPSETS, _IR_VERSION = {"": 20, "ai.onnx.ml": 3}, 9
 _ARITHMETIC: dict[Any, str] = {
     np.add: "Add",
     np.subtract: "Sub",
@@ -85,6 +85,8 @@ class Graph:
 
     def __call__(self, operator: str, *arguments: Any, dtype: Any = None, output: str = "", **attributes: Any) -> Node:
         """Add a node. Arguments that are not nodes become constants. Its type is by default that of its last node."""
+        if operator.startswith("Reduce") and "axes" in attributes:  # which ONNX takes as an input
+            arguments = (*arguments, attributes.pop("axes"))
         names = [argument.name if isinstance(argument, Node) else self._constant(argument) for argument in arguments]
         output = output or f"dlx/{operator}{len(self.nodes)}"
         self.nodes.append(self.onnx.helper.make_node(operator, names, [output], **attributes))

@@ -47,8 +47,8 @@ def explained_as_text(column: Column, codes: np.ndarray, task: Task, y: np.ndarr
     text = Text([column.levels[code] for code in used], codes)
     inputs = Inputs((Column(column.name, "text", slots=slots_for(text.values)),))
     values = np.zeros((len(codes), inputs.width), np.float32)
-    inputs.write_text(0, text, None, values)
-    dataset = Dataset(inputs, task, values, y[: len(codes)], len(codes))
+    written = inputs.write_hashes(0, text, None, values)
+    dataset = Dataset(inputs, task, values, y[: len(codes)], len(codes), overflows=written.overflows)
     rows = TrainingRows(dataset, np.arange(len(codes)))
     scores = Texts.of(rows).held_out(rows)[:, :-1]
     share = _explained(scores, rows.targets(MOST_SCORES), np.ones((len(codes), 1)))

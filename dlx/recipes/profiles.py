@@ -1,6 +1,7 @@
-"""What each column is: codes, free text, or no input at all, as IDs, constants and copies of the target are."""
+"""What each column is: codes, free text, tags, or no input at all, as IDs, constants and copies of the target are."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,11 +10,14 @@ from ..checks.emptiness import emptiness_note, empty_cells
 from ..data.columns import Column
 from ..data.encoding.level_effects import level_variance
 from ..data.encoding.statistics import TrainingRows
+from ..data.parsing.tags import tags_of
 from ..data.parsing.words import spaced_words
 from .codes_and_text import EVIDENCE, explained_as_text, names_things
+from .lists import are_tags
 
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|uuid|key|index|row|no|nr|number)$|^id[^a-z]|^unnamed)|[a-z](Id|ID)$")
 _LEAST_ROWS = 20
+_LEAST_SENTENCES = 40
 _COMPARED_CLASSES = 8
 _NEARLY_ALL_VARIANCE = 0.98
 _YEARS = (1500, 2200)
@@ -27,7 +31,7 @@ class ColumnProfile:
     missing: int
     dropped: bool = False
     note: str = ""
-    read_as: str = ""  # the setting to list it in, if it predicts better so: data.categorical or data.text
+    read_as: str = ""  # the setting to list it in, if it predicts better so: data.categorical, .text or .tags
     may_leak: bool = False  # it tells so much that it may be known only after the target is
 
 
@@ -41,12 +45,21 @@ def profile_column(column: Column, rows: TrainingRows, cells: np.ndarray, apart:
 
     if column.kind == "text":
         return ColumnProfile(*found)
+    if column.kind == "tags":
+        return _tags_profile(ColumnProfile(*found), len(column.tags))
     if len(distinct) + missing.any() <= 1:
         return ColumnProfile(*found, True, "the same in every row")
-    if len(known) >= _LEAST_ROWS and _is_free_text(column, known, distinct):
-        return _text_profile(
-            ColumnProfile(*found), explained_as_text(column, cells[apart], rows.dataset.task, y[apart])
-        )
+    levels = [column.levels[int(code)] for code in distinct] if column.kind == "category" else []
+    if are_tags(levels):
+        as_tags = _tags_profile(ColumnProfile(*found), len({tag for level in levels for tag in tags_of(level)}))
+        tells_all = len(cells) >= 2 * _LEAST_ROWS and task.error_left(cells, ordered, y) < 0.1
+        return _doubted(as_tags, "lists, which all but give the target") if tells_all else as_tags
+    if _is_free_text(levels, known):
+        return _text_profile(ColumnProfile(*found), explained_as_text(column, cells[apart], task, y[apart]))
+    if _are_sentences(levels):
+        once = np.unique(cells, return_index=True)[1]  # or a sentence's repeats would seem to give its target away
+        why = "sentences that repeat, read by their words so that a new one means something"
+        return _as_text(ColumnProfile(*found), why, explained_as_text(column, cells[once], task, y[once]))
     codes = column.kind == "number" and names_things(cells[apart], rows.targets(_COMPARED_CLASSES)[apart])
     if len(known) >= _LEAST_ROWS and not codes and (reason := _identifying(column, rows, cells, distinct, apart)):
         return ColumnProfile(*found, True, reason)
@@ -69,18 +82,39 @@ def _doubted(profile: ColumnProfile, why: str) -> ColumnProfile:
     return replace(profile, note=f"{why}. Drop it unless it is known beforehand", may_leak=True)
 
 
-def _is_free_text(column: Column, known: np.ndarray, distinct: np.ndarray) -> bool:
-    if column.kind != "category" or len(distinct) < _LEAST_ROWS:
+def _tags_profile(profile: ColumnProfile, tags: int) -> ColumnProfile:
+    return replace(profile, kind="tags", distinct=tags, note="lists, with an input for each tag", read_as="data.tags")
+
+
+def _is_free_text(levels: Sequence[str], known: np.ndarray) -> bool:
+    if len(levels) < _LEAST_ROWS:
         return False
-    words = np.mean([spaced_words(column.levels[int(code)]) for code in distinct[:: 1 + len(distinct) // 200]])
+    words = np.mean(list(map(spaced_words, _sample_of(levels))))
     seen_once = np.sum(np.unique(known, return_counts=True)[1] == 1) / len(known)
-    return bool((words >= 1.5 and len(distinct) > len(known) / 2) or (words >= 5 and seen_once > 0.2))
+    return bool((words >= 1.5 and len(levels) > len(known) / 2) or (words >= 5 and seen_once > 0.2))
+
+
+def _are_sentences(levels: Sequence[str]) -> bool:
+    """The Names of Departments and Products run longer than other categories' levels, but have capitals."""
+    if len(levels) < _LEAST_SENTENCES:
+        return False
+    later_words = [word for level in _sample_of(levels) for word in level.split()[1:]]
+    are_names = 2 * sum(word[0].isupper() or word[0].isdigit() for word in later_words) > len(later_words)
+    return bool(np.mean(list(map(spaced_words, _sample_of(levels)))) >= (7 if are_names else 4))
+
+
+def _sample_of(levels: Sequence[str]) -> Sequence[str]:
+    return levels[:: 1 + len(levels) // 200]
 
 
 def _text_profile(profile: ColumnProfile, explained: float) -> ColumnProfile:
     if not explained:
         return replace(profile, dropped=True, note="free text, whose words predict nothing")
-    as_text = replace(profile, kind="text", note="free text, whose words predict the target", read_as="data.text")
+    return _as_text(profile, "free text, whose words predict the target", explained)
+
+
+def _as_text(profile: ColumnProfile, why: str, explained: float) -> ColumnProfile:
+    as_text = replace(profile, kind="text", note=why, read_as="data.text")
     return (
         _doubted(as_text, "free text, whose words all but give the target")
         if explained > _NEARLY_ALL_VARIANCE

@@ -14,6 +14,7 @@ from sklearn.metrics import roc_auc_score
 
 import dlx
 from dlx.config.loading import load_config
+from dlx.data.encoding.passes import IN_NUMPY
 from dlx.data.encoding.statistics import TrainingRows
 from dlx.data.encoding.transforms import Texts
 from dlx.data.parsing.words import word_hashes, words_of
@@ -110,15 +111,15 @@ def test_words_in_any_script():
 
 def test_texts_are_hashed_word_by_word_whatever_lies_between_their_spaces():
     texts = ["Don’t STOP!stop\u2003now", "很好用👍ok ok", "N/A", "a,b " * 40]
-    for hashes, text in zip(word_hashes(texts, 32), texts, strict=True):
+    for hashes, text in zip(word_hashes(texts, 32)[0], texts, strict=True):
         expected = [1 + zlib.crc32(word.encode()) % (2**24 - 1) for word in words_of(text)[:32]]
-        assert list(hashes) == expected + [0] * (32 - len(expected))
+        assert list(hashes) == expected
 
 
 def test_the_scores_are_a_ridge_regression_on_tf_idf():
     (frame := reviews(300)).to_csv("t.csv", index=False)
     rows = TrainingRows(load_file("t.csv", text="review"), np.arange(300))
-    Texts.of(rows).apply(rows.dataset.values, scores := np.empty((300, 2)), rows.device)
+    Texts.of(rows).apply(rows.dataset.values, scores := np.empty((300, 2)), IN_NUMPY)
     x = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True).fit_transform(frame.review)
     np.testing.assert_allclose(
         scores[:, 0], Ridge(fit_intercept=False).fit(x, rows.targets(2)).predict(x).ravel(), atol=0.01
@@ -175,3 +176,20 @@ def test_the_forecast_for_text_follows_the_curve_though_train_shows_no_gap():
     (later,) = dlx.curve(config, sizes=[4800], repeats=1, jobs=1).points
     assert early.sentence.startswith("More data is worth")
     assert abs(early.forecast[-1].dev_error - later.dev_error) < 0.7 * (early.points[-1].dev_error - later.dev_error)
+
+
+def test_sentences_that_repeat_are_text_and_short_names_are_categories(no_plots):
+    rng = np.random.default_rng(0)
+
+    def remarks(count):
+        moods, words = rng.choice(["good", "bad"], count), rng.integers(60, size=(count, 4))
+        texts = [f"the w{a} w{b} was {mood} w{c} w{d}" for mood, (a, b, c, d) in zip(moods, words, strict=True)]
+        return pd.DataFrame({"remark": texts, "y": moods})
+
+    frame, new = remarks(200).sample(2000, replace=True, random_state=0), remarks(100)
+    frame, new = (
+        rows.assign(office=[f"Office of Roads and Works {n}" for n in rng.integers(80, size=len(rows))])
+        for rows in (frame, new)
+    )
+    config = dlx.init(frame, "y", overrides=["training.epochs=8"])
+    assert load_config(config).data.text == ["remark"] and dlx.evaluate(dlx.train(config), new).error < 0.05

@@ -113,3 +113,23 @@ def test_a_score_that_is_clearly_worse_than_dev_says_so(run):
 def test_a_loaded_model_logs_what_predict_would_warn_of(run, caplog):
     dlx.load(run).predict(NEW.assign(plan="Gold"))
     assert "plan (400)" in caplog.text
+
+
+@pytest.mark.parametrize("spelling", ["NA", "None"])
+def test_a_frame_that_pandas_has_merged_missing_spellings_in_gets_a_warning(spelling, no_plots):
+    cover = np.random.default_rng(0).choice([spelling, "", "full"], 200)
+    pd.DataFrame({"cover": cover, "n": np.arange(200) % 7, "y": cover == spelling}).to_csv("t.csv", index=False)
+    run = dlx.train({"data": {"path": "t.csv", "target": "y"}}, ["training.epochs=2"])
+    (warning,) = dlx.predict(run, pd.read_csv("t.csv")).warnings
+    assert f"cover (empty cells and {spelling})" in warning and "keep_default_na=False" in warning
+    from_file, as_advised = dlx.predict(run, "t.csv"), dlx.predict(run, pd.read_csv("t.csv", keep_default_na=False))
+    assert not from_file.warnings + as_advised.warnings
+    np.testing.assert_array_equal(from_file.probabilities, as_advised.probabilities)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 1, 1), (4, 1), (1, 4)])
+def test_an_array_with_a_side_of_one_is_a_table(shape, no_plots):
+    x = np.random.default_rng(0).normal(size=(200, *shape))
+    y = x.reshape(200, -1)[:, 0] > 0
+    run = dlx.train(dlx.init((x, y[:, None, None])))
+    assert np.mean(dlx.predict(run, x).prediction == y) > 0.9

@@ -9,13 +9,15 @@ import numpy as np
 from ..parsing.sparse import Sparse
 
 _MOST_STEPS, _TOLERANCE = 60, 0.01
+_MARGIN = 0.5  # standard errors, beyond the largest that luck would give any column
 
 
 class Ridge:
     """X is the sparse columns, and then the dense ones."""
 
-    def __init__(self, sparse: Sparse, dense: np.ndarray, penalty: float) -> None:
-        self.sparse, self.dense, self.penalty = sparse.in_scipy(), dense, penalty
+    def __init__(self, sparse: Sparse, dense: np.ndarray, penalty: float, emphasis: float = 1.0) -> None:
+        """A sparse column that plainly tells the targets counts as `emphasis` times its size, so is penalised less."""
+        self.sparse, self.dense, self.penalty, self.emphasis = sparse.in_scipy(), dense, penalty, emphasis
         self._squares = sparse._replace(values=sparse.values**2).in_scipy(), dense**2
 
     def scores(self, W: np.ndarray) -> np.ndarray:
@@ -25,6 +27,23 @@ class Ridge:
 
     def fit(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The W (inputs, outputs) with the least Σ weight·(X·W − target)² + penalty·ΣW²."""
+        if self.emphasis == 1:
+            return self._solved(targets, weights)
+        sizes = np.where(self._telling(targets, weights), self.emphasis, 1).astype(np.float32)
+        matrix = Sparse.from_scipy(self.sparse)
+        enlarged = matrix._replace(values=matrix.values * sizes[matrix.columns])
+        W = Ridge(enlarged, self.dense, self.penalty).fit(targets, weights)
+        W[: len(sizes)] *= sizes[:, None]
+        return W
+
+    def _telling(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The sparse columns that go with some target by more than luck would give any of them."""
+        centred = weights[:, None] * (targets - weights @ targets / (weights.sum() or 1))
+        together, variance = self.sparse.T @ centred, self._squares[0].T @ centred**2
+        critical = math.sqrt(2 * math.log(max(2, together.size))) + _MARGIN
+        return (together**2 > critical**2 * variance).any(axis=1)
+
+    def _solved(self, targets: np.ndarray, weights: np.ndarray) -> np.ndarray:
         from scipy.sparse.linalg import LinearOperator, cg
 
         weights, outputs = weights.astype(np.float32)[:, None], targets.shape[1]

@@ -7,12 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from ... import limits
 from ...errors import listing
 from ..columns import FIX_CELL, UNSEEN, Column, Describe, Inputs
 from ..parsing.cells import CellError, Cells, Text, missing_levels
 from ..parsing.dates import date_cells, read_dates
 from ..parsing.durations import HOURS, read_durations
+from ..parsing.missing_spellings import MissingSpellings
 from ..parsing.numerals import ParsedNumbers, number_cells, read_numbers, require_usable
+from ..parsing.overflow import Overflow, hold
 from ..readers.table import Block, Spelling, Table
 
 _FAR = 3  # times the training values' whole span
@@ -28,15 +31,21 @@ class CellReader:
         describe: Describe | None = None,
         inherits_mark: bool = True,
         settled: Mapping[str, Spelling] | None = None,
+        in_frame: bool = False,
+        refuses_long_texts: bool = False,
     ) -> None:
         """`settled` is how this very file was found to spell its columns, if it has been read before."""
         self.decimal, self.date_order, self.describe = decimal, date_order, describe
         self.inherits_mark, self.settled = inherits_mark, settled or {}
+        self.in_frame, self.refuses_long_texts = in_frame, refuses_long_texts
         self.orders: dict[str, str] = {}
         self._found: dict[str, set[Spelling]] = {}
         self.unseen: Counter[str] = Counter()  # cells of no known category, by column
         self.far_out: Counter[str] = Counter()
         self.filled: dict[str, bool] = {}  # whether each column has had a value
+        self.overflows: list[Overflow] = []  # which the rows that it has read depend on
+        self.cut: Counter[tuple[str, int]] = Counter()  # texts, by their column and the words that were read
+        self.missing_spellings = MissingSpellings()
 
     def rows(
         self,
@@ -52,8 +61,13 @@ class CellReader:
         for index, (name, column) in enumerate(zip(names, inputs.columns, strict=True)):
             with table.locating(name, first_row):
                 cells = cells_of(block[name], column.kind, self.mark(column))
-                if column.kind == "text" and isinstance(cells, Text):
-                    inputs.write_text(index, cells, self.describe, by_column.T)
+                if column.slots and isinstance(cells, Text):
+                    overflows, cut = inputs.write_hashes(index, cells, self.describe, by_column.T)
+                    self.overflows += overflows
+                    hold(overflows, by_column)
+                    if self.refuses_long_texts:
+                        require_whole(cut, inputs)
+                    self.cut[column.name, inputs.most_words(column)] += int(cut.sum())
                 else:
                     by_column[index] = self.values(column, cells)
         self._watch(by_column[: len(names)], inputs.columns)
@@ -65,6 +79,8 @@ class CellReader:
         if column.kind == "category":
             codes = column.codes_of(cells.values)[cells.codes]
             self.unseen[column.name] += int((codes == UNSEEN).sum())
+            if self.in_frame:
+                self.missing_spellings.note(column.name, column.levels, cells.values)
             if not self.filled.get(column.name):
                 self.filled[column.name] = not missing_levels([*column.levels, *cells.values])[
                     len(column.levels) :
@@ -107,6 +123,15 @@ class CellReader:
             "Cells with a new or rare category were read as 'other'": [
                 f"{name} ({count:,})" for name, count in self.unseen.items() if count
             ],
+            "Texts that are too long were cut": [
+                f"{name} ({count:,}, to their first {most:,} words)"
+                for (name, most), count in self.cut.items()
+                if count
+            ],
+            (
+                "The model tells apart spellings that pandas reads as missing, so these predictions may not be the "
+                "file's. Give dlx the file, or read it with keep_default_na=False"
+            ): self.missing_spellings.merged(),
         }
         return [f"{problem}: {listing(names)}." for problem, names in found.items() if names]
 
@@ -133,3 +158,12 @@ class CellReader:
                 margin = _FAR * (greatest - least)
                 if low < least - margin or high > greatest + margin:
                     self.far_out[column.name] += int(np.sum((values < least - margin) | (values > greatest + margin)))
+
+
+def require_whole(cut: np.ndarray, inputs: Inputs) -> None:
+    """For training, which never cuts a text unless its rules say to."""
+    if cut.any() and inputs.rules.long_texts == "whole":
+        raise CellError(
+            int(cut.argmax()),
+            f"the text is past the limit of {limits.TEXT_WORDS:,} words. Shorten it, or split it into several rows.",
+        )

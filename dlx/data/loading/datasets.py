@@ -10,7 +10,7 @@ from ... import limits
 from ...config.config import Config
 from ...config.sections import Data
 from ...errors import InputError, listing
-from ...progress import Progress
+from ...progress import SILENT, Progress
 from ...tasks import TASKS
 from ...tasks.classification import Classification
 from ...tasks.task import Task, labelled
@@ -25,6 +25,7 @@ from ..readers.delimited import DelimitedTable
 from ..readers.excel import ExcelTable
 from ..readers.opening import Opened, open_source
 from ..readers.table import NO_HEADER, Dialect, FirstRows, Table
+from ..rules import ReadingRules
 from ..splitting.identity import CellHashes
 from .frozen import OFFLINE, Access, Frozen
 from .hashing import image_hashes
@@ -83,6 +84,21 @@ def open_training_source(settings: Data, source: Any, schema: Schema) -> Opened:
     return open_source(source, settings, schema.rules, target, dialect=schema.dialects.get("train"))
 
 
+def hashed_as_by(other: ReadingRules, config: Config, schema: Schema, cells: CellHashes) -> CellHashes:
+    """The same rows' hashes, with times read as another run read them, so that it recognises its rows."""
+    if other.time_spellings == schema.rules.time_spellings:
+        return cells
+    table = open_training_source(config.data, part_sources(config.data, schema.rules)["train"], schema)
+    if not isinstance(table, Table):
+        return cells
+    return _hashed(table, cells.label, config.data, other, SILENT)
+
+
+def _hashed(table: Table, label: str, settings: Data, rules: ReadingRules, progress: Progress) -> CellHashes:
+    scan = TableScan(table, [], label, (), True, hashed=True, progress=progress)
+    return scan.cell_hashes(settings.known_date_order, rules)
+
+
 class _Loading:
     """One of the first three methods makes the dataset, and the others add to it."""
 
@@ -116,13 +132,14 @@ class _Loading:
             raise InputError(f"{table.label}: the first row looks like data, not names. {NO_HEADER}")
         pretrained = self.frozen.identity if self.frozen and scan.free_text else None
         inputs = Inputs(columns, pretrained=pretrained, rules=self.rules, target_notation=target.notation)
-        scan.add_texts(inputs, self.frozen.describe_texts if self.frozen else None)
+        overflows = scan.add_hashes(inputs, self.frozen.describe_texts if self.frozen else None)
 
         self.matrix, self.dataset = scan.matrix, Dataset(inputs, task_of(target), scan.matrix.values, y, len(y))
+        self.dataset.overflows = overflows
         self.dataset.merged = {name: merges for name, merges in scan.merged.items() if merges}
         self.dataset.warnings += _table_warnings(table, [each for each in columns if each.name not in scan.categorical])
         self.cells = scan.cell_hashes(settings.known_date_order, self.rules) if self.hashed else None
-        self.settled |= {"target": target, "columns": tuple(replace(column, levels=()) for column in columns)}
+        self.settled |= {"target": target, "columns": tuple(replace(column, levels=(), tags=()) for column in columns)}
         self.dialects["train"] = table.dialect
         return table
 
@@ -159,8 +176,7 @@ class _Loading:
             return opened
         table = opened if isinstance(opened, ArrayTable) else FirstRows(opened, dataset.own_rows)
         if self.hashed:
-            scan = TableScan(table, [], label_column(table, task.target), (), True, hashed=True, progress=self.progress)
-            self.cells = scan.cell_hashes(self.settings.known_date_order, self.rules)
+            self.cells = _hashed(table, label_column(table, task.target), self.settings, self.rules, self.progress)
         return table
 
     def read_steering_columns(self, table: Table) -> None:
@@ -207,14 +223,31 @@ class _Loading:
         categorical |= {column.name for column in self.given.columns if column.kind == "category"}
         if label in (texts := {table.column(name, "data.text") for name in settings.text}):
             raise InputError(f"data.text: {label!r} is the target. Name the columns of free text that are inputs.")
+        if label in (tags := {table.column(name, "data.tags") for name in settings.tags}):
+            raise InputError(f"data.tags: {label!r} is the target. Name the columns of tags that are inputs.")
+        if both := sorted(tags & texts):
+            raise InputError(f"data.tags and data.text both name {both[0]!r}. Remove it from one of them.")
+        tags |= {*table.lists} - texts - categorical
         categorical &= {label, *inputs}
-        return TableScan(table, inputs, label, categorical, self.exact, self.hashed, self.progress, texts & {*inputs})
+        return TableScan(
+            table,
+            inputs,
+            label,
+            categorical,
+            self.exact,
+            self.hashed,
+            self.progress,
+            texts & {*inputs},
+            tags & {*inputs},
+        )
 
     def _append(self, part: str, source: Any) -> None:
         """Images are added as pixels. Their features come once all are there."""
         dataset, matrix, dialect = self.dataset, self.matrix, self.given.dialects.get(part)
         frozen = self.frozen if matrix else None
-        stream = RowStream(source, self.settings, dataset.inputs, dataset.task, frozen=frozen, dialect=dialect)
+        stream = RowStream(
+            source, self.settings, dataset.inputs, dataset.task, frozen=frozen, dialect=dialect, for_training=True
+        )
         if dataset.weights is not None and not stream.weight:
             raise InputError(f"{source} lacks the column {self.settings.weight!r}, which data.weight names.")
         pixels, labels, weights = [dataset.values], [dataset.y], [dataset.weights]
@@ -226,6 +259,7 @@ class _Loading:
             raise InputError(f"{source} has no rows.")
         dataset.y, dataset.task = np.concatenate(labels), stream.task or dataset.task
         dataset.warnings += stream.left_out
+        dataset.overflows += stream.reader.overflows
         if dataset.weights is not None:
             dataset.weights = np.concatenate([block for block in weights if block is not None])
         if not matrix:

@@ -12,6 +12,7 @@ from ..parsing.date_forms import Spellings
 from ..parsing.dates import ParsedDates, date_cells, date_notation, last_year_around, read_dates
 from ..parsing.durations import duration_notation, read_durations
 from ..parsing.numerals import ParsedNumbers, number_cells, read_numbers, require_usable
+from ..parsing.tags import other_separator, slots_for_tags
 from ..parsing.words import slots_for
 from ..readers.images import are_deep
 from .spellings import SpellingGroups, alphabet, notation, told_apart
@@ -64,6 +65,10 @@ class Inference:
     def classes_apart(self, text: Text, from_folders: bool) -> set[str]:
         """Each folder is a class, however it is spelt."""
         return set(text.values) if from_folders else alphabet(text.values) | notation(text)
+
+    def tags(self, name: str, text: Text) -> Column:
+        separator = other_separator(text.values)
+        return Column(name, "tags", style=separator, slots=slots_for_tags(text.values, separator))
 
     def text_slots(self, text: Text) -> int:
         return slots_for(text.values)

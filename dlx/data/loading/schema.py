@@ -13,7 +13,7 @@ from .inference import Inference
 
 @dataclass(frozen=True)
 class Schema:
-    """Whatever it leaves open is inferred. A category's levels are not kept, since they could be people's names."""
+    """Whatever it leaves open is inferred. Levels and tags are not kept, since they could be people's names."""
 
     FILE: ClassVar[str] = "schema.json"
     inference: ClassVar[Inference] = Inference()
@@ -32,6 +32,7 @@ class Schema:
         if (before.encoding, before.decimal, before.date_order) != (after.encoding, after.decimal, after.date_order):
             return replace(self, dialects={}, columns=())
         relisted = {*before.categorical} ^ {*after.categorical} | {*before.text} ^ {*after.text}
+        relisted |= {*before.tags} ^ {*after.tags}
         columns = tuple(column for column in self.columns if fold(column.name) not in set(map(fold, relisted)))
         same_pixels = (before.image_size, before.color) == (after.image_size, after.color)
         return replace(self, columns=columns, image=self.image if same_pixels else None)

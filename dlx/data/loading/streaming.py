@@ -16,7 +16,7 @@ from ..parsing.cells import Cells, Text, match_name
 from ..parsing.numerals import read_numbers
 from ..readers import images
 from ..readers.arrays import Arrays
-from ..readers.columnar import ArrayTable
+from ..readers.columnar import ArrayTable, TypedTable
 from ..readers.conversion import cells_of, strings, text_of
 from ..readers.opening import open_source
 from ..readers.table import Block, Dialect, Table
@@ -49,6 +49,7 @@ class RowStream:
         carry: Sequence[str] = (),
         frozen: Frozen | None = None,
         dialect: Dialect | None = None,
+        for_training: bool = False,
     ) -> None:
         """`frozen` is the pretrained model behind the inputs, if they have one. Without it, images come as pixels."""
         self.frozen = frozen
@@ -76,6 +77,8 @@ class RowStream:
             describe=frozen.describe_texts if frozen else None,
             inherits_mark=inputs.rules.inherits_decimal_mark,
             settled=dialect.spellings if dialect else None,
+            in_frame=isinstance(self.opened, TypedTable | ArrayTable),
+            refuses_long_texts=for_training,
         )
 
     @property

@@ -12,10 +12,13 @@ from ...progress import Progress
 from ..columns import Column, Describe, Inputs
 from ..parsing.cells import CellError, Cells, Text, merge_spellings
 from ..parsing.numerals import LARGEST, read_numbers, require_usable
+from ..parsing.overflow import Overflow
+from ..parsing.tags import tags_of
 from ..readers.conversion import dictionary_encoded, looks_like_codes, plain_numbers, strings, text_of
 from ..readers.table import Block, Table
 from ..rules import ReadingRules
 from ..splitting.identity import CellHashes, number_hashes
+from .cell_reader import require_whole
 from .hashing import are_whole, text_hashes
 from .matrix import Matrix
 from .schema import Schema
@@ -43,14 +46,15 @@ class TableScan:
         hashed: bool,
         progress: Progress,
         free_text: Collection[str] = (),
+        tags: Collection[str] = (),
     ) -> None:
-        self.free_text = free_text
+        self.free_text, self.tags = free_text, tags
         self.table, self.inputs, self.label, self.categorical = table, inputs, label, categorical
         names = [name for name in table.names if name not in table.index] if hashed else []
         used = {*inputs, label}
         self.unused = [name for name in names if name not in used]
         self.matrix = Matrix(len(inputs), exact)
-        self.texts: dict[str, list[Any]] = {name: [] for name in (*categorical, *free_text)}
+        self.texts: dict[str, list[Any]] = {name: [] for name in (*categorical, *free_text, *tags)}
         self.label_numbers: list[np.ndarray] = []
         self.late: list[str] = []  # columns that turned out to be text after the first block
         self.hashes: dict[str, bytearray] = {name: bytearray() for name in ([*used, *self.unused] if hashed else ())}
@@ -89,12 +93,17 @@ class TableScan:
             for index, name in enumerate(self.inputs)
         )
 
-    def add_texts(self, inputs: Inputs, describe: Describe | None) -> None:
-        """After `columns`."""
-        self.matrix.widen(inputs.width, inputs.positions("category", "text"))
-        for index in inputs.texts:
-            values = self.matrix.values[: self.matrix.rows]
-            inputs.write_text(index, text_of(self.texts[self.inputs[index]]), describe, values)
+    def add_hashes(self, inputs: Inputs, describe: Describe | None) -> list[Overflow]:
+        """Of the words and the tags, after `columns`."""
+        self.matrix.widen(inputs.width, inputs.positions("category", "text", "tags"))
+        overflows = []
+        for index in (*inputs.texts, *inputs.tags):
+            name, values = self.inputs[index], self.matrix.values[: self.matrix.rows]
+            written = inputs.write_hashes(index, text_of(self.texts[name]), describe, values)
+            with self.table.locating(name):
+                require_whole(written.cut, inputs)
+            overflows += written.overflows
+        return overflows
 
     def cell_hashes(self, date_order: str, rules: ReadingRules) -> CellHashes:
         """After `columns`."""
@@ -110,6 +119,8 @@ class TableScan:
         if name not in self.texts:
             return Column(name, "number", style="comma" if decimal == "comma" else "")
         text = text_of(self.texts[name])
+        if name in self.tags:
+            return _with_tags(inference.tags(name, text), text)
         if name in self.free_text:
             return Column(name, "text", slots=inference.text_slots(text))
         with self.table.locating(name):
@@ -127,6 +138,8 @@ class TableScan:
         if column.name not in self.texts or column.kind == "text":
             return column
         text = text_of(self.texts[column.name])
+        if column.kind == "tags":
+            return _with_tags(column, text)
         if column.kind == "category":
             return self._with_levels(index, column, text)
         with self.table.locating(column.name):
@@ -194,8 +207,12 @@ class TableScan:
                 except CellError:
                     if name not in self.unused:
                         raise
-                    self.unused.remove(name)  # of a type that could never be an input, such as a list
+                    self.unused.remove(name)  # of a type that could never be an input, such as a struct
                     del self.texts[name], self.hashes[name]
+
+
+def _with_tags(column: Column, text: Text) -> Column:
+    return replace(column, tags=tuple(sorted({tag for cell in text.values for tag in tags_of(cell, column.style)})))
 
 
 def _with_progress(table: Table, names: Sequence[str], progress: Progress) -> Iterator[Block]:

@@ -54,6 +54,8 @@ class CellError(InputError):
 
 def cell_text(cell: object) -> str:
     """A Python value as a file would hold it. NumPy's and pandas' kinds of nothing are empty."""
+    if isinstance(cell, list | tuple | set) or (isinstance(cell, np.ndarray) and cell.ndim):
+        return f"[{', '.join(map(cell_text, cell))}]"
     text = str(cell)
     return "" if not isinstance(cell, str) and text in ("None", "nan", "NaN", "NaT", "<NA>") else text
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .overflow import unpacked
 from .sparse import Sparse
 from .words import HASHES
 
@@ -18,14 +19,12 @@ class TermCounts(NamedTuple):
     @classmethod
     def of(cls, words: np.ndarray) -> TermCounts:
         """`words` are (texts, slots) hashes."""
-        words = words[:, : np.count_nonzero(words.any(axis=0))].astype(np.int64)
-        pairs = (words[:, :-1] * HASHES + words[:, 1:]) * (words[:, 1:] > 0)
-        ordered = np.sort(np.hstack([words, pairs]), axis=1)
-        firsts = np.flatnonzero(np.diff(ordered, axis=1, prepend=-1))
-        counts, used = np.diff(firsts, append=ordered.size), ordered.ravel()[firsts] > 0
-        terms, places = np.unique(ordered.ravel()[firsts[used]], return_inverse=True)
-        starts = np.searchsorted(firsts[used], ordered.shape[1] * np.arange(len(words) + 1))
-        return cls(terms, Sparse(counts[used].astype(np.float32), places.astype(np.int32), starts, len(terms)))
+        parts = [_counted(rows, hashes) for rows, hashes in unpacked(words)]
+        rows, found, counts = map(np.concatenate, zip(*parts, strict=True))
+        order = np.argsort(rows, kind="stable") if len(parts) > 1 else slice(None)
+        terms, places = np.unique(found[order], return_inverse=True)
+        starts = np.searchsorted(rows[order], np.arange(len(words) + 1))
+        return cls(terms, Sparse(counts[order].astype(np.float32), places.astype(np.int32), starts, len(terms)))
 
     @classmethod
     def in_blocks(cls, blocks: Iterable[np.ndarray]) -> TermCounts:
@@ -58,3 +57,13 @@ class TermCounts(NamedTuple):
         counts, columns, starts, _ = self.counts
         kept = np.flatnonzero(known[columns])
         return Sparse(counts[kept], places[columns[kept]], np.searchsorted(kept, starts), len(vocabulary))
+
+
+def _counted(rows: np.ndarray, words: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each term of each text in turn: the text's row, the term, and how often it comes."""
+    words = words.astype(np.int64)
+    pairs = (words[:, :-1] * HASHES + words[:, 1:]) * (words[:, 1:] > 0)
+    ordered = np.sort(np.hstack([words, pairs]), axis=1)
+    firsts = np.flatnonzero(np.diff(ordered, axis=1, prepend=-1))
+    counts, used = np.diff(firsts, append=ordered.size), ordered.ravel()[firsts] > 0
+    return rows[firsts[used] // max(1, ordered.shape[1])], ordered.ravel()[firsts[used]], counts[used]

@@ -30,26 +30,27 @@ def spaced_words(text: str) -> float:
 
 
 def slots_for(texts: Sequence[str]) -> int:
-    """How many words of each text are kept: all of nearly every text, unless a few are far longer than the rest."""
+    """How many words a row has room for: all of nearly every text, unless a few are far longer than the rest."""
     lengths = [len(words_of(text)) for text in texts[:: 1 + len(texts) // _MEASURED_TEXTS]]
     enough = min(np.quantile(lengths, 0.99), 4 * np.mean(lengths), _MOST_SLOTS)
     return 1 << (int(max(_FEWEST_SLOTS, enough)) - 1).bit_length()
 
 
-def word_hashes(texts: Sequence[str], slots: int) -> np.ndarray:
-    """(texts, slots): each text's first words in order, and then zeros."""
-    hashes = np.zeros((len(texts), slots), np.float32)
+def hash_of(word: str) -> int:
+    return 1 + zlib.crc32(word.encode(errors="replace")) % (HASHES - 1)
+
+
+def word_hashes(texts: Sequence[str], most: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """Each text's first words in order, and whether it has more."""
 
     @cache
     def packed(chunk: str) -> bytes:
         """No word spans a space, and most of what lies between spaces has been seen before."""
-        words = _word_pattern().findall(chunk)
-        return array("f", [1 + zlib.crc32(word.encode(errors="replace")) % (HASHES - 1) for word in words]).tobytes()
+        return array("f", map(hash_of, _word_pattern().findall(chunk))).tobytes()
 
-    for row, text in zip(hashes, texts, strict=True):
-        own = np.frombuffer(b"".join(map(packed, _folded(text, slots).split())), np.float32)[:slots]
-        row[: len(own)] = own
-    return hashes
+    found = [np.frombuffer(b"".join(map(packed, _folded(text, most).split())), np.float32) for text in texts]
+    cut = [len(words) > most or len(text) > most * _CHARACTERS_A_WORD for words, text in zip(found, texts, strict=True)]
+    return [words[:most] for words in found], np.array(cut, bool)
 
 
 def _folded(text: str, most: int) -> str:

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from ...errors import InputError
 from ..parsing.cells import cell_text
 from ..rules import ReadingRules
-from .conversion import number_array
+from .conversion import holds_tags, number_array
 from .table import Block, Table
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
@@ -27,6 +27,7 @@ class TypedTable(Table):
         super().__init__(label, ["" if _PANDAS_INDEX.fullmatch(name) else name for name in schema.names])
         self.stored = dict(zip(self.header, schema.names, strict=True))
         self.rough_rows, self.rules = rows, rules
+        self.lists = {field.name.strip() for field in schema if holds_tags(field.type)}
         if rules.heeds_frame_metadata:
             pandas = schema.pandas_metadata or {}
             self.index = {name.strip() for name in pandas.get("index_columns", ()) if isinstance(name, str)}

@@ -71,10 +71,29 @@ def strings(column: Any) -> pa.Array:
         return pc.replace_substring_regex(pc.cast(column, pa.string()), r"^(-?\d+)$", r"\1.0")
     if pa.types.is_dictionary(column.type):
         return strings(column.dictionary).take(column.indices)
+    if holds_tags(column.type):
+        return _joined(column)
     try:
         return pc.cast(column, pa.string())
     except pa.ArrowException:
         raise CellError(0, f"its type, {column.type}, cannot be an input. List it in data.drop.") from None
+
+
+def holds_tags(kind: pa.DataType) -> bool:
+    """Whether cells of this type are lists of names or codes. A list of fractions is a vector."""
+    if not (pa.types.is_list(kind) or pa.types.is_large_list(kind)):
+        return False
+    item = kind.value_type.value_type if pa.types.is_dictionary(kind.value_type) else kind.value_type
+    return item in (pa.string(), pa.large_string(), pa.string_view(), pa.null()) or pa.types.is_integer(item)
+
+
+def _joined(lists: pa.Array) -> pa.Array:
+    """As [a, b], so that a list of one is still known for a list."""
+    nothing, comma, opening, closing = string_array(["", ", ", "[", "]"])
+    first, last = lists.offsets[0], lists.offsets[-1]  # a block shares its table's items
+    items = pc.coalesce(strings(lists.values[first.as_py() : last.as_py()]), nothing)
+    inside = pc.binary_join(type(lists).from_arrays(pc.subtract(lists.offsets, first), items), comma)
+    return pc.if_else(lists.is_valid(), pc.binary_join_element_wise(opening, inside, closing, nothing), nothing)
 
 
 def text_of(chunks: Sequence[pa.Array]) -> Text:

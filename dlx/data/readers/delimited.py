@@ -25,6 +25,7 @@ from .table import Block, Dialect, Expected, Table, data_rows, holds_header, num
 SEPARATORS = ",;\t|"
 _HEAD_LINES, _HEAD_CHARACTERS = 200, 100_000
 _BLOCK_BYTES = 2**21
+_LONGEST_ROW_BYTES = 4 * limits.LINE_CHARACTERS
 _COMPRESSION = 4  # what gzip usually makes of a table
 _NOT_TEXT = re.compile("[\0-\x08]")
 
@@ -88,6 +89,20 @@ class DelimitedTable(Table):
         return f"line {record.last_line} (data row {row + 1})" if record else super().place(row)
 
     def _batches(self) -> Iterator[pa.RecordBatch]:
+        """Arrow cannot read a row that is longer than its blocks, so at such a row it goes on with larger ones."""
+        rows_given = 0
+        try:
+            for batch in self._batches_of(self.block_bytes):
+                rows_given += len(batch)
+                yield batch
+        except pa.ArrowInvalid as error:
+            if "straddl" not in str(error):
+                raise
+            for batch in self._batches_of(max(self.block_bytes, _LONGEST_ROW_BYTES)):
+                yield batch[min(rows_given, len(batch)) :]
+                rows_given = max(0, rows_given - len(batch))
+
+    def _batches_of(self, block_bytes: int) -> Iterator[pa.RecordBatch]:
         keys = [str(index) for index in range(len(self.header))]
         with self._open() as file:
             if next(self._data_records(file), None) is None:
@@ -99,7 +114,7 @@ class DelimitedTable(Table):
                     column_names=keys,
                     skip_rows=self.header_lines,
                     encoding=self.encoding,
-                    block_size=self.block_bytes,
+                    block_size=block_bytes,
                     use_threads=False,
                 ),
                 pyarrow.csv.ParseOptions(

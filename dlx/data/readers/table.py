@@ -53,6 +53,7 @@ class Table:
     decimal = ""  # what the file shows of its decimal mark; see numerals.file_mark
     rough_rows = 0
     categories: Collection[str] = ()  # columns that the file itself declares to be categories
+    lists: Collection[str] = ()  # columns whose cells are lists
     index: Collection[str] = ()  # a data frame's saved index, which is no input
 
     def __init__(self, label: str, header: Sequence[str]) -> None:
@@ -104,7 +105,7 @@ class FirstRows(Table):
     def __init__(self, table: Table, rows: int) -> None:
         super().__init__(table.label, table.header)
         self.decimal, self.categories, self.index = table.decimal, table.categories, table.index
-        self.whole, self.rough_rows = table, rows
+        self.whole, self.lists, self.rough_rows = table, table.lists, rows
 
     def blocks(self, names: Sequence[str]) -> Iterator[Block]:
         left = self.rough_rows

@@ -4,6 +4,7 @@ from .categories import Categories
 from .dates import Dates
 from .images import Features, Images
 from .numbers import Bins, Numbers
+from .tags import Tags
 from .target_statistics import TargetStatistics
 from .texts import Texts
 from .transform import Transform
@@ -15,6 +16,7 @@ TRANSFORMS: dict[str, type[Transform]] = {
     "dates": Dates,
     "categories": Categories,
     "target_statistics": TargetStatistics,
+    "tags": Tags,
     "texts": Texts,
     "images": Images,
     "features": Features,

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 _LEAST_TEXTS = 2  # for a term. One that is seen once teaches nothing, and may be someone's name
 MOST_SCORES, _MOST_TERMS, _MOST_COEFFICIENTS = 128, 2**18, 2**22
 _PENALTY = 1.0  # for rows of length 1
+_TERMS_OF_A_PAGE = 500
 _MEANING = 1.5  # the length of a pretrained model's features beside the words
 
 
@@ -119,7 +120,13 @@ class Texts(Transform):
                 rows.dataset.term_counts[column].take(rows.rows),
                 _features(rows, rows.inputs.texts[column]),
             )
-            yield Ridge(*self._linear_inputs(number, counts, features), _PENALTY)
+            yield Ridge(*self._linear_inputs(number, counts, features), _PENALTY, _emphasis(counts, rows.inputs))
+
+
+def _emphasis(counts: TermCounts, inputs: Inputs) -> float:
+    """A row has length 1, so in long texts even a word that settles the target would be lost among the rest."""
+    terms_a_text = len(counts.counts.values) / max(1, counts.counts.height)
+    return max(1.0, terms_a_text / _TERMS_OF_A_PAGE) if inputs.rules.long_texts == "whole" else 1.0
 
 
 def _length(counts: np.ndarray) -> np.ndarray:
