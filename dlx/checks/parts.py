@@ -70,7 +70,8 @@ def described(dataset: Dataset, rows: np.ndarray) -> tuple[list[Column], np.ndar
 
 def _describe(dataset: Dataset, values: np.ndarray, y: np.ndarray) -> tuple[list[Column], np.ndarray]:
     columns = [
-        Column(f"words in {own.name}", "number") if own.kind == "text" else own for own in dataset.inputs.columns
+        Column(f"{'tags' if column.kind == 'tags' else 'words'} in {column.name}", "number") if column.slots else column
+        for column in dataset.inputs.columns
     ]
     columns, values = image_summaries(values) if dataset.inputs.image else (columns, values[:, : len(columns)])
     label = Column.of_target(dataset.task)

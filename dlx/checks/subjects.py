@@ -115,7 +115,7 @@ def _content_signs(dataset: Dataset, rows: np.ndarray, subject: Subject) -> floa
     chosen = sample(whole_levels(subject.codes, rows_each=50), ROWS)
     rows, levels = rows[chosen], np.unique(subject.codes[chosen], return_inverse=True)[1]
     columns = dataset.inputs.columns
-    others = np.flatnonzero([column.name != subject.column and column.kind != "text" for column in columns])
+    others = np.flatnonzero([column.name != subject.column and not column.slots for column in columns])
     shared, remeasured, varying, counts_visits = 0.0, 0, 0, False
     for index, cells in zip(others := sample(others, _MOST_COLUMNS), dataset.read(rows, others).T, strict=True):
         values = np.unique(cells, return_inverse=True)[1]

@@ -202,7 +202,7 @@ def refit(
         list[str] | None,
         Argument(
             metavar="[RUN] [DATA]... [KEY=PATH]...",
-            help="A run directory, by default the newest; further labelled files; data.path=PATH if the run's has moved.",
+            help="A run directory, by default the newest; more labelled files; data.path=PATH if the run's has moved.",
         ),
     ] = None,
     out: Out = None,

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..tasks.task import Task
 from .columns import Inputs
+from .parsing.overflow import Overflow
 from .parsing.term_counts import TermCounts
 
 _BLOCK_WORDS = 2**19
@@ -28,6 +29,7 @@ class Dataset:
     merged: dict[str, list[str]] = field(default_factory=dict)  # by column, the spellings that were read as one
     weights: np.ndarray | None = None  # data.weight
     features: np.ndarray | None = None  # of the images, under a pretrained model
+    overflows: list[Overflow] = field(default_factory=list)  # of the cells that their slots have no room for
 
     def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
         return None if self.weights is None else self.weights[rows]

@@ -12,7 +12,7 @@ from ..config.loading import Overrides
 from ..config.tags import Stage
 from ..config.writing import config_text
 from ..data.dataset import Dataset
-from ..data.loading.datasets import Loaded, load
+from ..data.loading.datasets import Loaded, hashed_as_by, load
 from ..data.loading.frozen import OFFLINE, Access, Frozen
 from ..data.loading.schema import Schema
 from ..data.loading.sources import fingerprint, part_sources
@@ -156,16 +156,16 @@ def prepare(config: Config, destination: Destination | None = None, progress: Pr
     if config.split.like:
         earlier = open_run(config.split.like, KINDS)
         stored = earlier.stored_split()
-        if (was := _rows_in(earlier, config, fingerprints, cells)) is None:
+        if (was := _rows_in(earlier, config, schema, fingerprints, cells)) is None:
             raise InputError(
                 f"split.like: the rows of {earlier.path} cannot be recognised here. That takes its target, and "
                 "either all the other columns that its data had, or some of them and its data as it was."
             )
         split = like_split(split, dataset, list(fingerprints), earlier, stored.split or reopen(earlier).split, was)
-        if stored.rows and same_table(earlier, config, fingerprints["train"]):
+        if stored.rows and same_table(earlier, config, fingerprints["train"], schema.rules):
             row_keys = stored.rows  # which may be of more columns than a snapshot keeps
     if origin := earlier_run(config):
-        was = _rows_in(origin, config, fingerprints, cells)
+        was = _rows_in(origin, config, schema, fingerprints, cells)
         split = protect_split(split, dataset, config, fingerprints, origin, was)
     split = dealt_into_folds(split, dataset, config, fingerprints)
     return _experiment(config, dataset, split, start, fingerprints, schema, row_keys, cells.codes)
@@ -279,11 +279,14 @@ def _read(config: Config, start: WarmStart, schema: Schema, hashed: bool, access
     return loaded
 
 
-def _rows_in(earlier: Run, config: Config, fingerprints: dict[str, str], cells: CellHashes) -> np.ndarray | None:
+def _rows_in(
+    earlier: Run, config: Config, schema: Schema, fingerprints: dict[str, str], cells: CellHashes
+) -> np.ndarray | None:
     """Each row's number in an earlier run, or −1. None if that cannot be told."""
     stored, count = earlier.stored_split(), len(cells.columns[cells.label])
-    if same_table(earlier, config, fingerprints["train"]):
+    if same_table(earlier, config, fingerprints["train"], schema.rules):
         return positions(count, among=len(stored.split.units) if stored.split else count)
+    cells = hashed_as_by(earlier.schema().rules, config, schema, cells)
     if stored.rows and (new := stored.rows.alike(cells)):
         return matched(stored.rows, new)
     try:

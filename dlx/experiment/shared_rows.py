@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 
 from ..config.config import Config
+from ..data.rules import ReadingRules
 from ..data.splitting.matching import RowKeys, matched
 from ..errors import InputError
 from ..store.run import Look, Run
 
 
-def same_table(run: Run, config: Config, fingerprint: str) -> bool:
+def same_table(run: Run, config: Config, fingerprint: str, rules: ReadingRules) -> bool:
     """Whether a config's rows are numbered just as the run's are."""
     if run.record.fingerprints["train"] != fingerprint:
         return False
-    own = run.config().data
-    return (own.sheet, own.header) == (config.data.sheet, config.data.header)
+    settings = run.config().data
+    in_same_order = run.schema().rules.part_order == rules.part_order or not Path(config.data.path).is_dir()
+    return in_same_order and (settings.sheet, settings.header) == (config.data.sheet, config.data.header)
 
 
 def positions(count: int, among: int) -> np.ndarray:
@@ -34,7 +37,7 @@ def shared_rows(first: Run, second: Run, part: str) -> tuple[np.ndarray, np.ndar
     if part in prints[0] or part in prints[1]:  # a file of its own, whose rows are numbered after the main file's
         alike = prints[0].get(part) == prints[1].get(part) and len(ours) == len(theirs)
         return (np.arange(len(ours) * alike),) * 2
-    if not same_table(first, second.config(), prints[1]["train"]):
+    if not same_table(first, second.config(), prints[1]["train"], second.schema().rules):
         old, new = stored[0].rows, stored[1].rows
         theirs = matched(old, new)[theirs] if old and new and _comparable(old, new) else theirs[:0]
     _, in_first, in_second = np.intersect1d(ours, theirs, return_indices=True)

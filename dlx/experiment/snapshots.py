@@ -98,7 +98,7 @@ def keep_data(config: Config, staging: Path, place: Path, prune: bool) -> tuple[
     if "train" in rewritten:
         changes["split.like"] = os.fspath(place)  # the split went by the dropped columns too
         if Path(config.data.path).suffix == ".arrow":
-            for key in ("data.drop", "data.categorical", "data.text"):
+            for key in ("data.drop", "data.categorical", "data.text", "data.tags"):
                 changes[key] = [name for name in config.get(key) if fold(name) not in unused]
     return config.changed(changes), rewritten
 

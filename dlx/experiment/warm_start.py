@@ -49,7 +49,7 @@ def protect_split(
 ) -> Split:
     """Move every row that the earlier run trained on into train. `was` has each own row's number there, if known."""
     known = earlier.record.fingerprints
-    same_rows = same_table(earlier, config, fingerprints["train"])
+    same_rows = same_table(earlier, config, fingerprints["train"], earlier.schema().rules)  # it reads by those
     same_steering = not {"split.group", "split.group_trim", "split.time"} & config.differences(earlier.config()).keys()
     same_parts = all(known.get(part) == fingerprints.get(part) for part in ("dev", "test"))
     before = earlier.stored_split().split or earlier.split()

@@ -57,6 +57,8 @@ def worst_slices(
 def show_value(column: Column, value: float) -> str:
     if column.kind == "category":
         return (column.levels[int(value)] or "(empty)") if value >= 0 else "(other)"
+    if column.slots:
+        return f"{value:,.0f} {'tag' if column.kind == 'tags' else 'word'}{'s' * (value != 1)}"
     if column.kind == "date":
         return (datetime(1970, 1, 1) + timedelta(seconds=value)).date().isoformat()
     return f"{value:,.0f}" if 10_000 <= abs(value) < 1e12 else f"{value:.4g}"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..parsing.cells import fold
-from ..parsing.dates import _MONTHS as MONTH_NAMES
+from ..parsing.dates import MONTH_NAMES
 
 _NUMBERED = re.compile(r"\D*(\d{1,9})\D*")
 

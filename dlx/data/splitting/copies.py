@@ -79,7 +79,7 @@ def _crowd_a_class(y: np.ndarray, found: Repeats, asked: np.ndarray, smallest_sh
 
 
 def _expected_copies(cells: CellHashes, names: list[str], rows: np.ndarray, known: np.ndarray | int) -> np.ndarray:
-    """Of each of these rows among all the others, if the columns were independent. The `known` copies are not others."""
+    """Of each of these rows among all the others, if the columns were independent. Its `known` copies are left out."""
     others = len(cells.columns[cells.label]) - known
     expected = np.ones(len(rows)) * others
     for name in names:

@@ -44,6 +44,7 @@ _PHRASES: dict[str, Phrase] = {
     "data.pretrained": lambda new, old: "a pretrained model's features",
     "data.text_encoder": lambda new, old: "a pretrained model for the text",
     "data.text": lambda new, old: f"{listing(name for name in new if name not in old)} as free text",
+    "data.tags": lambda new, old: f"{listing(name for name in new if name not in old)} as lists of tags",
     "data.categorical": lambda new, old: f"{listing(name for name in new if name not in old)} as codes",
     "data.image_size": lambda new, old: f"larger images ({new[0]}×{new[1]})",
     "data.pretrained_side": lambda new, old: f"larger images ({new}×{new})",

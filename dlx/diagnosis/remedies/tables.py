@@ -47,7 +47,7 @@ def _of_the_target(situation: Situation) -> Iterator[Probe]:
 def _other_readings(situation: Situation) -> Iterator[Probe]:
     data, dataset = situation.config.data, situation.experiment.dataset
     profiles, reading = column_profiles(situation.experiment), _SECONDS_A_CELL * dataset.values.size
-    for key in ("data.categorical", "data.text"):
+    for key in ("data.categorical", "data.text", "data.tags"):
         known = situation.config.get(key)
         if names := [profile.name for profile in profiles if profile.read_as == key and profile.name not in known]:
             change: Change = {key: [*known, *names]}
