@@ -11,7 +11,7 @@ from ..experiment.pairing import Pairing
 from ..scoring.intervals import Interval
 from ..scoring.scores import Judged, Scores
 from ..store import files
-from ..store.directory import RunSource, open_finished
+from ..store.directory import RunSource, borrowed_figures, open_finished
 from ..store.run import PLOTS, Run
 from .shown import Shown
 
@@ -66,7 +66,8 @@ def compare(*runs: RunSource, output: str | os.PathLike[str] | None = None, forc
     judge = next((run for run in opened if not run.read(Scores).by_error), opened[0])
     results = [(_row(opened[0]), ""), *(_against(opened[0], run, judge) for run in opened[1:])]
     draw_comparison(opened, plot)
-    return Comparison([row for row, _ in results], settings, [sentence for _, sentence in results[1:]], plot)
+    sentences = [sentence for _, sentence in results[1:]] + [note for run in opened for note in borrowed_figures(run)]
+    return Comparison([row for row, _ in results], settings, sentences, plot)
 
 
 def _row(run: Run) -> Compared:

@@ -19,7 +19,7 @@ from ..progress import SILENT, Progress
 from ..report import preload, refresh
 from ..scoring.scores import Scores
 from ..search.runner import Trials, Workers
-from ..store.directory import RunSource, open_finished, passed_over
+from ..store.directory import RunSource, borrowed_figures, open_finished, passed_over
 from ..store.run import MISLABELLED, NEXT, PLOTS, TRIALS, InRun, Run
 from .shown import Shown
 
@@ -56,7 +56,7 @@ def diagnose(
     """
     started, opened = time.time(), relocated(open_finished(run), overrides)
     require_budget(budget)
-    warnings = passed_over(run, opened)
+    warnings = passed_over(run, opened) + borrowed_figures(opened)
     with nullcontext() if quick and bayes_error is None else opened.in_use():
         diagnosis = stored = opened.read(Diagnosis)
         if not quick:

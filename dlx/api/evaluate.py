@@ -57,6 +57,7 @@ def evaluate(
     with opened.in_use():
         loaded = LoadedModel(opened, changes, progress)
         warnings = passed_over(run, opened) + loaded.warnings
+        _require_new_rows(opened, data)
         evaluation = _scored(opened, loaded, data, _range_level(loaded, range), warnings)
         if data is None or _holds_test_set(opened, data):
             evaluation = _recorded(opened, evaluation)
@@ -73,6 +74,20 @@ class _Labelled(NamedTuple):
     outputs: Outputs
     truth: Truth
     classes: tuple[str, ...]  # the model's, and after them any others that these rows hold
+
+
+def _require_new_rows(run: Run, data: Any) -> None:
+    """A refitted model has trained on every row of its files."""
+    if not (origin := run.read(Scores).refit_of):
+        return
+    record, is_file = run.record, isinstance(data, str | os.PathLike)
+    trained_on = {*record.fingerprints.values(), *record.further.values()}
+    if data is None or (is_file and fingerprint(os.fspath(data), run.schema().rules) in trained_on):
+        raise InputError(
+            f"{run.path} was refitted on every row{'' if data is None else f' of {data}'}, so those cannot test it. "
+            f"The score to expect is that of {origin}, which it came from. To score it on new labelled rows: "
+            f"{command('evaluate', run.path, 'DATA')}"
+        )
 
 
 def _range_level(loaded: LoadedModel, asked: float | None) -> float | None:
@@ -118,27 +133,34 @@ def _cut_test_set(run: Run, loaded: LoadedModel, level: float | None) -> _Labell
 
 
 def _read(loaded: LoadedModel, source: Any, level: float | None, warnings: list[str]) -> _Labelled:
-    stream, unlabelled = loaded.stream(source, labelled=True), 0
-    outputs, labels, weights, hashes = [], [], [], []
+    stream, trained_on = loaded.stream(source, labelled=True), loaded.run.trained_hashes()
+    final = loaded.run.read(Scores).final_model
+    only_new = final is not None and final.refit_of is not None and not final.rows_repeat_naturally
+    outputs, labels, weights, unlabelled, seen = [], [], [], 0, 0
     for rows in stream:
         assert rows.y is not None
-        unlabelled += int((~(known := labelled(rows.y))).sum())
-        if known.any():
-            values = rows.values if known.all() else rows.values[known]
-            outputs.append(loaded.outputs(values, level))
-            labels.append(rows.y[known])
-            hashes.append(row_hashes(values))
-            if rows.weights is not None:
-                weights.append(rows.weights[known])
+        has_label = labelled(rows.y)
+        is_seen = has_label & np.isin(row_hashes(rows.values), trained_on)
+        unlabelled, seen = unlabelled + int((~has_label).sum()), seen + int(is_seen.sum())
+        if (scored := has_label & ~is_seen if only_new else has_label).any():
+            outputs.append(loaded.outputs(rows.values if scored.all() else rows.values[scored], level))
+            labels.append(rows.y[scored])
+            weights += [] if rows.weights is None else [rows.weights[scored]]
+    if not labels and seen:
+        raise InputError(f"{loaded.run.path} was refitted on all {seen:,} of these rows, so they cannot test it.")
     if not labels:
-        raise InputError("The data has no rows with a label.")
+        raise InputError(f"The data has no rows with a label{' and a data.weight above 0' * bool(stream.weight)}.")
     truth = Truth(np.concatenate(labels), np.concatenate(weights) if weights else None)
     warnings += stream.warnings()
     if unlabelled:
-        warnings.append(f"Left out {unlabelled:,} of the rows, for a missing label.")
+        warnings.append(
+            f"Left out {unlabelled:,} of the rows, for a missing label{' or a weight of 0' * bool(weights)}."
+        )
     if loaded.settings.weight and not weights:
         warnings.append(f"The data has no column {loaded.settings.weight!r}, so all its rows count alike.")
-    if seen := int(np.isin(np.concatenate(hashes), loaded.run.trained_hashes()).sum()):
+    if seen and only_new:
+        warnings.append(f"Left out {seen:,} of the rows, since the model was refitted on them.")
+    elif seen:
         warnings.append(
             f"{seen:,} of these {len(truth.y):,} rows are identical to training rows, which can flatter the score."
         )

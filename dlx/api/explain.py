@@ -20,7 +20,7 @@ from ..model.model import Halves, Model
 from ..progress import SILENT, Progress
 from ..report import refresh
 from ..scoring.scores import Truth
-from ..store.directory import RunSource, open_finished, passed_over
+from ..store.directory import RunSource, borrowed_figures, open_finished, passed_over
 from ..store.run import PLOTS, InRun
 from .shown import Shown
 
@@ -55,7 +55,7 @@ def explain(
         raise InputError("--repeats must be at least 1.")
     limits.require_at_most(repeats, limits.SHUFFLES, "--repeats", "A few are enough.")
     opened = relocated(open_finished(run), overrides)
-    warnings, model = passed_over(run, opened), opened.dev_model()
+    warnings, model = passed_over(run, opened) + borrowed_figures(opened), opened.dev_model()
     if model.inputs.image:
         raise InputError(
             f"explain ranks a table's columns, and {opened.path} reads images. Its report shows its mistakes."

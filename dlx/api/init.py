@@ -39,7 +39,7 @@ class Initialised(Shown):
     task: str
     target: str
     rows: int
-    classes: dict[str, int]  # rows of each
+    classes: dict[str, float]  # rows of each, or under data.weight their weight
     columns: list[ColumnProfile]
     image: tuple[int, int, int] | None
     warnings: list[str]
@@ -108,13 +108,12 @@ def init(
         path, config_text(written, path.parent, heading, {k: why for k, (_, why) in recipe.items() if why}, shown)
     )
 
-    y = dataset.y[: dataset.own_rows]
     return Initialised(
         path,
         dataset.task.kind,
         dataset.task.target,
-        len(y),
-        dataset.task.counts(y),
+        dataset.own_rows,
+        dataset.task.counts(*dataset.own_labels),
         profiles,
         dataset.inputs.image,
         decided + dataset.warnings + merged,

@@ -47,6 +47,7 @@ class RunRow:
     epochs: int | None = None
     seconds: float | None = None
     test_looks: int | None = None
+    refit_of: str | None = None  # the run whose figures these are
 
 
 @dataclass(frozen=True)
@@ -102,4 +103,5 @@ def _row(run: Run) -> RunRow:
         best_epoch=scores.best_epoch,
         epochs=scores.epochs,
         seconds=scores.seconds,
+        refit_of=scores.refit_of,
     )

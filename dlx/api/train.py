@@ -9,6 +9,7 @@ from ..checks import leaks
 from ..checks.parts import check_parts, train_dev_shifts
 from ..config.loading import ConfigSource, Overrides
 from ..cores import one_blas_thread, usable_threads
+from ..data.dataset import sample
 from ..diagnosis.diagnosis import Diagnosis, Verdict
 from ..diagnosis.first_reading import first_reading
 from ..errors import DivergedError
@@ -20,6 +21,7 @@ from ..experiment.snapshots import configured
 from ..inspection.examination import dev_slices, examine
 from ..inspection.health import divergence_cause
 from ..progress import SILENT, Progress
+from ..recipes.profiles import plain_ids
 from ..report import refresh
 from ..scoring.scores import Scores
 from ..store.directory import Destination, RunSource
@@ -29,6 +31,7 @@ from ..training.fit import fit
 from .shown import Shown
 
 _LONG_SCORING = 5e9  # multiplications
+_ROWS_FOR_IDS = 5000
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -36,11 +39,17 @@ class Trained(Shown, InRun, Scores):
     verdict: Verdict
     diagnosis: Diagnosis
 
+    @property
+    def headline(self) -> str:
+        if self.final_model and self.refit_of:
+            return f"{self.run}: refitted on {self.final_model.rows:,} rows. The figures are those of {self.refit_of}."
+        return f"{self.run}: {self.training_summary}"
+
     def summary(self) -> list[str]:
         metric, dev = self.judged_by, self.dev.honest
         figures = f"{metric.show(self.train.score)} on train, and {metric.show(dev.score)} on dev"
         return [
-            f"{self.run}: {self.training_summary}",
+            self.headline,
             f"{metric.title}: {figures} (90%: {metric.show_interval(dev.interval)}).",
             f"First reading: {self.verdict}. {self.diagnosis.sentence}",
         ]
@@ -70,9 +79,19 @@ def train_experiment(experiment: Experiment, destination: Destination, progress:
         *map(leaks.warning, found),
         *experiment.dataset.warnings,
         *check_parts(experiment),
+        *_id_warnings(experiment),
     ]
     threads = usable_threads() if experiment.config.members == 1 else 1  # members get the cores instead
     return _complete(experiment, lambda: experiment.create_run("train", destination, threads), threads, progress, found)
+
+
+def _id_warnings(experiment: Experiment) -> list[str]:
+    dataset, split = experiment.dataset, experiment.split
+    rows = sample(split.train[split.units[split.train] == split.train], _ROWS_FOR_IDS)
+    ids = [name for name in plain_ids(dataset, rows) if name not in experiment.config.split.time_columns]
+    return [
+        f"{name!r} is an input, but looks like an ID: every row has its own value. Add it to data.drop." for name in ids
+    ]
 
 
 def resume_training(run: Run, progress: Progress) -> Trained:

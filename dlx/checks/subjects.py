@@ -11,6 +11,7 @@ import numpy as np
 
 from ..data.dataset import Dataset, sample
 from ..data.encoding.level_effects import level_variance
+from ..data.parsing.cells import match_name
 from ..experiment.experiment import Experiment
 from . import names
 from .quick_model import ROWS, Comparison, QuickModel, whole_levels
@@ -64,10 +65,11 @@ def leaking_subject(experiment: Experiment, rows: np.ndarray, only_sure: bool) -
 def _candidates(experiment: Experiment, rows: np.ndarray) -> Iterator[Subject]:
     dataset = experiment.dataset
     places = {column.name: index for index, column in enumerate(dataset.inputs.columns)}
+    weight = match_name(experiment.config.data.weight or "", list(experiment.codes))
     for name, hashes in experiment.codes.items():
         kind = dataset.inputs.columns[places[name]].kind if name in places else ""
         named = names.says(name, names.IDENTIFIER | names.INDIVIDUAL)
-        if kind != "date" and (named or not names.says(name, names.TIME)):
+        if name != weight and kind != "date" and (named or not names.says(name, names.TIME)):
             codes = dataset.values[rows, places[name]].astype(np.intp) + 1 if kind == "category" else hashes[rows]
             yield Subject(name, 0, codes, may_be_an_amount=kind == "number" and not named)
     for stems in shared_stems(dataset, rows):

@@ -37,7 +37,7 @@ def _initialised(result: Initialised) -> None:
     line(f"{result.rows:,} {shape}. The task is {result.task} of {result.target!r}.", "bold")
     if result.classes:
         line(
-            f"{len(result.classes)} classes: {listing(f'{name} ({count:,})' for name, count in result.classes.items())}"
+            f"{len(result.classes)} classes: {listing(f'{name} ({count:,.10g})' for name, count in result.classes.items())}"
         )
     if shown := [column for index, column in enumerate(result.columns) if index < _MOST_ROWS or column.note]:
         rows = [(c.name, c.kind, f"{c.distinct:,}", f"{c.missing:,}", "dropped: " * c.dropped + c.note) for c in shown]
@@ -155,7 +155,8 @@ def _run_table(result: RunTable) -> None:
             metric, scores = METRICS[run.metric], (run.train_score, run.dev_score, run.expected_score)
             name, shown = run.metric + " (out-of-fold)" * run.out_of_fold, [metric.show(own or 0.0) for own in scores]
             figures = [name, *shown, metric.show_interval(run.score_interval), f"{run.best_epoch}/{run.epochs}"]
-        rows.append([run.run, run.status, *figures, run.test_looks or "", (run.created or "")[:16].replace("T", " ")])
+        status = f"refit; figures of {run.refit_of}" if run.refit_of else run.status
+        rows.append([run.run, status, *figures, run.test_looks or "", (run.created or "")[:16].replace("T", " ")])
     headings = "run", "status", "metric", "train", "dev", "expected", "90% interval", "kept epoch", "test looks"
     if rows:
         table((*headings, "created (UTC)"), rows, "<<<>>>>>><")

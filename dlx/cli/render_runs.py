@@ -21,7 +21,7 @@ _MOST_CLASSES, _MOST_COLUMNS = 12, 20
 
 def show_trained(result: Trained, tuned: bool = False) -> None:
     metric = result.judged_by
-    line(f"{result.run}: {result.training_summary}", "bold")
+    line(result.headline, "bold")
     rows = [
         (name, f"{score.rows:,}", metric.show(figure.score), metric.show_interval(figure.interval), note)
         for name, score, figure, note in result.summary_rows()
@@ -35,10 +35,11 @@ def show_trained(result: Trained, tuned: bool = False) -> None:
     for finding in result.diagnosis.findings:
         line(f"• {finding}")
     line(f"Report: {result.run / REPORT}", wrap=False)
-    if result.final_model and result.final_model.refit_of:
-        suggest(command("predict", result.run, "DATA"))
-        return
-    suggest(command("evaluate", result.run) if tuned else next_step(result.run, result.diagnosis).command)
+    suggest(
+        command("evaluate", result.run)
+        if tuned
+        else next_step(result.run, result.diagnosis, bool(result.refit_of)).command
+    )
 
 
 def show_evaluated(result: Evaluated) -> None:
@@ -58,7 +59,7 @@ def show_evaluated(result: Evaluated) -> None:
         recall = {name: f"{share:.1%}" for name, share in result.recall.items()}
         if result.confusion and len(result.classes) <= _MOST_CLASSES:
             rows = [
-                (name, *counts, recall.get(name, ""))
+                (name, *(count if isinstance(count, int) else f"{count:.5g}" for count in counts), recall.get(name, ""))
                 for name, counts in zip(result.classes, result.confusion, strict=True)
             ]
             table(("true \\ predicted", *result.classes, "recall"), rows, "<" + ">" * (len(result.classes) + 1))

@@ -12,6 +12,7 @@ from .parsing.overflow import Overflow
 from .parsing.term_counts import TermCounts
 
 _BLOCK_WORDS = 2**19
+_COPIES = 10  # of a row, on average, which is enough to tell their weights apart
 
 
 @dataclass(eq=False)
@@ -33,6 +34,22 @@ class Dataset:
 
     def weights_of(self, rows: np.ndarray) -> np.ndarray | None:
         return None if self.weights is None else self.weights[rows]
+
+    def counting(self, rows: np.ndarray) -> np.ndarray | None:
+        """The weights by which preprocessing is fitted, and the settings are chosen."""
+        return self.weights_of(rows) if self.inputs.rules.heeds_weights else None
+
+    def sample_as_counted(self, rows: np.ndarray, most: int) -> np.ndarray:
+        """Like a sample of the table with each row written out as often as its weight says."""
+        if (weights := self.counting(rows)) is None or not weights.any():
+            return sample(rows, most)
+        size, totals = min(most, _COPIES * len(rows)), np.cumsum(weights)
+        return rows[np.searchsorted(totals, (np.arange(size) + 0.5) * totals[-1] / size)]
+
+    @property
+    def own_labels(self) -> tuple[np.ndarray, np.ndarray | None]:
+        """With how much each counts."""
+        return self.y[: self.own_rows], self.counting(np.arange(self.own_rows))
 
     def read(self, rows: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
         """The rows' pixels, or their values as float64."""

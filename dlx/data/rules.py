@@ -16,6 +16,7 @@ class ReadingRules:
     pools_lone_levels: bool = True  # a level that training saw once gets no input of its own
     time_spellings: Literal["usual", "basic"] = "usual"  # basic: 2020Q1 is no date, and 58:10 is always hours
     long_texts: Literal["whole", "cut"] = "whole"  # cut: to their column's slots
+    heeds_weights: bool = True  # in preprocessing and in which class is rare; and a row of weight 0 is left out
     # Parquet and Arrow
     heeds_frame_metadata: bool = True  # a saved index is no input, and a declared category is one
     duration_unit: Literal["seconds", "ticks"] = "seconds"

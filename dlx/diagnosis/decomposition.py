@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..tasks.task import Task
+from ..tasks.task import Task, Weights
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,11 @@ class Decomposition:
         )
 
 
-def decompose(task: Task, beliefs: np.ndarray, y: np.ndarray, rows: int) -> Decomposition:
+def decompose(task: Task, beliefs: np.ndarray, y: np.ndarray, rows: int, weights: Weights = None) -> Decomposition:
     """`beliefs` are (networks, dev rows, columns)."""
     networks, count, _ = beliefs.shape
-    misses = task.misses(beliefs.astype(np.float64), y).reshape(networks, -1) / np.sqrt(count)
+    shares = np.full(count, 1 / count) if weights is None else weights / weights.sum()
+    misses = (task.misses(beliefs.astype(np.float64), y) * np.sqrt(shares)[:, None]).reshape(networks, -1)
     scatter = misses - misses.mean(axis=0)
     loss = float(np.square(misses).sum() / networks)
     variance = min(loss, float(np.square(scatter).sum() / (networks - 1)))

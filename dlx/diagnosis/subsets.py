@@ -64,7 +64,8 @@ def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, clock: Clock, e
     each = np.array([own.beliefs for own in networks if own and own.status != "diverged"])
     if len(each) == _NETWORKS:
         on_dev, on_train = np.split(each, [len(split.dev)], axis=1)
-        diagnosis = replace(diagnosis, decomposition=decompose(dataset.task, on_dev, truth.y, len(quarters[0].train)))
+        decomposition = decompose(dataset.task, on_dev, truth.y, len(quarters[0].train), truth.weights)
+        diagnosis = replace(diagnosis, decomposition=decomposition)
         # A training row is judged by the networks that did not train on it.
         unseen = np.array([~np.isin(doubted, part.train) for part in quarters])[..., None]
         beliefs = np.concatenate([beliefs, (on_train * unseen).sum(axis=0) / unseen.sum(axis=0)])

@@ -121,7 +121,12 @@ class Experiment:
         class_weights(config, dataset, self.split.train)
 
     def create_run(
-        self, kind: Kind, destination: Destination, threads: int = 1, request: dict[str, Any] | None = None
+        self,
+        kind: Kind,
+        destination: Destination,
+        threads: int = 1,
+        request: dict[str, Any] | None = None,
+        suffix: str = "",
     ) -> Run:
         """From here on, `config` is the run's own."""
 
@@ -139,7 +144,8 @@ class Experiment:
             if looks := inherited_looks(run, destination.earlier_runs()):
                 run.write(replace(run.record, earlier_looks=looks))
 
-        run = destination.create(f"{self.config.name}{'' if kind == 'train' else f'-{kind}'}", fill)
+        suffix = suffix or ("" if kind == "train" else kind)
+        run = destination.create(f"{self.config.name}-{suffix}".removesuffix("-"), fill)
         self.config = run.config()
         return run
 
@@ -246,7 +252,7 @@ def _checked_reading(
 
 
 def _check_suits(config: Config, dataset: Dataset) -> None:
-    chosen_metric(config, dataset.task, dataset.y[: dataset.own_rows])
+    chosen_metric(config, dataset.task, *dataset.own_labels)
     for own in config.member_configs if config.model.variants else [config]:
         check_suits(own, dataset)
 
@@ -265,7 +271,7 @@ def _experiment(
     dataset.warnings += group_warnings(dataset, split) + copy_warnings(dataset, split.units, split.rows)
     if dataset.inputs.image and (config.data.bins or config.data.normalize == "robust"):
         dataset.warnings.append("data.bins and robust normalisation are for tables. Images are normalised per channel.")
-    metric = chosen_metric(config, dataset.task, dataset.y[: dataset.own_rows])
+    metric = chosen_metric(config, dataset.task, *dataset.own_labels)
     require_scorable(config, metric, dataset, split.pooled())
     return Experiment(config, dataset, split, start, metric, fingerprints, schema, row_keys, codes)
 

@@ -9,8 +9,9 @@ from statistics import NormalDist
 import numpy as np
 
 from ..data.columns import Column
-from ..scoring.intervals import Interval
+from ..scoring.intervals import Interval, effective_rows
 from ..scoring.metric import MeanMetric
+from ..scoring.scores import Truth
 
 LEAST_ROWS = 30
 _MOST_SLICES = 5
@@ -27,20 +28,23 @@ class Slice:
 
 
 def worst_slices(
-    columns: Sequence[Column], values: np.ndarray, truth: np.ndarray, predictions: np.ndarray, metric: MeanMetric
+    columns: Sequence[Column], values: np.ndarray, truth: Truth, predictions: np.ndarray, metric: MeanMetric
 ) -> list[Slice]:
     """The worst slice of each column, if it stands out even allowing for how many slices were looked at."""
-    row_errors = metric.row_errors(truth, predictions)
-    overall, spread, count = row_errors.mean(), row_errors.std(), len(row_errors)
+    row_errors = metric.row_errors(truth.y, predictions)
+    weights = np.ones(len(row_errors)) if truth.weights is None else truth.weights
+    (overall, spread), count = _mean_and_spread(row_errors, weights), effective_rows(row_errors, weights)
     best: dict[str, tuple[float, str, np.ndarray]] = {}
     looked_at = 0
     for column, cells in zip(columns, values.T, strict=True):
         for condition, inside in _conditions(column, cells):
-            if spread and LEAST_ROWS <= (rows := int(inside.sum())) <= count - LEAST_ROWS:
+            rows = effective_rows(row_errors, weights, inside)
+            if spread and LEAST_ROWS <= rows <= count - LEAST_ROWS:
                 looked_at += 1
-                if (excess := row_errors @ inside / rows - overall) > overall / 4:
+                mean, spread_inside = _mean_and_spread(row_errors[inside], weights[inside])
+                if (excess := mean - overall) > overall / 4:
                     # Errors are skewed, so the slice's own, larger spread is the safer yardstick.
-                    z = excess / (max(spread, row_errors[inside].std()) * np.sqrt(1 / rows - 1 / count))
+                    z = excess / (max(spread, spread_inside) * np.sqrt(1 / rows - 1 / count))
                     best[column.name] = max(
                         best.get(column.name, (0, "", inside)), (z, condition, inside), key=itemgetter(0)
                     )
@@ -49,9 +53,15 @@ def worst_slices(
     slices = []
     for name, (z, condition, inside) in ranked:
         if z > critical:
-            own = truth[inside], predictions[inside]
-            slices.append(Slice(name, condition, int(inside.sum()), metric.score(*own), metric.interval(*own)))
+            figure = truth.at(inside).figure(metric, predictions[inside])
+            if metric.from_mean(overall) < figure.interval[0]:  # which counts a group's rows as one
+                slices.append(Slice(name, condition, int(inside.sum()), figure.score, figure.interval))
     return slices
+
+
+def _mean_and_spread(values: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    mean = values @ weights / weights.sum()
+    return mean, np.sqrt(np.square(values - mean) @ weights / weights.sum())
 
 
 def show_value(column: Column, value: float) -> str:

@@ -9,14 +9,14 @@ from ..data.columns import Inputs
 from ..model.members.member import Member
 from ..model.model import Model
 from ..store import files
-from .onnx_graph import Graph, Node
+from .onnx_graph import OPSET_WITH_PATTERNS, USUAL_OPSET, Graph, Node
 
 _OUTPUTS = ("prediction", "probabilities")
 
 
 def write_onnx(model: Model, path: Path, force: bool) -> None:
     files.refuse_overwrite(path, force)
-    graph = Graph()
+    graph = Graph(OPSET_WITH_PATTERNS if model.inputs.tags else USUAL_OPSET)
     cells = _cells(graph, model.inputs)
     each = [logits for alike in model.groups for logits in _logits(graph, alike, cells)]
     model.task.to_onnx(graph, each, np.array(model.weights))

@@ -10,7 +10,8 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from ..errors import InputError, import_extra
 from ..version import __version__
 
-_OPSETS, _IR_VERSION = {"": 20, "ai.onnx.ml": 3}, 9
+USUAL_OPSET, OPSET_WITH_PATTERNS = 17, 20
+_IR_VERSIONS, _ML_OPSET = {USUAL_OPSET: 8, OPSET_WITH_PATTERNS: 9}, 3
 _ARITHMETIC: dict[Any, str] = {
     np.add: "Add",
     np.subtract: "Sub",
@@ -76,7 +77,8 @@ def _alike(operands: Sequence[Any]) -> list[Any]:
 
 
 class Graph:
-    def __init__(self) -> None:
+    def __init__(self, opset: int = USUAL_OPSET) -> None:
+        self.opset = opset
         self.onnx = import_extra("onnx", "onnx", "--format onnx")
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
@@ -85,7 +87,7 @@ class Graph:
 
     def __call__(self, operator: str, *arguments: Any, dtype: Any = None, output: str = "", **attributes: Any) -> Node:
         """Add a node. Arguments that are not nodes become constants. Its type is by default that of its last node."""
-        if operator.startswith("Reduce") and "axes" in attributes:  # which ONNX takes as an input
+        if operator.startswith("Reduce") and "axes" in attributes and self.opset >= 18:  # then an input
             arguments = (*arguments, attributes.pop("axes"))
         names = [argument.name if isinstance(argument, Node) else self._constant(argument) for argument in arguments]
         output = output or f"dlx/{operator}{len(self.nodes)}"
@@ -127,8 +129,8 @@ class Graph:
         helper = self.onnx.helper
         return helper.make_model(
             helper.make_graph(self.nodes, "dlx", self.inputs, self.outputs, self.constants),
-            opset_imports=[helper.make_opsetid(*opset) for opset in _OPSETS.items()],
-            ir_version=_IR_VERSION,
+            opset_imports=[helper.make_opsetid("", self.opset), helper.make_opsetid("ai.onnx.ml", _ML_OPSET)],
+            ir_version=_IR_VERSIONS[self.opset],
             producer_name="dlx",
             producer_version=__version__,
         ).SerializeToString()

@@ -37,7 +37,9 @@ def examine(run: Run, experiment: Experiment, trained: Fit, model: Model, dev: D
     at_start = layer_health(learner, first_weights, learner.meter.train_rows)
     at_end = layer_health(learner, np.asarray(learner.record.kept_theta), learner.meter.train_rows)
     findings = health_findings(config.member(0), at_start, at_end)
-    findings += imbalance_notes(experiment.metric, dev.y, model.task.decisions(dev.logits), model.task.classes)
+    findings += imbalance_notes(
+        experiment.metric, dev.y, model.task.decisions(dev.logits), model.task.classes, dev.weights
+    )
 
     worst, mistakes = _mistakes(experiment, model, dev)
     files.write_bundle(run / PICTURES, pictures_of(experiment, learner.source, model, split.dev[worst]))
@@ -57,7 +59,7 @@ def dev_slices(experiment: Experiment, model: Model, dev: DevPredictions) -> lis
     if not model.task.counts_mistakes:
         columns, values = columns[:-1], values[:, :-1]
     error = error_metric(model.task.kind)
-    return worst_slices(columns, values, dev.y[chosen], error.decide(model.task, dev.logits[chosen]), error)
+    return worst_slices(columns, values, dev.truth.at(chosen), error.decide(model.task, dev.logits[chosen]), error)
 
 
 def _mistakes(experiment: Experiment, model: Model, dev: DevPredictions) -> tuple[np.ndarray, list[Mistake]]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..checks.emptiness import emptiness_note, empty_cells
 from ..data.columns import Column
+from ..data.dataset import Dataset
 from ..data.encoding.level_effects import level_variance
 from ..data.encoding.statistics import TrainingRows
 from ..data.parsing.tags import tags_of
@@ -141,3 +142,15 @@ def _identifying(column: Column, rows: TrainingRows, cells: np.ndarray, distinct
     if named and column.name.lower().endswith("id") and unique > 0.05 and len(distinct) > 50:
         return "an ID that several rows share. To keep those rows together, name it in split.group"
     return ""
+
+
+def plain_ids(dataset: Dataset, rows: np.ndarray) -> list[str]:
+    """The inputs in which each of these training rows has its own value, and that `init` would drop as IDs."""
+    training, found = TrainingRows(dataset, rows), []
+    for index in dataset.inputs.positions("category", "number") if len(rows) >= _LEAST_ROWS else ():
+        column, cells = dataset.inputs.columns[index], dataset.read(rows, np.array([index]))[:, 0]
+        if not (cells % 1).any() and len(distinct := np.unique(cells)) > 0.95 * len(cells):
+            is_text = column.kind == "category" and _are_sentences([column.levels[int(code)] for code in distinct])
+            if not is_text and _identifying(column, training, cells, distinct, np.arange(len(cells))):
+                found.append(column.name)
+    return found

@@ -78,16 +78,15 @@ def column_profiles(experiment: Experiment) -> list[ColumnProfile]:
 def metric_settings(experiment: Experiment) -> Recipe:
     """With a rare class, the error rate mostly rewards ignoring it. Any choice that the user made stands."""
     config, dataset, split = experiment.config, experiment.dataset, experiment.split
-    positive = dataset.task.default_positive(dataset.y[: dataset.own_rows])
+    positive = dataset.task.default_positive(*dataset.own_labels)
     if positive is None or config.metric.name != "auto" or config.training.class_weight == "balanced":
         return {}
-    counts = dataset.task.counts(dataset.y[: dataset.own_rows])
-    share = counts[rare := dataset.task.show(positive)] / sum(counts.values())
+    share, rare = dataset.task.share_of(positive, *dataset.own_labels), dataset.task.show(positive)
     parts = [rows for rows in (split.train, split.train_dev, split.dev) if len(rows)]
     scorable = all(len(np.unique(dataset.y[rows])) == 2 for rows in parts)
     if share >= _RARE or not scorable:
         return {}
-    why = f"only {share:.1%} of the rows are {rare!r}"
+    why = f"only {share:.1%} of the rows{' by weight' * (dataset.weights is not None)} are {rare!r}"
     return {
         "metric.name": ("average_precision", f"{why}, so the error rate would mostly reward ignoring them"),
         "metric.positive": (dataset.task.show(experiment.metric.positive), "the class to find"),

@@ -13,7 +13,9 @@ class Step(NamedTuple):
     purpose: str
 
 
-def next_step(run: Path, diagnosis: Diagnosis) -> Step:
+def next_step(run: Path, diagnosis: Diagnosis, is_refit: bool = False) -> Step:
+    if is_refit:
+        return Step(command("predict", run, "DATA"), "applies the model to new rows")
     if diagnosis.next:
         return Step(command("train", run / NEXT), f"applies {diagnosis.next.name}")
     if diagnosis.verdict == "good_fit" or (diagnosis.verdict == "plateau" and diagnosis.has_enough_rows):

@@ -59,7 +59,7 @@ def write_page(run: Run) -> None:
         curves_caption=learning_curves_caption([own.figures for own in run.history()], scores.best_epoch)
         if scores
         else "",
-        next_step=next_step(run.path, diagnosis) if diagnosis else None,
+        next_step=next_step(run.path, diagnosis, bool(scores and scores.refit_of)) if diagnosis else None,
         plots={path.stem: _inline(path.read_bytes()) for path in sorted((run / PLOTS).glob("*.png"))},
         thumbnails=[_inline(_png(image)) for image in thumbnails(pictures["mistakes"])]
         if "mistakes" in pictures

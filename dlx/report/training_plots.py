@@ -117,8 +117,8 @@ def _confusion(path: Path, model: Model, dev: DevPredictions) -> None:
         title = f"Most confused on dev, of {len(classes):,} classes"
     places = np.full(len(classes), len(shown))  # the classes that are not shown share a last row and column
     places[shown] = np.arange(len(shown))
-    counts = confusion_matrix(places[dev.y], places[predicted], len(shown) + 1)
-    counts, shares = counts[:-1, :-1], (counts / np.maximum(1, counts.sum(axis=1, keepdims=True)))[:-1, :-1]
+    counts = confusion_matrix(places[dev.y], places[predicted], len(shown) + 1, dev.weights)
+    counts, shares = counts[:-1, :-1], (counts / np.maximum(1e-300, counts.sum(axis=1, keepdims=True)))[:-1, :-1]
     classes = tuple(classes[index] for index in shown)
     ticks = range(0, len(classes), -(-len(classes) // 26))
     names = [short(classes[index], 14) for index in ticks]
@@ -135,12 +135,14 @@ def _confusion(path: Path, model: Model, dev: DevPredictions) -> None:
         axes.grid(False)
         for row, column in zip(*counts.nonzero(), strict=True) if len(classes) <= 12 else ():
             color = "white" if shares[row, column] > 0.35 else style.INK
-            axes.text(column, row, f"{counts[row, column]:,}", ha="center", va="center", color=color, fontsize=9)
+            count = f"{counts[row, column]:,.0f}" if counts.max() > 100 else f"{counts[row, column]:.3g}"
+            axes.text(column, row, count, ha="center", va="center", color=color, fontsize=9)
 
 
 def _calibration(path: Path, model: Model, dev: DevPredictions) -> None:
     shown = sample(np.arange(len(dev.y)), _CALIBRATION_LOGITS // dev.logits.shape[1])
-    stated, observed, rows = np.array(reliability(model.task.probabilities(dev.logits[shown]), dev.y[shown])).T
+    y, weights, _ = dev.truth.at(shown)
+    stated, observed, rows = np.array(reliability(model.task.probabilities(dev.logits[shown]), y, weights)).T
     classes = model.task.classes
     with figure(path) as axes:
         axes.plot([0, 1], [0, 1], color=GREY, linewidth=1)

@@ -10,17 +10,17 @@ from ..config.config import Config
 from ..data.columns import UNSEEN, Column
 from ..errors import InputError, listing, suggest
 from ..tasks import TASKS
-from ..tasks.task import Task
+from ..tasks.task import Task, Weights
 from .metric import Metric
 from .metrics import METRICS
 
 
-def chosen_metric(config: Config, task: Task, y: np.ndarray) -> Metric:
+def chosen_metric(config: Config, task: Task, y: np.ndarray, weights: Weights = None) -> Metric:
     """`y` holds labels, by which the rarer of two classes is known."""
     settings = config.metric
     metric = METRICS[task.default_metric(config) if settings.name == "auto" else settings.name]
     require_task(config, task)
-    positive = task.default_positive(y)
+    positive = task.default_positive(y, weights)
     if settings.positive is not None:
         positive = class_number("metric.positive", settings.positive, task)
     options: dict[str, Any] = {"positive": positive}

@@ -57,7 +57,10 @@ def figures_on_new_rows(
     """Fields of `Evaluation`. `classes` are the task's, and after them any others that these rows hold."""
     if not classes:
         return {}
-    notes = [*imbalance_notes(metric, truth.y, predicted, classes), *_precision_notes(metric, truth, predicted)]
+    notes = [
+        *imbalance_notes(metric, truth.y, predicted, classes, truth.weights),
+        *_precision_notes(metric, truth, predicted),
+    ]
     if unknown := np.count_nonzero(truth.y >= len(task.classes)):
         notes.append(f"{unknown:,} rows are of classes that the model never saw. They count as errors.")
     figures = {
@@ -69,7 +72,7 @@ def figures_on_new_rows(
         "notes": notes,
     }
     if len(classes) <= MATRIX_CLASSES:
-        return figures | {"confusion": confusion_matrix(truth.y, predicted, len(classes)).tolist()}
+        return figures | {"confusion": confusion_matrix(truth.y, predicted, len(classes), truth.weights).tolist()}
     pairs = commonest_confusions(truth.y, predicted, _CONFUSIONS)
     return figures | {"commonest_confusions": [Confused(classes[true], classes[said], n) for true, said, n in pairs]}
 

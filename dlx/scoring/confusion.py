@@ -12,9 +12,10 @@ MATRIX_CLASSES = 300  # with more, the matrix is megabytes of zeros
 _BINS = 10  # of probability
 
 
-def confusion_matrix(y: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
-    """Rows are the true classes."""
-    return np.bincount(y * classes + predicted, minlength=classes**2).reshape(classes, classes)
+def confusion_matrix(y: np.ndarray, predicted: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
+    """Rows are the true classes. Whole weights give whole counts."""
+    counts = np.bincount(y * classes + predicted, weights, classes**2).reshape(classes, classes)
+    return counts if (counts % 1).any() or counts.max() > 2**53 else counts.astype(np.int64)
 
 
 def commonest_confusions(y: np.ndarray, predicted: np.ndarray, most: int) -> list[list[int]]:
@@ -30,12 +31,14 @@ def recalls(y: np.ndarray, predicted: np.ndarray, classes: Sequence[str], weight
     return {name: float(found[i] / totals[i]) for i, name in enumerate(classes) if totals[i]}
 
 
-def imbalance_notes(metric: Metric, y: np.ndarray, predicted: np.ndarray, classes: Sequence[str]) -> list[str]:
+def imbalance_notes(
+    metric: Metric, y: np.ndarray, predicted: np.ndarray, classes: Sequence[str], weights: Weights
+) -> list[str]:
     """Says so when the predictions mostly ignore a rare class, unless a rule was fitted for what the user wants."""
     if metric.threshold is not None or (metric.name != "error" and not isinstance(metric, RankingMetric)):
         return []
-    totals = np.bincount(y)
-    majority, found = totals.max() / totals.sum(), recalls(y, predicted, classes)
+    totals = np.bincount(y, weights)
+    majority, found = totals.max() / totals.sum(), recalls(y, predicted, classes, weights)
     worst = min(found, key=found.__getitem__)
     if majority < 0.7 or found[worst] >= 0.5:
         return []
@@ -52,7 +55,7 @@ def imbalance_notes(metric: Metric, y: np.ndarray, predicted: np.ndarray, classe
     ]
 
 
-def reliability(probabilities: np.ndarray, y: np.ndarray) -> list[tuple[float, float, int]]:
+def reliability(probabilities: np.ndarray, y: np.ndarray, weights: Weights = None) -> list[tuple[float, float, int]]:
     """By bin: the mean stated probability, how often it came true, and the rows.
 
     With two classes it is the probability of the last; with more, that of the predicted class.
@@ -61,4 +64,7 @@ def reliability(probabilities: np.ndarray, y: np.ndarray) -> list[tuple[float, f
     stated = probabilities[np.arange(len(y)), named]
     bins = np.minimum(stated * _BINS, _BINS - 1).astype(int)
     groups = [bins == index for index in np.unique(bins)]
-    return [(float(stated[rows].mean()), float((named == y)[rows].mean()), int(rows.sum())) for rows in groups]
+    weights = np.ones(len(y)) if weights is None else weights
+    counted = [rows for rows in groups if weights[rows].any()]
+    means = (np.average([stated[rows], (named == y)[rows]], axis=1, weights=weights[rows]) for rows in counted)
+    return [(float(said), float(true), int(rows.sum())) for (said, true), rows in zip(means, counted, strict=True)]

@@ -51,7 +51,7 @@ class Evaluation(Judged):
     log_loss: float | None = None
     recall: dict[str, float] | None = None
     classes: list[str] | None = None
-    confusion: list[list[int]] | None = None  # a row for each true class
+    confusion: list[list[int | float]] | None = None  # a row for each true class
     commonest_confusions: list[Confused] | None = None  # in its place, when there are too many classes
     rmse: float | None = None
     mae: float | None = None

@@ -142,6 +142,7 @@ class FinalModel:
     rows: int
     half_life: float | None = None  # the share of the rows after which a row counts half
     refit_of: str | None = None  # the name of the run whose figures these are
+    rows_repeat_naturally: bool = False  # then a row that equals a training row may still be a new one
 
     @property
     def sentence(self) -> str:
@@ -184,6 +185,10 @@ class Scores(Judged):
     decision: str = ""  # the rule, as a sentence
     dev_figures: dict[str, Figure] = field(default_factory=dict)  # AUC, precision and recall of the positive class
     final_model: FinalModel | None = None
+
+    @property
+    def refit_of(self) -> str | None:
+        return self.final_model.refit_of if self.final_model else None
 
     def parts(self) -> dict[str, Score]:
         parts = {"train": self.train, "train-dev": self.train_dev, "dev": self.dev}

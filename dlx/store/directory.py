@@ -15,6 +15,7 @@ from typing import Self
 import numpy as np
 
 from ..errors import InputError, listing
+from ..scoring.scores import Scores
 from ..shell import command
 from ..version import __version__
 from . import files, temporaries
@@ -127,6 +128,13 @@ def passed_over(source: RunSource, run: Run) -> list[str]:
     if source is not None or not (newer := _unusable_since(run.record.created)):
         return []
     return [f"Used {run.path}, the newest finished run, and passed over the newer {listing(newer, 3)}."]
+
+
+def borrowed_figures(run: Run) -> list[str]:
+    """A warning, if what is said of this run's dev rows is said of another run's model."""
+    if not (scores := run.read_if_present(Scores)) or not scores.refit_of:
+        return []
+    return [f"{run.path} was refitted on every row, so these figures are of {scores.refit_of}, which it came from."]
 
 
 def all_runs(folder: Path = RUNS) -> Iterator[Run]:

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, fields, replace
@@ -80,6 +81,7 @@ class RunRecord:
     written: dict[str, str] = field(default_factory=dict)  # hashes of files that a user might go on to edit
     pretrained_sha256: str | None = None
     earlier_looks: list[Look] = field(default_factory=list)  # at the same test set, by the runs that this one replaced
+    further: dict[str, str] = field(default_factory=dict)  # a refit's further files: fingerprints, by path from here
 
     @property
     def all_looks(self) -> list[Look]:
@@ -296,6 +298,15 @@ class Run:
             if not np.array_equal(array, kept[name])
         }
         files.write_bundle(self / DEV_HALVES, changes)
+
+    def copy_dev_results(self, origin: "Run") -> None:
+        """The model that was scored there, and what it predicted, in today's format."""
+        self.write_model(dev_model := origin.dev_model(), DEV_MODEL)
+        self.write_dev_halves(origin.dev_halves(), dev_model)
+        with files.reading(origin / DEV):
+            files.write_bundle(self / DEV, migrations.dev_predictions(origin._format, files.read_bundle(origin / DEV)))
+        for name in (HISTORY, PICTURES):
+            shutil.copyfile(origin / name, self / name)
 
     def split(self) -> Split:
         """As it was used: under folds, train and dev are the same rows."""

@@ -69,8 +69,8 @@ class Classification(Task):
     def as_number(self, y: np.ndarray) -> np.ndarray:
         return 1.0 * (y == np.bincount(y).argmax())
 
-    def counts(self, y: np.ndarray) -> dict[str, int]:
-        return dict(zip(self.classes, self._counts(y).tolist(), strict=True))
+    def counts(self, y: np.ndarray, weights: Weights = None) -> dict[str, float]:
+        return dict(zip(self.classes, self._counts(y, weights).tolist(), strict=True))
 
     def _counts(self, y: np.ndarray, weights: Weights = None) -> np.ndarray:
         return np.bincount(y + 1, weights, len(self.classes) + 1)[1:]  # less the rows with no label
@@ -83,9 +83,12 @@ class Classification(Task):
     def default_loss(self, config: Config) -> str:
         return "cross_entropy"
 
-    def default_positive(self, y: np.ndarray) -> int | None:
+    def default_positive(self, y: np.ndarray, weights: Weights = None) -> int | None:
         """The rarer of two."""
-        return int(np.count_nonzero(y == 1) <= np.count_nonzero(y == 0)) if len(self.classes) == 2 else None
+        if len(self.classes) != 2:
+            return None
+        first, second = np.bincount(y + 1, weights, 3)[1:3]
+        return int(second <= first)
 
     @classmethod
     def settings_in_use(cls, config: Config) -> list[str]:

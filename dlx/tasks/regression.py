@@ -103,16 +103,17 @@ class Regression(Task):
 
     # Training
 
-    def fitted(self, config: Config, y: np.ndarray) -> Self:
+    def fitted(self, config: Config, y: np.ndarray, weights: Weights = None) -> Self:
         task = self
         if _learns_logarithm(config):
             shift = 1.0 if config.metric.name == "rmsle" or y.min() <= 0 else 0.0
             task = replace(task, log_shift=shift, log_floor=shift or float(y.min()) / 100)
         y = task._transformed(y)
-        center, spread = y.mean(), y.std()
+        center = np.average(y, weights=weights)
+        spread = np.sqrt(np.average((y - center) ** 2, weights=weights))
         if config.metric.name == "mae":  # chosen where there are outliers, which would dwarf all other rows
-            center = np.median(y)
-            spread = np.abs(y - center).clip(max=np.quantile(np.abs(y - center), 0.95) or None).mean()
+            sizes = np.abs(y - (center := _quantile(y, 0.5, weights)))
+            spread = np.average(sizes.clip(max=_quantile(sizes, 0.95, weights) or None), weights=weights)
         return replace(task, center=float(center), scale=float(usable_scale(spread, center))).continued(config)
 
     def continued(self, config: Config) -> Self:
@@ -233,6 +234,10 @@ class Regression(Task):
 
 def four_digits(number: float) -> str:
     return f"{number:,.0f}" if 1000 <= abs(number) < 1e9 else f"{number:#.4g}".removesuffix(".")
+
+
+def _quantile(values: np.ndarray, share: float, weights: Weights) -> Any:
+    return np.quantile(values, share, weights=weights, method="linear" if weights is None else "inverted_cdf")
 
 
 def _learns_logarithm(config: Config) -> bool:

@@ -78,9 +78,12 @@ class Task(ABC):
     def as_number(self, y: np.ndarray) -> np.ndarray:
         """One number for each row."""
 
-    def counts(self, y: np.ndarray) -> dict[str, int]:
-        """Rows of each class."""
+    def counts(self, y: np.ndarray, weights: Weights = None) -> dict[str, float]:
+        """Rows of each class, or their weight."""
         return {}
+
+    def share_of(self, label: int, y: np.ndarray, weights: Weights) -> float:
+        return float(np.average(y == label, weights=labelled(y) * (1.0 if weights is None else weights)))
 
     # Settings
 
@@ -90,7 +93,7 @@ class Task(ABC):
     @abstractmethod
     def default_loss(self, config: Config) -> str: ...
 
-    def default_positive(self, y: np.ndarray) -> int | None:
+    def default_positive(self, y: np.ndarray, weights: Weights = None) -> int | None:
         """The class that matters, if the user names none."""
         return None
 
@@ -116,7 +119,7 @@ class Task(ABC):
 
     # Training
 
-    def fitted(self, config: Config, y: np.ndarray) -> Self:
+    def fitted(self, config: Config, y: np.ndarray, weights: Weights = None) -> Self:
         """With the encoding that suits these training labels."""
         return self
 

@@ -61,13 +61,17 @@ def fit_many(
 
 def untrained_fit(config: Config, split: Split, feeds: Feeds, brief: bool = False) -> Fit:
     dataset, earlier = feeds.dataset, feeds.start.task
-    task = earlier.continued(config) if earlier else dataset.task.fitted(config, dataset.y[split.train])
+    task = (
+        earlier.continued(config)
+        if earlier
+        else dataset.task.fitted(config, dataset.y[split.train], dataset.counting(split.train))
+    )
     by_class = class_weights(config, dataset, split.train)
     assignment = Assignment(
         config=config,
         split=split,
         task=task.learnt_by(loss_name(config, task), by_class),
-        metric=chosen_metric(config, dataset.task, dataset.y[: dataset.own_rows]),
+        metric=chosen_metric(config, dataset.task, *dataset.own_labels),
         loss_weights=row_weights(dataset, split.train, by_class),
         feeds=feeds,
         brief=brief,

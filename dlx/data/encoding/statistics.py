@@ -8,7 +8,7 @@ import numpy as np
 
 from ...engine.arrays import usable_scale
 from ...tasks.task import Task
-from ..dataset import Dataset, sample
+from ..dataset import Dataset
 
 _QUANTILE_ROWS = 100_000
 _INNER_FOLDS, _MANY_ROWS = 8, 20_000
@@ -67,7 +67,13 @@ class TrainingRows:
 
     @cached_property
     def moments(self) -> Moments:
-        return _column_moments(self.dataset, self.rows)
+        moments = _column_moments(self.dataset, self.rows)
+        if self.dataset.counting(self.rows) is None:
+            return moments
+        counted = _column_moments(self.dataset, self._sample)
+        varies = counted.deviation > 0  # a column that only light rows fill, or vary in, keeps their figures
+        mean, deviation = np.where(varies, (counted.mean, counted.deviation), (moments.mean, moments.deviation))
+        return moments._replace(mean=mean, deviation=deviation)
 
     def codes(self, column: int) -> np.ndarray:
         return self.dataset.values[self.rows, column].astype(np.intp)
@@ -97,7 +103,7 @@ class TrainingRows:
 
     @cached_property
     def _sample(self) -> np.ndarray:
-        return sample(self.rows, _QUANTILE_ROWS)
+        return self.dataset.sample_as_counted(self.rows, _QUANTILE_ROWS)
 
     @cached_property
     def _robust(self) -> tuple[np.ndarray, np.ndarray]:

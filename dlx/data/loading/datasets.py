@@ -32,12 +32,14 @@ from .hashing import image_hashes
 from .inference import mostly_numbers
 from .labels import infer_target, task_of
 from .matrix import Matrix
+from .new_levels import with_new_levels
 from .schema import Schema
 from .sources import part_sources, unlabelled_folders
-from .steering import read_steering_columns
+from .steering import read_groups, read_times
 from .streaming import RowStream, image_labels, label_column
 from .table_scan import TableScan
 from .totals import total_note
+from .weights import read_weights, usable_weights, without_weightless
 
 
 class Loaded(NamedTuple):
@@ -54,10 +56,12 @@ def load(
     hashed: bool = False,
     access: Access = OFFLINE,
     data: Any = None,
+    further: Sequence[str] = (),
 ) -> Loaded:
     """With `known`, the data is read as an earlier model's inputs and target.
 
-    `hashed` also gives what a new split is decided by. `data` in memory takes the place of data.path.
+    `hashed` also gives what a new split is decided by. `data` in memory takes the place of data.path. The
+    rows of `further` files come last.
     """
     sources = part_sources(config.data, schema.rules) if data is None else {"train": data}
     opened = open_training_source(config.data, sources["train"], schema)
@@ -76,7 +80,11 @@ def load(
         loading.note_images(opened)
     if "dev" in sources:
         loading.read_dev(sources["dev"])
-    return loading.finished([sources[part] for part in ("train", "dev") if part in sources])
+    for source in further:
+        loading.read_further(source, may_add_levels=not known)
+    if further and config.split.time:
+        loading.read_all_times()
+    return loading.finished([*(sources[part] for part in ("train", "dev") if part in sources), *further])
 
 
 def open_training_source(settings: Data, source: Any, schema: Schema) -> Opened:
@@ -112,6 +120,7 @@ class _Loading:
         self.dialects: dict[str, Dialect] = {}
         self.matrix: Matrix | None = None  # for a table
         self.cells: CellHashes | None = None
+        self.tables: list[Table] = []  # each less any line of totals
 
     def read_table(self, table: Table) -> Table:
         """Returns it less any line of totals."""
@@ -124,8 +133,13 @@ class _Loading:
 
         kind = Classification.kind if scan.label in scan.categorical and settings.task == "auto" else settings.task
         numbered = isinstance(table, ArrayTable) and table.y is not None and table.y.dtype.kind in "iu"
+        labels = scan.labels()
+        if settings.weight and self.rules.heeds_weights:
+            if not (weights := read_weights(table, settings.weight)).any():
+                raise InputError("data.weight is 0 in every row. Give some of them a weight.")
+            labels = without_weightless(labels, weights)
         with table.locating(scan.label):
-            target, y = infer_target(scan.label, scan.labels(), kind, table.decimal, self.given, numbered)
+            target, y = infer_target(scan.label, labels, kind, table.decimal, self.given, numbered)
         columns = scan.columns(settings.known_date_order, y, self.given)
         has_guessed_header = isinstance(table, DelimitedTable | ExcelTable) and not self.given.dialects
         if has_guessed_header and self.given.inference.checks_header and _header_is_data(columns, target):
@@ -180,7 +194,15 @@ class _Loading:
         return table
 
     def read_steering_columns(self, table: Table) -> None:
-        self.settled["times"] = read_steering_columns(self.dataset, table, self.config, self.given)
+        dataset, split, self.tables = self.dataset, self.config.split, [table]
+        if split.group:
+            dataset.groups = read_groups(table, split.group, split.group_trim)
+        if split.time:
+            self.settled["times"], dataset.times = read_times([table], self.config, self.given)
+        if weight := self.settings.weight:
+            weights = read_weights(table, weight)
+            with table.locating(table.column(weight, "data.weight")):
+                dataset.weights = usable_weights(weights, dataset.y)
 
     def note_images(self, source: Arrays | images.ImageFiles) -> None:
         dataset, originals = self.dataset, source.x if isinstance(source, Arrays) else source.paths
@@ -196,6 +218,15 @@ class _Loading:
                 f"Dev has classes that train lacks, so their rows can only be wrong: {listing(new)}."
             )
 
+    def read_further(self, source: str, may_add_levels: bool) -> None:
+        inputs, task = self.dataset.inputs, self.dataset.task
+        if may_add_levels and isinstance(table := RowStream(source, self.settings, inputs, task).opened, Table):
+            self.dataset.inputs = with_new_levels(inputs, table)
+        self._append("further", source)
+
+    def read_all_times(self) -> None:
+        _, self.dataset.times = read_times(self.tables, self.config, self.given)
+
     def finished(self, sources: Sequence[Any]) -> Loaded:
         dataset = self.dataset
         if self.matrix:
@@ -205,7 +236,8 @@ class _Loading:
             streams = (RowStream(source, self.settings, dataset.inputs, frozen=self.frozen) for source in sources)
             dataset.features = np.concatenate([rows.values for stream in streams for rows in stream])
         if unlabelled := int((~labelled(dataset.y)).sum()):
-            dataset.warnings.append(f"Left out {unlabelled:,} row{'s' * (unlabelled > 1)} with a missing label.")
+            lacking = "a missing label" + " or a weight of 0" * (dataset.weights is not None)
+            dataset.warnings.append(f"Left out {unlabelled:,} row{'s' * (unlabelled > 1)} with {lacking}.")
         self.settled["pretrained_revision"] = self.frozen.weights.revision if self.frozen else ""
         return Loaded(dataset, Schema(self.rules, self.dialects, **self.settled), self.cells)
 
@@ -266,6 +298,8 @@ class _Loading:
             dataset.values = np.concatenate(pixels)
         if isinstance(stream.opened, images.ImageFiles) and len(dataset.files) == len(labels[0]):
             dataset.files += stream.opened.paths
+        if isinstance(stream.opened, Table):
+            self.tables.append(FirstRows(stream.opened, len(dataset.y) - len(labels[0])))
         self.dialects[part] = stream.dialect
 
 

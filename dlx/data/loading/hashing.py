@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,24 +14,31 @@ from ..parsing.cells import MISSING
 from ..parsing.dates import date_notation, read_dates
 from ..parsing.durations import duration_notation, read_durations
 from ..parsing.numerals import read_numbers
+from ..parsing.words import spaced_words
 from ..readers.conversion import codes_and_values, number_array, string_array, text_parts
 from ..rules import ReadingRules
 from ..splitting.identity import CellHashes, mixed, number_hashes, row_hashes, text_key
 
 _SAMPLE = 200
+_PASSAGE_WORDS, _PASSAGE_BYTES = 7, 25  # in a column on average, and in one of its cells
 _TEXTS_AT_ONCE = 2**12
 _UNSEEN_IN_ASCII = " \t\r\n\0"
 _UNSEEN = _UNSEEN_IN_ASCII + "\u200b\u200e\u200f\ufeff"
 
 
-def text_hashes(
-    chunks: Sequence[pa.Array], decimal: str, date_order: str, rules: ReadingRules
-) -> tuple[np.ndarray, bool]:
-    """Each cell's, by its value if it is a number or a date; and whether the column is countable."""
+class TextHashes(NamedTuple):
+    cells: np.ndarray  # uint16
+    countable: bool
+    passages: np.ndarray | None = None  # for a column of long texts: uint64, and 0 for a short one
+
+
+def text_hashes(chunks: Sequence[pa.Array], decimal: str, date_order: str, rules: ReadingRules) -> TextHashes:
+    """Each cell's, by its value if it is a number or a date."""
     codes, values = _values_to_hash(chunks)
-    hashes = np.concatenate(
+    whole = np.concatenate(
         [_letter_hashes(values[start : start + _TEXTS_AT_ONCE]) for start in range(0, len(values), _TEXTS_AT_ONCE)]
     )
+    hashes = whole.astype(np.uint16)
     sample = values.take(number_array(np.arange(0, len(values), 1 + len(values) // _SAMPLE))).to_pylist()
     spellings = rules.time_spellings
     readers = (
@@ -43,8 +51,11 @@ def text_hashes(
     for read in readers:
         if np.mean(read(sample).bad) < 0.5 and not np.isnan((reading := read(values.to_pylist())).values).all():
             hashes = np.where(reading.bad, hashes, number_hashes(reading.values))
-            return hashes[codes], read is readers[0] and are_whole(reading.values)
-    return hashes[codes], True
+            return TextHashes(hashes[codes], read is readers[0] and are_whole(reading.values))
+    if np.mean(list(map(spaced_words, sample))) < _PASSAGE_WORDS:
+        return TextHashes(hashes[codes], True)
+    is_long = np.diff(text_parts(values)[0]) >= _PASSAGE_BYTES
+    return TextHashes(hashes[codes], True, (whole * is_long)[codes])
 
 
 def are_whole(numbers: np.ndarray) -> bool:
@@ -83,7 +94,7 @@ def _letter_hashes(values: pa.Array) -> np.ndarray:
     offsets, letters = text_parts(folded)
     places = np.arange(offsets[0], offsets[-1]) - np.repeat(offsets[:-1], np.diff(offsets))
     sums = np.cumsum(mixed((places * 256 + letters[offsets[0] : offsets[-1]]).view(np.uint64)))
-    hashes = np.diff(np.concatenate([np.zeros(1, np.uint64), sums])[offsets - offsets[0]]).astype(np.uint16)
+    hashes = np.diff(np.concatenate([np.zeros(1, np.uint64), sums])[offsets - offsets[0]])
     missing = pc.indices_nonzero(pc.is_in(folded, string_array(MISSING))).to_pylist()
     hashes[missing] = 0
     return hashes

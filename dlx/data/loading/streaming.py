@@ -24,7 +24,7 @@ from .cell_reader import CellReader
 from .frozen import Frozen
 from .labels import read_labels
 from .totals import ColumnSums, total_note
-from .weights import block_weights
+from .weights import block_weights, usable_weights, without_weightless
 
 _WATCHED_COLUMNS = 4
 _IMAGE_BLOCK_VALUES = 2**24
@@ -105,12 +105,24 @@ class RowStream:
         for block in blocks:
             values, y, weights = self.reader.rows(table, block, self.inputs, names, first_row, cells_of), None, None
             if self.task:
-                with table.locating(label[0], first_row):
-                    y = self._labels(cells_of(block[label[0]], self.task.label_kind, table.decimal))
-                if self.weight:
-                    weights = block_weights(table, block, self.weight, self.reader, y, first_row)
+                y, weights = self._labels_and_weights(table, block, label[0], first_row)
             yield Rows(values, y, {name: text_of([strings(block[own])]) for name, own in carried.items()}, weights)
             first_row += len(values)
+
+    def _labels_and_weights(
+        self, table: Table, block: Block, label: str, first_row: int
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        assert self.task
+        weights = block_weights(table, block, self.weight, self.reader, first_row) if self.weight else None
+        with table.locating(label, first_row):
+            cells = cells_of(block[label], self.task.label_kind, table.decimal)
+            if weights is not None and self.inputs.rules.heeds_weights:
+                cells = without_weightless(cells, weights)
+            y = self._labels(cells)
+        if weights is None or not self.weight:
+            return y, None
+        with table.locating(self.weight, first_row):
+            return y, usable_weights(weights, y)
 
     def _without_totals(self, table: Table, blocks: Iterator[Block], names: list[str]) -> Iterator[Block]:
         """For labelled rows. One column that adds up is enough, so only the label and a few others are watched."""

@@ -107,12 +107,14 @@ class TableScan:
 
     def cell_hashes(self, date_order: str, rules: ReadingRules) -> CellHashes:
         """After `columns`."""
-        for name in self.hashes.keys() & self.texts.keys():
-            hashes, countable = text_hashes(self.texts[name], self.table.decimal, date_order, rules)
+        passages: dict[str, np.ndarray] = {}
+        for name in sorted(self.hashes.keys() & self.texts.keys()):
+            hashes, countable, found = text_hashes(self.texts[name], self.table.decimal, date_order, rules)
+            passages |= {} if found is None or name == self.label else {name: found}
             self._keep_hashes(name, hashes, countable)
         in_order = [name for name in self.table.names if name in self.hashes]
         columns = {name: np.frombuffer(self.hashes.pop(name), np.uint16) for name in in_order}
-        return CellHashes(columns, self.label, columns.keys() - self.fractional)
+        return CellHashes(columns, self.label, columns.keys() - self.fractional, passages)
 
     def _inferred(self, index: int, date_order: str, y: np.ndarray, schema: Schema) -> Column:
         name, decimal, inference = self.inputs[index], self.table.decimal, schema.inference

@@ -105,7 +105,7 @@ def copy_warnings(dataset: Dataset, units: np.ndarray, rows: np.ndarray) -> list
             f"{distinct[at]:,} distinct rows stand behind the {counts[at]:,} of {task.show(at)!r}" for at in inflated
         )
         found = f"Only {listing(each, 3)}"
-    return [f"{found}; the others are copies. Copies stay in one part, so the scores rest on those few."]
+    return [f"{found}. The others repeat them or their text, and stay in the same part, so the scores rest on those."]
 
 
 def draws(dataset: Dataset, cells: CellHashes, units: np.ndarray, group: str | None, seed: int) -> Draws:

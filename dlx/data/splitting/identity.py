@@ -24,6 +24,7 @@ class CellHashes:
     columns: dict[str, np.ndarray]  # a uint16 per row, by the column's name
     label: str
     countable: set[str]  # the columns of text or whole numbers, which could name things
+    passages: dict[str, np.ndarray] = field(default_factory=dict)  # of long texts: a uint64 per row, or 0
     _keys: dict[frozenset[str], np.ndarray] = field(default_factory=dict)
 
     @property

@@ -15,6 +15,7 @@ from ..dataset import Dataset
 from ..parsing.cells import category_key, match_name
 from .copies import Draws, copies, draws
 from .identity import CellHashes, text_key, uniform
+from .passages import joined_by_passages
 
 PARTS = ("train", "train_dev", "dev", "test")
 _FEW_GROUPS = 5
@@ -205,7 +206,7 @@ def _units(
         _, first, inverse = np.unique(together[rows], return_index=True, return_inverse=True)
         units[rows] = rows[first][inverse]  # named by their first row
     elif cells:
-        units[rows] = copies(dataset, cells, rows, smallest_share)
+        units[rows] = joined_by_passages(copies(dataset, cells, rows, smallest_share), rows, cells.passages.values())
     return units
 
 

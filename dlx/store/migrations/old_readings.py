@@ -30,6 +30,7 @@ FORMAT_3_RULES: dict[str, Any] = {
     "thin_arrays": "images",
     "photograph_fit": "crop",
     "heeds_pooling": False,
+    "heeds_weights": False,
 }
 FORMAT_1_RULES: dict[str, Any] = FORMAT_3_RULES | {
     "leaves_out_totals": False,

@@ -79,11 +79,11 @@ class Categories(Transform):
 def commonest(rows: TrainingRows, index: int, most: int) -> tuple[tuple[str, ...], bool]:
     """The levels to keep, ties going to the one that train shows first; and whether any others are pooled."""
     column, codes = rows.inputs.columns[index], rows.codes(index)
-    seen, first, counts = np.unique(codes[codes != UNSEEN], return_index=True, return_counts=True)
-    order = np.lexsort((first, -counts))
-    if (
-        len(order) > most or rows.inputs.rules.pools_lone_levels
-    ):  # such a level teaches nothing, and may be someone's name
+    known, weights = codes != UNSEEN, rows.dataset.counting(rows.rows)
+    seen, first, level, counts = np.unique(codes[known], return_index=True, return_inverse=True, return_counts=True)
+    order = np.lexsort((first, -(counts if weights is None else np.bincount(level, weights[known]))))
+    if len(order) > most or rows.inputs.rules.pools_lone_levels:
+        # A level that one row holds teaches nothing, and may be someone's name.
         order = order[counts[order] > 1][:most]
     return tuple(column.levels[code] for code in seen[order]), len(order) < len(seen)
 
