@@ -36,9 +36,8 @@ def _initialised(result: Initialised) -> None:
     shape = "images" if result.image else f"rows, {len(result.columns)} other column{'s' * (len(result.columns) > 1)}"
     line(f"{result.rows:,} {shape}. The task is {result.task} of {result.target!r}.", "bold")
     if result.classes:
-        line(
-            f"{len(result.classes)} classes: {listing(f'{name} ({count:,.10g})' for name, count in result.classes.items())}"
-        )
+        counts = (f"{name} ({count:,.10g})" for name, count in result.classes.items())
+        line(f"{len(result.classes)} classes: {listing(counts)}")
     if shown := [column for index, column in enumerate(result.columns) if index < _MOST_ROWS or column.note]:
         rows = [(c.name, c.kind, f"{c.distinct:,}", f"{c.missing:,}", "dropped: " * c.dropped + c.note) for c in shown]
         table(("column", "kind", "distinct", "missing", ""), rows, "<<>><", ["yellow" if c.note else "" for c in shown])

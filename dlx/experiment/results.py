@@ -72,7 +72,7 @@ def scores_of(experiment: Experiment, trained: Fit, held_out: Predicted) -> Scor
         kept_rounds=trained.kept_rounds,
         folds=split.folds,
         **figures_on_dev(
-            metric, trained.calibrated_task, trained.held_out_logits, held_out.decisions, truth, split.folds > 1
+            metric, trained.calibrated_task, trained.ranked_logits, held_out.decisions, truth, split.folds > 1
         ),
     )
 

@@ -5,6 +5,7 @@ import numpy as np
 from ..tasks.task import Task, Weights
 from .intervals import variance_of
 
+IN_COMMON = 0.5  # about how much of the noise that one fold's member fits, another's fits too
 _USUAL_FREEDOM = 25.0  # about how many directions a regularised model fits to noise
 
 
@@ -14,7 +15,7 @@ def shared_luck(gain: float, variance: float) -> float:
     Two rows that are alike by chance help each other: each trains the model that scores the other. So luck counts
     twice in whatever part of a gain is fitted noise. That is all of a gain near zero, and little of a clear one.
     """
-    return _USUAL_FREEDOM / (_USUAL_FREEDOM + gain**2 / variance) if variance > 0 else 0.0
+    return IN_COMMON * _USUAL_FREEDOM / (_USUAL_FREEDOM + gain**2 / variance) if variance > 0 else 0.0
 
 
 def signal(task: Task, logits: np.ndarray, y: np.ndarray, weights: Weights, units: np.ndarray | None) -> float:

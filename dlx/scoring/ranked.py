@@ -1,5 +1,6 @@
 """Rows in the order of one class's probability: what every threshold would find."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -40,6 +41,19 @@ class Ranked(NamedTuple):
     def threshold_after(self, entry: int) -> float:
         """Halfway to the next score, so that rounding moves no row across it."""
         return float(self.scores[entry] + (self.scores[entry + 1] if entry + 1 < len(self.scores) else 0)) / 2
+
+
+def on_one_scale(versions: Sequence[np.ndarray], fold: np.ndarray, weights: np.ndarray | None) -> list[np.ndarray]:
+    """Each version's logits (rows, outputs), with every fold given the mean and the spread that are usual among them."""
+    weights = np.ones(len(fold)) if weights is None else weights + 1e-9 * weights.mean()
+    shares = (fold == np.arange(fold.max() + 1)[:, None]) * weights
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(np.float64).tiny)
+    means = [shares @ logits for logits in versions]
+    centred = [logits - mean[fold] for logits, mean in zip(versions, means, strict=True)]
+    spreads = np.sqrt([shares @ np.square(logits).mean(axis=1) for logits in centred])
+    factors = np.divide(spreads.mean(), spreads, out=np.zeros(spreads.shape), where=spreads > 1e-6 * spreads.mean())
+    usual = np.mean(means, axis=(0, 1))
+    return [usual + logits * factor[fold, None] for logits, factor in zip(centred, factors, strict=True)]
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -11,7 +11,9 @@ import numpy as np
 from ..data.dataset import sample
 from ..model.members.member import Member
 from ..model.model import Halves, Model
-from ..scoring.luck import signal
+from ..scoring.luck import IN_COMMON, signal
+from ..scoring.metrics.probabilities import RankingMetric
+from ..scoring.ranked import on_one_scale
 from ..scoring.scores import Predicted, Score, Truth
 from ..tasks.task import Task, Weights
 from .teams.networks import NetworkTeam
@@ -119,11 +121,21 @@ class Fit:
         """Each dev row's, at the epoch that the other half of dev chose."""
         return np.where(self._is_odd[:, None], self._on_dev.by_even_half, self._on_dev.by_odd_half)
 
+    @cached_property
+    def ranked_logits(self) -> np.ndarray:
+        """The same on one scale, by no label's help, so that the rows of unlike members and epochs rank together."""
+        rows, (_, *by_half) = self.split.dev, self._on_dev
+        fold = np.zeros(len(rows), np.intp) if self.split.fold is None else self.split.fold[rows]
+        by_odd, by_even = on_one_scale(by_half, fold, self.dataset.weights_of(rows))
+        return np.where(self._is_odd[:, None], by_even, by_odd)
+
     def held_out(self) -> Predicted:
         """Each dev row's prediction, by the epoch and the decision rule that the other half of dev chose."""
         logits = self.held_out_logits
         if not self.metric.scores_decisions:  # one calibration for all, or the two halves could not be ranked together
-            return Predicted.by(self.metric, self._task_for(logits, self.split.dev, only_to_decide=True), logits)
+            task = self._task_for(logits, self.split.dev, only_to_decide=True)
+            scored = self.metric.decide(task, self.ranked_logits if isinstance(self.metric, RankingMetric) else logits)
+            return Predicted(task.decisions(logits), scored)
         by_odd, by_even = (task.decisions(logits) for task in self._tasks_by_half)
         return Predicted(decisions := np.where(self._is_odd, by_even, by_odd), decisions)
 
@@ -139,8 +151,8 @@ class Fit:
             figure = truth.out_of_fold_figure(self.metric, held_out.scored, constant.scored)
             expected = replace(expected, score_interval=figure.interval)
         some = sample(np.arange(len(rows)), max(200, _BLOCK_LOGITS // 8 // logits.shape[1]))
-        clarity = signal(self.raw_task, self.held_out_logits[some], *truth.at(some))
-        return replace(seen.expecting(expected), signal=clarity / math.sqrt(2) if folded else clarity)
+        clarity = signal(self.raw_task, self.ranked_logits[some], *truth.at(some))
+        return replace(seen.expecting(expected), signal=clarity / math.sqrt(1 + IN_COMMON) if folded else clarity)
 
     def encoded_labels(self, rows: np.ndarray) -> np.ndarray:
         return self.raw_task.encode(self.dataset.y[rows], self.assignment.config.training.dtype)

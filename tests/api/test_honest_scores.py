@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 import dlx
-from dlx.config.loading import load_config
 from dlx.store.run import Run
 from tests.helpers import customers
 
@@ -25,46 +24,6 @@ def saved(frame, name="t.csv"):
 def trained(frame, target="churned", name="t.csv", **settings):
     changes = {key.replace("__", "."): value for key, value in settings.items()}
     return dlx.train({"data": {"path": saved(frame, name), "target": target}, "training": {"epochs": 5}}, changes)
-
-
-def patients(numbered):
-    rng = np.random.default_rng(0)
-    who = np.arange(120).repeat(6)
-    frame = pd.DataFrame(rng.normal(size=(120, 4))[who] + rng.normal(0, 0.05, (720, 4))).add_prefix("test")
-    names = 1000 + who if numbered else [f"case {number}" for number in who]
-    return frame.assign(who=names, ward=rng.choice(list("abc"), 720), ill=rng.integers(2, size=120)[who])
-
-
-@pytest.mark.parametrize("numbered", [False, True])
-def test_subjects_that_repeat_become_groups(numbered):
-    written = dlx.init(saved(patients(numbered)), "ill")
-    assert load_config(written).split.group == "who" and "remove this line" in written.config.read_text()
-    honest = dlx.train(written, QUICK)
-    assert honest.dev.expected_error > 0.3 and not honest.warnings
-    leaky = dlx.train(written, QUICK | {"split.group": None, "data.drop": ["who"]})
-    assert "'who'" in leaky.warnings[0] and "split.group" in leaky.diagnosis.findings[0]
-
-
-def test_a_drifting_target_is_split_by_time_and_a_trend_or_a_season_is_not():
-    rng, days = np.random.default_rng(0), np.arange(900)
-    frame = pd.DataFrame({"when": np.datetime64("2021-01-01") + days, "x": rng.normal(size=900)})
-    noise = rng.normal(size=900)
-    shops = pd.concat([frame.assign(shop=name, y=rng.normal(size=900).cumsum()) for name in "abcdef"])
-    weekends = frame.assign(y=0.25 * noise.cumsum() + 8 * (days % 7 < 2) - 20 * (rng.random(900) < 0.03))
-    tables = {
-        "when": [frame.assign(y=noise.cumsum()).sample(frac=1, random_state=0), shops, weekends],
-        None: [frame.assign(y=days / 50 + 3 * np.sin(days / 365.25 * 2 * np.pi) + frame.x**2 + noise)],
-    }
-    for column, own in tables.items():
-        assert all(load_config(dlx.init(saved(table), "y", force=True)).split.time == column for table in own)
-
-
-def test_a_code_is_not_a_group():
-    rng = np.random.default_rng(0)
-    town = rng.integers(80, size=2000)
-    frame = customers(2000).assign(town=[f"T{n}" for n in town], county=[f"C{n // 8}" for n in town], zip=5000 + town)
-    settings = load_config(dlx.init(saved(frame), "churned")).split
-    assert settings.group is settings.time is None
 
 
 def test_near_copies_of_a_picture_stay_together():

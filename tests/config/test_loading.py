@@ -107,3 +107,13 @@ def test_grids_and_ranges():
     assert {type(point["training.batch_size"]) for point in points} == {int}
     with pytest.raises(InputError, match="limit of 10,000"):
         space.points({key: list(range(100)) for key in "abcde"}, None, 0)
+
+
+@pytest.mark.parametrize(
+    ("key", "most"),
+    [("model.input_scaling", 100), ("regularizer.augment.rotate", 180), ("regularizer.augment.shear", 80)],
+)
+def test_a_setting_past_its_limit_is_refused(key, most):
+    assert load_config("builtin:digits", {key: most}).get(key) == most
+    with pytest.raises(InputError, match=key):
+        load_config("builtin:digits", {key: most + 1})

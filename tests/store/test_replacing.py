@@ -1,3 +1,4 @@
+import errno
 import shutil
 from pathlib import Path
 
@@ -5,6 +6,7 @@ import pytest
 
 import dlx
 from dlx.store import directory
+from dlx.store.run import Run
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 
@@ -62,3 +64,26 @@ def test_a_run_in_use_is_not_replaced(verb, tuned):
         train("out")
     verb("out", jobs=1, progress=Intruder())
     assert refusals and train("out", force=True)
+
+
+def test_a_finished_run_stays_until_its_replacement_is_safe(no_plots, monkeypatch):
+    settings = {"training.epochs": 2}
+    dlx.train("builtin:moons", settings, out="run")
+    before = {path.name: path.read_bytes() for path in Path("run").glob("[!.]*") if path.is_file()}
+
+    def full_disk(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(Run, "write_model", full_disk)
+        dlx.train("builtin:moons", settings | {"seed": 1}, out="run", force=True)
+    assert before == {path.name: path.read_bytes() for path in Path("run").glob("[!.]*") if path.is_file()}
+    dlx.train("builtin:moons", settings | {"seed": 1}, out="run", force=True)
+    assert Path("run/model.npz").read_bytes() != before["model.npz"] and not Path("run/.replaced").exists()
+
+
+def test_a_look_at_the_test_set_outlives_its_run(no_plots):
+    for looks in (1, 2, 3):
+        run = dlx.train("builtin:moons", {"training.epochs": 1, "seed": looks}, out="run", force=True)
+        assert dlx.evaluate(run).looks == looks
+    assert dlx.evaluate(dlx.train("builtin:spirals", {"training.epochs": 1}, out="run", force=True)).looks == 1

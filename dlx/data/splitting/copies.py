@@ -60,14 +60,19 @@ def _repeated_on_purpose(
         return np.zeros(len(sizes), bool)
     y = dataset.y[rows[found.places]]
     agreeing = np.add.reduceat(y == dataset.y[firsts].repeat(sizes), np.cumsum(sizes) - sizes)
-    suspect = (sizes > _ALWAYS_TOGETHER) & (agreeing >= 0.9 * sizes)
+    alike = agreeing >= 0.9 * sizes
+    suspect = alike & (sizes > _ALWAYS_TOGETHER)
     if not dataset.inputs.image:
-        blank = np.all([cells.columns[name][firsts] == cells.columns[names[0]][firsts] for name in names], axis=0)
-        suspect &= ~blank & (sizes > _BEYOND_CHANCE * _expected_copies(cells, names, firsts, sizes))
+        alike &= np.any([cells.columns[name][firsts] != cells.columns[names[0]][firsts] for name in names], axis=0)
+        suspect &= alike & (sizes > _BEYOND_CHANCE * _expected_copies(cells, names, firsts, sizes))
     company = np.count_nonzero(suspect) - np.searchsorted(np.sort(sizes[suspect]), sizes / 4)
     strata, of_sets = dataset.task.strata(dataset.y[rows]), dataset.task.strata(dataset.y[firsts])
-    fill_their_class = np.bincount(of_sets, sizes * suspect, strata.max() + 1) > 0.9 * np.bincount(strata)
-    return suspect & ((company >= _LEAST_COMPANY) | fill_their_class[of_sets])
+
+    def share_of_its_class(sets: np.ndarray) -> np.ndarray:
+        return (np.bincount(of_sets, sizes * sets, strata.max() + 1) / np.maximum(1, np.bincount(strata)))[of_sets]
+
+    sure = suspect & ((company >= _LEAST_COMPANY) | (share_of_its_class(suspect) > 0.9))
+    return sure | (alike & (share_of_its_class(sure) > 0.5))  # so many copies make any repeat look like chance
 
 
 def _crowd_a_class(y: np.ndarray, found: Repeats, asked: np.ndarray, smallest_share: float) -> np.ndarray:
