@@ -45,15 +45,13 @@ def torch_step(sizes: tuple[int, ...], batch: int, networks: int) -> Work:
     return step
 
 
-def as_graph(step: Work, tf32: bool = False) -> Work:
-    torch.backends.cuda.matmul.allow_tf32 = tf32
+def as_graph(step: Work) -> Work:
     with torch.cuda.stream(torch.cuda.Stream()):
         for _ in range(3):
             step()
     torch.cuda.synchronize()
     with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
         step()
-    torch.backends.cuda.matmul.allow_tf32 = False
     return lambda alive=step: graph.replay()
 
 
@@ -62,17 +60,12 @@ def repeated(work: Work, times: int) -> Work:
 
 
 def compared(sizes: tuple[int, ...], batch: int, networks: int) -> list[str]:
-    def with_dlx(tf32: bool) -> Work:
-        settings = {"training.device": "cuda", "training.tf32": tf32, "model.ensemble": networks}
-        return repeated(steps_only(untrained(sizes, batch, ROWS, **settings)), EPOCHS)
-
+    team = untrained(sizes, batch, ROWS, **{"training.device": "cuda", "model.ensemble": networks})
     steps = EPOCHS * ROWS // batch
     contenders = {
-        "dlx": with_dlx(tf32=False),
+        "dlx": repeated(steps_only(team), EPOCHS),
         "eager": repeated(torch_step(sizes, batch, networks), steps),
         "graph": repeated(as_graph(torch_step(sizes, batch, networks)), steps),
-        "dlx, TF32": with_dlx(tf32=True),
-        "graph, TF32": repeated(as_graph(torch_step(sizes, batch, networks), tf32=True), steps),
     }
     times = interleaved(contenders, rounds=3)
     leads = [f"{times[peer] / times['dlx']:.2f}×" for peer in ("eager", "graph")]
@@ -82,7 +75,7 @@ def compared(sizes: tuple[int, ...], batch: int, networks: int) -> list[str]:
 
 def main() -> None:
     print(torch.cuda.get_device_name())
-    contenders = ["dlx", "PyTorch eager", "PyTorch graph", "dlx, TF32", "Graph, TF32"]
+    contenders = ["dlx", "PyTorch eager", "PyTorch graph"]
     headings = ["Networks, batch (µs a step)", *contenders, "Over eager", "Over the graph"]
     print_table(headings, (compared(*cohort) for cohort in COHORTS))
 

@@ -52,8 +52,10 @@ def split_leak(experiment: Experiment, only_sure: bool = False) -> Leak | None:
     rows = rows[split.units[rows] == rows]  # copies stay together anyway
     if len(rows) < _LEAST_ROWS:
         return None
-    subject = leaking_subject(experiment, rows, only_sure)
-    candidates = [timeline for timeline in timelines(dataset, rows) if timeline.is_sure or not only_sure]
+    candidates = timelines(dataset, rows)
+    by_calendar = {name for timeline in candidates if timeline.years is not None for name in timeline.columns}
+    subject = leaking_subject(experiment, rows, by_calendar, only_sure)
+    candidates = [timeline for timeline in candidates if timeline.is_sure or not only_sure]
     if subject and subject.is_sure:
         return _of_a_panel(experiment, rows, subject, candidates)
     time = drifting_time(experiment, rows, candidates)

@@ -4,7 +4,7 @@ Holding out whole levels sizes a leak, but any code that matters would show one.
 whether its levels are subjects, of whom new rows will be other ones, or codes that new rows will share.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -49,10 +49,13 @@ class Subject:
         return len(self.codes) / np.count_nonzero(np.bincount(self.codes))
 
 
-def leaking_subject(experiment: Experiment, rows: np.ndarray, only_sure: bool) -> Subject | None:
-    """The likeliest, among those whose rows give each other away."""
+def leaking_subject(
+    experiment: Experiment, rows: np.ndarray, times: Collection[str], only_sure: bool
+) -> Subject | None:
+    """The likeliest, among those whose rows give each other away. The columns in `times` name no subjects."""
     dataset = experiment.dataset
-    by_layout = [_with(each, _layout_signs(each)) for each in _candidates(experiment, rows) if _repeats(each.codes)]
+    candidates = [each for each in _candidates(experiment, rows) if each.column not in times and _repeats(each.codes)]
+    by_layout = [_with(each, _layout_signs(each)) for each in candidates]
     by_content = [_with(each, _content_signs(dataset, rows, each)) for each in _likeliest(by_layout, _MOST_LOOKED_INTO)]
     worth_measuring = [each for each in by_content if (each.is_sure if only_sure else each.is_plausible)]
     for subject in _likeliest(worth_measuring, _MOST_MEASURED):

@@ -270,9 +270,6 @@ class Training(Section):
     device: Annotated[Literal["cpu", "cuda"], Stage.ENCODE, Trait.SHARED] = Field(
         "cpu", description="cuda needs the gpu extra."
     )
-    tf32: Annotated[bool, Stage.ENCODE, Trait.SHARED] = Field(
-        False, description="On a GPU, round the factors of matrix products to three digits, which is quicker."
-    )
 
 
 class EarlyStopping(Section):

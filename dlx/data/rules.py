@@ -27,7 +27,6 @@ class ReadingRules:
     # Workbooks, where several sheets hold the wanted columns
     sheet_choice: Literal["the visible table", "the first"] = "the visible table"
     # Images
-    thin_arrays: Literal["tables", "images"] = "tables"  # such as (rows, 5, 1), which have a side of 1
     image_types: Literal["all", "common"] = "all"
     part_folders: Literal["usual names", "plain names"] = "usual names"  # training_set too, or only train
     photograph_fit: Literal["whole", "crop"] = "whole"  # to a pretrained model's square

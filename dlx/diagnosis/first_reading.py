@@ -67,7 +67,8 @@ def beats_constant(scores: Scores, score: Score) -> bool:
 def no_better_than_constant(scores: Scores) -> bool:
     """How it ranks the rows counts too: with a rare class, a model can learn much and still predict the majority."""
     metric, dev, constant = scores.judged_by, scores.dev, scores.baselines.constant
-    ranks_better = dev.loss < 0.97 * constant.loss if dev.signal is None else dev.beats_chance
+    has_moved = not math.isclose(dev.loss, constant.loss, rel_tol=0.002)  # a stalled network's faint outputs rank too
+    ranks_better = dev.loss < 0.97 * constant.loss if dev.signal is None else dev.beats_chance and has_moved
     room = metric.shortfall(constant.score) > 0
     return not beats_constant(scores, dev) and not ranks_better and room and not mismatch(scores)
 

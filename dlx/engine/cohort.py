@@ -34,7 +34,6 @@ class Cohort:
         sizes = {plan.batch_size, plan.rows % plan.batch_size} - {0}  # the last batch may be short
         self.backprops = {rows: Backprop(self, rows) for rows in sizes}
 
-        self._queue = device.queue()
         self._step_values = zeros(xp, (self.batches.steps, len(self.optimizer.now) + 1), plan.dtype)
         loads, share = [Load(self._step_values[:, :-1], self.optimizer.now)], zeros(xp, (1,), plan.dtype)
         if plan.averaging:
@@ -49,15 +48,14 @@ class Cohort:
         """Take some steps. True if they ended an epoch. On a GPU they may still be running when it returns."""
         plan, state, per_epoch = self.plan, self.members[0].state, self.plan.steps_per_epoch
         done = state.epoch * per_epoch + state.position // plan.batch_size
-        with self._queue:
-            rows = self.batches.draw(state.position)
-            firsts = range(0, rows, plan.batch_size)
-            values = [self._values_after(done + batch) for batch in range(len(firsts))]
-            self._step_values[: len(values)] = self.device.xp.asarray(np.array(values, plan.dtype))
-            for batch, first in enumerate(firsts):
-                self._take_step[min(plan.batch_size, rows - first)](batch)
-                if values[batch][-1]:
-                    self._average()
+        rows = self.batches.draw(state.position)
+        firsts = range(0, rows, plan.batch_size)
+        values = [self._values_after(done + batch) for batch in range(len(firsts))]
+        self._step_values[: len(values)] = self.device.xp.asarray(np.array(values, plan.dtype))
+        for batch, first in enumerate(firsts):
+            self._take_step[min(plan.batch_size, rows - first)](batch)
+            if values[batch][-1]:
+                self._average()
 
         epochs_ended, position = divmod(state.position + rows, plan.rows)
         epoch = state.epoch + epochs_ended

@@ -5,13 +5,12 @@ nine pixels, and z = patches·W. A `Grid` says where the patches lie, for this f
 """
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import maximum, where
 
-from .arrays import Array, Value, run, transposed
+from .arrays import Array, Value, transposed
 
 TAPS = 9  # pixels in a patch
 POOL = 4  # pixels that compete in a max pool
@@ -102,10 +101,9 @@ class WholeArrays:
             if winners is not None:
                 d_product = self._room_for_quarters(d_product)
                 self.device.fused(_unpool, dz[:, at, None], winners[:, at, None], self.quarter_numbers, d_product)()
-            branches = [[partial(self._weight_gradient, x[:, at], d_product, dW, adds=at.start > 0)]]
+            self._weight_gradient(x[:, at], d_product, dW, adds=at.start > 0)
             if dx is not None:
-                branches.append([partial(self._input_gradient, d_product, dx[:, at])])
-            run(self.device.side_by_side(*branches))
+                self._input_gradient(d_product, dx[:, at])
 
     def _weight_gradient(self, x: Array, d_product: Array, dW: Array, adds: bool) -> None:
         patches, share = self._patches(x, self.channels_in, self.sources_of_x), self._empty(*dW.shape) if adds else dW

@@ -6,7 +6,6 @@ these into kernels. Most methods do no work: they bind their arrays, and return 
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -60,14 +59,6 @@ class Device:
 
     def take(self, matrix: Array, rows: np.ndarray, out: Array) -> None:
         matrix.take(rows, axis=0, out=out, mode="clip")  # the default mode copies through a buffer
-
-    def queue(self) -> AbstractContextManager[Any]:
-        """Work that is started within it may go on beside that of other queues."""
-        return nullcontext()
-
-    def side_by_side(self, *branches: Sequence[Operation]) -> list[Operation]:
-        """Of branches that do not depend on each other."""
-        return [operation for branch in branches for operation in branch]
 
     def stepping(self, loads: Sequence[Load], operations: Sequence[Operation]) -> Callable[[int], None]:
         """What takes a chunk's step, given its number: it loads that step's values, and runs the operations."""
@@ -236,7 +227,7 @@ class Device:
             w, g, *kept = (tensor[:, span.at] for tensor in (theta, gradient, *moments))
             return self.fused(update_span, w, g, tuple(kept), span.columns(), Step(*step[:, None]))
 
-        return self.side_by_side(*([bound(span)] for span in spans))
+        return list(map(bound, spans))
 
 
 def _quicker(function: Any) -> Any:

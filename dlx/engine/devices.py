@@ -6,8 +6,8 @@ from .device import Device
 from .gpu.cuda import Cuda
 
 
-def training_device(name: str, threads: int = 1, tf32: bool = False) -> Device:
-    return gpu(tf32) if name == "cuda" else processor(threads)
+def training_device(name: str, threads: int = 1) -> Device:
+    return gpu() if name == "cuda" else processor(threads)
 
 
 def processor(threads: int = 1) -> Device:
@@ -16,8 +16,6 @@ def processor(threads: int = 1) -> Device:
     return Processor(threads)
 
 
-def gpu(tf32: bool = False) -> Cuda:
-    return _opened(tf32)
-
-
-_opened = cache(Cuda)
+@cache
+def gpu() -> Cuda:
+    return Cuda()

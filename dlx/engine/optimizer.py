@@ -59,12 +59,10 @@ class Optimizer:
         device, gradient = self.device, self.gradient[:, at]
         if any(each.l2 for each in self.members):
             yield device.fused(_add_l2, gradient, self.theta[:, at], self.weights.columns().l2, gradient)
-        branches = []
         for slot in self.plan.layout.hidden_matrices:
             shape = len(self.members), -1, slot.parameter.shape[-1]
             matrices = (slot.view(values).reshape(shape) for values in (self.gradient, self.moments[0]))
-            branches.append(list(muon_step(device, *matrices)))
-        yield from device.side_by_side(*branches)
+            yield from muon_step(device, *matrices)
         # The gradient has become the step, with L2 inside it. Its size is fixed, so clipping has nothing to do.
         spans = [self._span(at, l2=0)]
         yield from device.update(UPDATE_RULES["sgd"], self.theta, self.gradient, self.moments[:0], spans, self.now)

@@ -28,7 +28,6 @@ class Plan:
     dtype: str = "float32"
     device: str = "cpu"
     averaging: float = 0.0  # epochs over which the weights that predict are averaged
-    tf32: bool = False
 
     @property
     def steps_per_epoch(self) -> int:

@@ -237,7 +237,7 @@ def _checked_start(config: Config) -> tuple[WarmStart, Schema]:
     """With the schema of a first reading. A model that trains on is given its data by its own rules."""
     check_size(config)
     if config.training.device == "cuda":
-        gpu(config.training.tf32)  # refuses before the data is read
+        gpu()  # refuses before the data is read
     start = load_start(config)
     return start, Schema(start.inputs.rules) if start.inputs else Schema()
 

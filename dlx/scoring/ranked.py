@@ -44,7 +44,7 @@ class Ranked(NamedTuple):
 
 
 def on_one_scale(versions: Sequence[np.ndarray], fold: np.ndarray, weights: np.ndarray | None) -> list[np.ndarray]:
-    """Each version's logits (rows, outputs), with every fold given the mean and the spread that are usual among them."""
+    """Each version's logits (rows, outputs), with every fold given their usual mean and spread."""
     weights = np.ones(len(fold)) if weights is None else weights + 1e-9 * weights.mean()
     shares = (fold == np.arange(fold.max() + 1)[:, None]) * weights
     shares /= np.maximum(shares.sum(axis=1, keepdims=True), np.finfo(np.float64).tiny)

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _UNSEEN_COUNT = 1e-3  # for a class that train lacks
 _BLOCK_LOGITS = 2**17
 _CLEAR_ODDS = 3.0
-_RECENTRING_STEPS = 8
+_RECENTRING_STEPS = 20
 _UNCOMMON = 0.25  # share of the rows
 _LARGEST_LOOKUP = 10**7
 
@@ -157,7 +157,9 @@ class Classification(Task):
         calibration = fit_calibration(self.objective, logits, y, weights, self.calibration.offsets, shifted)
         return replace(self, calibration=calibration)
 
-    def recentred(self, logits: np.ndarray, y: np.ndarray, weights: Weights) -> Self:
+    def recentred(self, logits: np.ndarray, y: np.ndarray, weights: Weights, shifted: bool) -> Self:
+        if not shifted:
+            return self
         counts = self._counts(y, None if weights is None else weights / weights.mean()) + 0.5
         task = self
         for _ in range(_RECENTRING_STEPS):
@@ -165,6 +167,10 @@ class Classification(Task):
             offsets = np.log(counts / counts.sum() / np.maximum(means, 1e-12)) + (task.calibration.offsets or 0)
             task = replace(task, calibration=replace(task.calibration, offsets=tuple(offsets.tolist())))
         return task
+
+    def no_surer_than(self, other: Self) -> Self:
+        temperature = max(self.calibration.temperature, other.calibration.temperature)
+        return replace(self, calibration=replace(self.calibration, temperature=temperature))
 
     def deciding_by(self, rule: DecisionRule) -> Self:
         return replace(self, rule=rule)

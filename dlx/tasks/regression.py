@@ -148,6 +148,9 @@ class Regression(Task):
         wanted, predicted = (np.average(values + self.log_shift, weights=weights) for values in (y, medians))
         return replace(self, factor=float(np.clip(wanted / predicted if predicted else 0.0, 0.5, 10.0)))
 
+    def recentred(self, logits: np.ndarray, y: np.ndarray, weights: Weights, shifted: bool) -> Self:
+        return self if self.factor == 1 else self.aimed_at_mean(logits, y, weights)
+
     @property
     def uncalibrated(self) -> Self:
         return replace(self, factor=1.0)

@@ -166,8 +166,11 @@ class Task(ABC):
         """With probabilities that mean what they say. Unless `shifted`, they still agree with the top logit."""
         return self
 
-    def recentred(self, logits: np.ndarray, y: np.ndarray, weights: Weights) -> Self:
-        """As sure of itself as it is, but with each class's probability averaging that class's share of these rows."""
+    def recentred(self, logits: np.ndarray, y: np.ndarray, weights: Weights, shifted: bool) -> Self:
+        """For another model: whatever calibration did to the mean prediction is done afresh, on these rows."""
+        return self
+
+    def no_surer_than(self, other: Self) -> Self:
         return self
 
     def aimed_at_mean(self, logits: np.ndarray, y: np.ndarray, weights: Weights) -> Self:

@@ -55,7 +55,6 @@ def linear_baseline(config: Config, trained: Fit) -> Fit:
             "batch_size": _LINEAR_BATCH,
             "dtype": config.training.dtype,
             "device": config.training.device,
-            "tf32": config.training.tf32,
             "class_weight": None if trained.metric.name == "error" else config.training.class_weight,
         },
         "early_stopping.restore_best": False,

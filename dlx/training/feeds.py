@@ -31,7 +31,7 @@ class Feeds:
         key = turn.digest, config.decided_by(Stage.ENCODE), task, given
         if key not in self._made:
             rows = TrainingRows(self.dataset, turn.train, turn.units, task)
-            device = training_device(config.training.device, self.threads, config.training.tf32)
+            device = training_device(config.training.device, self.threads)
             self._made[key] = Feed(rows, given or fit_encoder(rows, config.data), config.training.dtype, device)
         return self._made[key]
 

@@ -12,7 +12,6 @@ from ..data.splitting.splits import Split
 from ..errors import DivergedError
 from ..model.model import Model
 from ..scoring.metric import Metric
-from ..tasks.task import Task
 from .callbacks import Callback
 from .fit import fit
 from .fitted import Fit
@@ -44,39 +43,35 @@ def retrained_on(
     callbacks: Sequence[Callback] = (),
     threads: int = 1,
 ) -> Model:
-    """Every member trains on all these rows. The calibration, the decision rule and the ranges stay as dev set them."""
-    task, start = settled.model.task, replace(start, task=settled.model.task)
-    rounds = settled.rounds if dataset.times is None else _rounds_in_time(rows, config, dataset, settled, start)
+    """Every member trains on all these rows. The decision rule and the ranges stay as dev set them."""
+    task, rounds, start = settled.model.task, settled.rounds, replace(start, task=settled.model.task)
+    planned = [member.training.epochs for member in config.member_configs]
+    stopped_short = dataset.times is not None and sum(rounds) < _NEARLY_ALL * sum(planned)
+    if stopped_short and (pilot := _pilot(rows, config, dataset, settled.units, start)):
+        share = pilot.kept_rounds[0] / planned[0]
+        rounds = [max(kept, math.ceil(share * most)) for kept, most in zip(rounds, planned, strict=True)]
+        task = task.no_surer_than(pilot.calibrated_task)  # what sharpened a faint model would overdo a trained one
+
     split = _split(rows, sample(rows, _WATCHED_ROWS), settled.units)
     fitted = fit(config, dataset, split, callbacks, start=replace(start, rounds=rounds), threads=threads)
     if fitted.diverged:
         raise DivergedError("Training diverged once it had the rows that were held back. Lower training.learning_rate.")
-    if dataset.times is not None and settled.metric.reads_probabilities:
-        task = _recentred(fitted, settled.model, rows)
+    if dataset.times is not None:
+        # Calibration made up for how dev differed from train, which this model has now learnt for itself.
+        newest = sample(rows[places_in_time(dataset, rows) > 1 - _NEWEST], _MOST_NEWEST)
+        labels = dataset.y[newest], dataset.weights_of(newest)
+        task = task.recentred(fitted.logits(newest), *labels, shifted=settled.metric.reads_probabilities)
     return replace(fitted.model(task), misses=settled.model.misses)
 
 
-def _rounds_in_time(
-    rows: np.ndarray, config: Config, dataset: Dataset, settled: Settled, start: WarmStart
-) -> Sequence[int]:
-    """A later dev set can stop training before even the past is learnt. A pilot, judged on rows of all times, says."""
-    kept, units = settled.rounds, settled.units
-    planned = [member.training.epochs for member in config.member_configs]
-    distinct = np.unique(units[rows])
-    if sum(kept) >= _NEARLY_ALL * sum(planned) or len(distinct) < 2 * _HELD_BACK:
-        return kept
+def _pilot(rows: np.ndarray, config: Config, dataset: Dataset, units: np.ndarray, start: WarmStart) -> Fit | None:
+    """One member, judged on rows of all times, since a later dev set can stop training before the past is learnt."""
+    if len(distinct := np.unique(units[rows])) < 2 * _HELD_BACK:
+        return None
     is_judged = np.isin(units[rows], sample(distinct, len(distinct) // _HELD_BACK))
     split = _split(rows[~is_judged], rows[is_judged], units)
     pilot = fit(config.alone(0), dataset, split, start=start.of_member(0), brief=True)
-    share = pilot.kept_rounds[0] / planned[0]
-    return [max(rounds, math.ceil(share * most)) for rounds, most in zip(kept, planned, strict=True)]
-
-
-def _recentred(fitted: Fit, earlier: Model, rows: np.ndarray) -> Task:
-    """Calibration made up for how dev's classes differed from train's, which this model has now learnt for itself."""
-    dataset = fitted.dataset
-    newest = sample(rows[places_in_time(dataset, rows) > 1 - _NEWEST], _MOST_NEWEST)
-    return earlier.task.recentred(fitted.logits(newest), dataset.y[newest], dataset.weights_of(newest))
+    return None if pilot.diverged else pilot
 
 
 def _split(train: np.ndarray, judged: np.ndarray, units: np.ndarray) -> Split:

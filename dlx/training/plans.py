@@ -55,7 +55,6 @@ def make_plan(config: Config, inputs: InputShape, task: Task, rows: int) -> Plan
         dtype=training.dtype,
         device=training.device,
         averaging=training.averaging,
-        tf32=training.tf32,
     )
 
 
@@ -70,7 +69,7 @@ def rough_plans(config: Config, dataset: Dataset, split: Split) -> tuple[Plan, .
 def capacity(plan: Plan) -> int:
     """Members to a cohort. On a processor stacking only saves calls, so it pays while the cohort stays in cache."""
     if plan.device == "cuda":
-        return max(1, gpu(plan.tf32).free_memory() // 2 // gpu_memory(plan))
+        return max(1, gpu().free_memory() // 2 // gpu_memory(plan))
     values = plan.layout.size + plan.batch_size * (plan.layout.units - plan.layout.inputs)
     return max(1, min(_MOST_ON_CPU, _CACHED_VALUES // values))
 

@@ -43,7 +43,7 @@ def test_the_saved_model_knows_dev_while_the_figures_and_the_test_set_stay_clean
     frame = stepped()
     run = dlx.train(initialised(frame, split__time="day"), QUICK)
     misses = dlx.predict(run, frame).prediction - frame.y
-    assert np.abs(misses[640:760]).mean() < 1.5 and misses[760:].mean() == pytest.approx(-100, abs=2)
+    assert np.abs(misses[640:760]).mean() < 1.5 and misses[760:].max() < -90
     assert run.dev.expected_error > 7 and run.final_model.rows == 640
     assert dlx.explain(run).score == pytest.approx(run.dev.expected_error, rel=1e-3)
     assert dlx.train(Path(run, "config.yaml"), {"model.weights": run.run, "training.epochs": 1}).dev.error > 7
@@ -56,7 +56,7 @@ def test_it_leans_on_recent_rows_only_where_that_helps():
     )
     steady = dlx.train("t.yaml", QUICK, data=frame.assign(y=3 * frame.x + noise))
     assert turning.final_model.half_life and steady.final_model.half_life is None
-    assert dlx.evaluate(turning).score < 0.6 * turning.dev.expected_error
+    assert dlx.evaluate(turning).score < turning.dev.expected_interval[0]
 
 
 def test_ranges_allow_for_a_future_that_wanders_the_other_way():
@@ -73,7 +73,8 @@ def test_a_class_that_grew_common_is_not_made_up_for_twice():
     frame, rng = days(3000), np.random.default_rng(1)
     frame["y"] = rng.random(3000) < np.where(np.arange(3000) < 1800, 0.05, 0.3) * 2 / (1 + np.exp(-2 * frame.x))
     run = dlx.train(initialised(frame, split__time="day", metric__name="log_loss"), QUICK)
-    assert dlx.predict(run, frame[2400:]).probabilities[:, 1].mean() == pytest.approx(0.3, abs=0.05)
+    before, after = (dlx.predict(run, rows).probabilities[:, 1].mean() for rows in (frame[:1600], frame[2400:]))
+    assert (before, after) == pytest.approx((0.05, 0.3), abs=0.05)
 
 
 def test_resuming_gives_the_same_final_model(monkeypatch):

@@ -58,7 +58,13 @@ def test_train_is_scored_as_the_saved_model_scores_it():
 def test_a_network_that_memorises_a_faint_signal_has_high_variance():
     frame, rng = numbers(1500, 30)
     frame["y"] = rng.random(1500) < 0.25 / (1 + np.exp(-1.5 * frame.x0))
-    run = trained(frame, model__layers=[128, 128], training__epochs=80, early_stopping__restore_best=False)
+    run = trained(
+        frame,
+        model__layers=[128, 128],
+        training__epochs=60,
+        training__learning_rate=0.005,
+        early_stopping__restore_best=False,
+    )
     assert run.train.error < 0.01 and run.dev.error >= run.baselines.constant.error
     assert run.verdict == dlx.diagnose(run, budget=8, jobs=1).verdict == "high_variance"
 

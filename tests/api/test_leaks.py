@@ -23,7 +23,7 @@ def split_of(frame, target="y"):
     """The settings that init writes, and the parts that they give."""
     written = initialised(frame, target)
     run = dlx.train(written, {"model.ensemble": 1, "training.epochs": 1})
-    return load_config(written).split, Run(run.run).split()
+    return load_config(written).split, Run(run.run).stored_split().split
 
 
 def parts_share(split, keys):

@@ -153,7 +153,7 @@ def test_the_metric_cannot_be_swept():
 def test_weights_steer_training_and_are_no_input(no_plots):
     rng = np.random.default_rng(0)
     x, trusted = rng.standard_normal(2000), rng.random(2000) < 0.3
-    frame = pd.DataFrame({"x": x, "w": np.where(trusted, 1.0, 0.0), "y": np.where(trusted, x, -x)})
+    frame = pd.DataFrame({"x": x, "w": np.where(trusted, 1.0, 1e-9), "y": np.where(trusted, x, -x)})
     run = train(frame, {"data.weight": "w"}, target="y")
     assert run.dev.score < 0.15 < 1.2 < run.dev.error and run.baselines.linear.score < 0.15
     assert dlx.load(run).predict({"x": [1.0]}) == pytest.approx(1, abs=0.15)

@@ -127,8 +127,8 @@ def test_a_frame_that_pandas_has_merged_missing_spellings_in_gets_a_warning(spel
     np.testing.assert_array_equal(from_file.probabilities, as_advised.probabilities)
 
 
-@pytest.mark.parametrize("shape", [(1, 1), (1, 1, 1), (4, 1), (1, 4)])
-def test_an_array_with_a_side_of_one_is_a_table(shape, no_plots):
+@pytest.mark.parametrize("shape", [(1, 1), (1, 1, 1)])
+def test_an_array_of_single_values_is_a_table(shape, no_plots):
     x = np.random.default_rng(0).normal(size=(200, *shape))
     y = x.reshape(200, -1)[:, 0] > 0
     run = dlx.train(dlx.init((x, y[:, None, None])))

@@ -22,7 +22,7 @@ def on_images(rows=12, image=(9, 8, 2), **settings):
 def unsettled(rows=12, image=(9, 8, 2), least_gamma=-1.0, **settings):
     """A member whose biases and statistics are far from their starting values, which would hide mistakes."""
     config, dataset, split = on_images(rows, image, **settings)
-    member, rng = untrained_fit(config, split).networks.learners[0], np.random.default_rng(1, Feeds(dataset))
+    member, rng = untrained_fit(config, split, Feeds(dataset)).networks.learners[0], np.random.default_rng(1)
     for slot in member.plan.layout.slots:
         if slot.parameter.name != "W":
             least = {"gamma": least_gamma, "variance": 0.5}.get(slot.parameter.name, -1)

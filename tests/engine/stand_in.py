@@ -1,28 +1,17 @@
 """NumPy dressed as CuPy, with CuPy's strictness: host and device arrays never mix, and none converts unasked.
 
-Kernels are compiled by the C compiler, and their threads take turns. A graph does nothing until it is launched, and
-then repeats just what was recorded.
+Kernels are compiled by the C compiler, and their threads take turns.
 """
 
 import ctypes
 import hashlib
 import re
 import subprocess
-from contextlib import nullcontext
 from functools import partial
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
-
-recording = []  # a list of launches, while a graph is being recorded
-
-
-def launch(work):
-    if recording:
-        recording[-1].append(work)
-    else:
-        work()
 
 
 class DeviceArray(NDArrayOperatorsMixin):
@@ -48,7 +37,6 @@ class DeviceArray(NDArrayOperatorsMixin):
         return wrapped(self.values[unwrapped(index)])
 
     def __setitem__(self, index, values):
-        assert not recording, "a step should be made of dlx's own kernels"
         self.values[unwrapped(index)] = unwrapped(values)
 
     def __len__(self):
@@ -93,25 +81,12 @@ def batched_gemm(real):
         steps = np.array([stride, line, 1] if turned else [stride, 1, line]) * ctypes.sizeof(real)
         return np.lib.stride_tricks.as_strided(first, (count, rows, columns), steps)
 
-    def gemm(handle, turn_a, turn_b, m, n, k, alpha, *operands):
-        a, lda, step_a, b, ldb, step_b, beta, c, ldc, step_c, count = (
-            getattr(each, "value", each) for each in operands
-        )
-        assert (alpha._obj.value, beta._obj.value) == (1, 0)
-        left, right = matrices(a, lda, step_a, count, m, k, turn_a), matrices(b, ldb, step_b, count, k, n, turn_b)
-        out = matrices(c, ldc, step_c, count, m, n)
-        launch(lambda: out.__setitem__(..., left @ right))
+    def gemm(handle, turn_a, turn_b, m, n, k, alpha, a, lda, step_a, b, ldb, step_b, beta, c, ldc, step_c, count):
+        assert (real.from_address(alpha).value, real.from_address(beta).value) == (1, 0)
+        product = matrices(a, lda, step_a, count, m, k, turn_a) @ matrices(b, ldb, step_b, count, k, n, turn_b)
+        matrices(c, ldc, step_c, count, m, n)[...] = product
 
     return gemm
-
-
-def cublas_library():
-    setting_up = ("Create_v2", "SetStream_v2", "SetWorkspace_v2", "SetMathMode")
-    return SimpleNamespace(
-        **{f"cublas{name}": lambda *_: 0 for name in setting_up},
-        cublasSgemmStridedBatched=batched_gemm(ctypes.c_float),
-        cublasDgemmStridedBatched=batched_gemm(ctypes.c_double),
-    )
 
 
 # A block's threads run last to first, so the first lane of a sum finds the others' totals ready.
@@ -150,31 +125,10 @@ class RawKernel:
             else np.ctypeslib.as_ctypes_type(each.dtype)(each.item())
             for each in arguments
         ]
-        launch(lambda alive=arguments: self.function(*grid, *block, *given))
-
-
-class Stream(nullcontext):
-    ptr = 0
-
-    def __init__(self, non_blocking=False):
-        super().__init__(self)
-
-    def record(self):
-        return None
-
-    def wait_event(self, event):
-        pass
-
-    def begin_capture(self):
-        recording.append([])
-
-    def end_capture(self):
-        launches = recording.pop()
-        return SimpleNamespace(launch=lambda: [work() for work in launches])
+        self.function(*grid, *block, *given)
 
 
 def to_device(values):
-    assert not recording, "a graph would not read the host's values again"
     return values if isinstance(values, DeviceArray) else DeviceArray(np.array(values, order="C"))
 
 
@@ -189,11 +143,13 @@ def cupy_module(folder):
         RawKernel=partial(RawKernel, folder),
         cuda=SimpleNamespace(
             runtime=SimpleNamespace(memGetInfo=lambda: (2**33, 2**34)),
-            alloc=lambda size: SimpleNamespace(ptr=0),
-            MemoryPool=lambda: SimpleNamespace(malloc=None),
-            using_allocator=nullcontext,
-            Stream=Stream,
-            get_current_stream=Stream,
+            device=SimpleNamespace(get_cublas_handle=lambda: 0),
+            cublas=SimpleNamespace(
+                CUBLAS_OP_N=0,
+                CUBLAS_OP_T=1,
+                sgemmStridedBatched=batched_gemm(ctypes.c_float),
+                dgemmStridedBatched=batched_gemm(ctypes.c_double),
+            ),
         ),
     )
     return cupy

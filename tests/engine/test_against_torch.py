@@ -142,7 +142,7 @@ def test_embeddings(kind, device):
 
 
 def test_muon_steps(monkeypatch):
-    monkeypatch.setattr(torch.Tensor, "bfloat16", torch.Tensor.clone)  # PyTorch's own would round to three digits
+    monkeypatch.setattr(torch, "bfloat16", torch.float64)  # PyTorch's own would round to three digits
     x, y, _ = problem = array_problem()
     training = {"optimizer": "muon", "learning_rate": 0.05, "epochs": 8, "batch_size": "full", "dtype": "float64"}
     settings = {"training": training, "regularizer__weight_decay": 0.3, "regularizer__l2": 2}

@@ -8,8 +8,7 @@ import pytest
 import dlx
 from dlx.engine import devices
 from dlx.engine.formulas.activations import ACTIVATIONS
-from dlx.engine.gpu import cublas
-from tests.engine.stand_in import cublas_library, cupy_module
+from tests.engine.stand_in import cupy_module
 from tests.helpers import array_problem, trained
 
 pytestmark = pytest.mark.usefixtures("no_plots")
@@ -26,10 +25,9 @@ def cupy_in_c(tmp_path_factory):
 @pytest.fixture
 def stand_in(monkeypatch, cupy_in_c):
     monkeypatch.setitem(sys.modules, "cupy", cupy_in_c)
-    monkeypatch.setattr(cublas, "load_library", cublas_library)
-    devices._opened.cache_clear()
+    devices.gpu.cache_clear()
     yield cupy_in_c
-    devices._opened.cache_clear()
+    devices.gpu.cache_clear()
 
 
 @pytest.fixture(params=["stand-in", "real"])
@@ -121,7 +119,7 @@ def test_a_gpu_without_cublas_is_refused_before_the_data_is_read(stand_in, monke
     def missing(*_):
         raise ImportError("libcublas.so.12: cannot open shared object file")
 
-    monkeypatch.setattr(cublas, "load_library", missing)
+    monkeypatch.setattr(stand_in.cuda.device, "get_cublas_handle", missing)
     with pytest.raises(dlx.InputError, match=r"libcublas.*gpu extra"):
         dlx.train("builtin:moons", ["training.device=cuda"])
 

@@ -9,6 +9,7 @@ from dlx.diagnosis.decomposition import decompose
 from dlx.explaining.slices import worst_slices
 from dlx.scoring.bootstrap import Bootstrap
 from dlx.scoring.metrics import ErrorRate, Rmse
+from dlx.scoring.scores import Truth
 from dlx.tasks.calibration import fit_calibration
 from dlx.tasks.classification import Classification
 from dlx.tasks.regression import Regression
@@ -90,12 +91,13 @@ def test_each_doubling_gains_less_and_never_more_than_half_the_gap():
 def test_a_planted_slice_is_found_and_noise_is_not(rng):
     values = table(rng, 3000)
     (found,) = worst_slices(
-        COLUMNS, values, np.zeros(3000), 1.0 * (rng.random(3000) < np.where(values[:, 2] == 1, 0.3, 0.1)), RATE
+        COLUMNS, values, Truth(np.zeros(3000)), 1.0 * (rng.random(3000) < np.where(values[:, 2] == 1, 0.3, 0.1)), RATE
     )
     assert (found.column, found.condition) == ("c", "is q")
     assert (
         sum(
-            bool(worst_slices(COLUMNS, values, np.zeros(3000), 1.0 * (rng.random(3000) < 0.1), RATE)) for _ in range(40)
+            bool(worst_slices(COLUMNS, values, Truth(np.zeros(3000)), 1.0 * (rng.random(3000) < 0.1), RATE))
+            for _ in range(40)
         )
         <= 4
     )

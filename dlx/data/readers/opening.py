@@ -91,7 +91,8 @@ def _open(source: Any, encoding: str, expected: Expected, target: str | None, in
             table = frame_to_arrow(x) if y is None else labelled_frame(x, y, target or "y")
             return ArrowTable("The data frame", table, expected.rules)
         source = as_arrays("The array", x, y)
-    if source.x.ndim == 4 and 1 in source.x.shape[1:3] and expected.rules.thin_arrays == "tables":
+    # One pixel is no image. Nor is one line of them, to a model that reads columns.
+    if source.x.ndim == 4 and (math.prod(source.x.shape[1:]) == 1 or (inputs and 1 in source.x.shape[1:3])):
         source = source._replace(x=source.x.reshape(len(source.x), math.prod(source.x.shape[1:])))
     return source if source.x.ndim == 4 else ArrayTable(source.label, source.x, source.y, inputs)
 

@@ -1,1 +1,1 @@
-"""The GPU's fast path: kernels written from the formulas, cuBLAS for the products, and steps replayed as graphs."""
+"""The GPU: kernels that are written from the formulas, and cuBLAS for the products."""

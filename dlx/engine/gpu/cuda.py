@@ -1,24 +1,16 @@
 """The GPU, through CuPy. It runs the passes of `Device`, each as one kernel."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from functools import partial
-from itertools import cycle
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ...errors import InputError, import_extra
 from ..arrays import Array, Operation
-from ..device import Device, Load
+from ..device import Device
 from ..formulas.channels import Channel, Sweep
 from ..formulas.dropout import mask
-from .cublas import Cublas
 from .fusing import fused
-from .graphs import Replayed, run_side_by_side
-
-QUEUES = 16
-_THIN = 2  # a product with a side this short leaves most of cuBLAS's tiles empty
 
 
 class Cuda(Device):
@@ -26,11 +18,9 @@ class Cuda(Device):
     chunk_values = 2**22
     chunk_work = 2**34
 
-    def __init__(self, tf32: bool = False) -> None:
+    def __init__(self) -> None:
         self.xp = import_extra("cupy", "gpu", "training.device: cuda")
         try:
-            self._cublas = Cublas(self.xp, tf32)
-            self._queues = cycle([self.xp.cuda.Stream() for _ in range(QUEUES)])
             self._try_libraries()
         except (RuntimeError, OSError, ImportError) as error:
             raise InputError(
@@ -49,28 +39,6 @@ class Cuda(Device):
     def take(self, matrix: Array, rows: np.ndarray, out: Array) -> None:
         self.gather(matrix, self.xp.asarray(rows), 0, out)()
 
-    def queue(self) -> AbstractContextManager[Any]:
-        """CUDA's default stream waits for these streams, and they for it. A caller's own stream would not."""
-        return next(self._queues) if self.xp.cuda.get_current_stream().ptr == 0 else nullcontext()
-
-    def side_by_side(self, *branches: Sequence[Operation]) -> list[Operation]:
-        return [partial(run_side_by_side, self.xp, branches)] if branches else []
-
-    def stepping(self, loads: Sequence[Load], operations: Sequence[Operation]) -> Callable[[int], None]:
-        """The graph keeps its own place in the chunk, so steps that follow each other need nothing from the host."""
-        cursor, expected = self.xp.zeros(1, np.int32), 0
-        loading = self.side_by_side(*([self.fused(_load, load.by_step, cursor, load.out)] for load in loads))
-        replayed = Replayed(self.xp, [*loading, *operations, self.fused(_advance, cursor)])
-
-        def take_step(number: int) -> None:
-            nonlocal expected
-            if number != expected:
-                self.fused(_copy, float(number), cursor)()
-            replayed()
-            expected = number + 1
-
-        return take_step
-
     def fused(self, function: Callable[..., Any], *arguments: Any) -> Operation:
         return fused(self.xp, function, *arguments)
 
@@ -81,9 +49,19 @@ class Cuda(Device):
         return self.fused(_gather, values, indices.reshape(-1, *[1] * (out.ndim - axis - 1)), axis, out)
 
     def product(self, left: Array, right: Array, out: Array) -> Operation:
-        if min(left.shape[2], *out.shape[1:]) <= _THIN:
-            return self.thin_product(left, right, out)
-        return self._cublas.product(left, right, out)
+        """Straight to cuBLAS, since CuPy's batched matmul first copies every view of θ and every transpose."""
+        cublas, (members, rows, columns) = self.xp.cuda.cublas, out.shape
+        multiply = cublas.sgemmStridedBatched if out.dtype == np.float32 else cublas.dgemmStridedBatched
+        factors = np.array([1, 0], out.dtype)  # out = 1·left·right + 0·out
+        # cuBLAS stores matrices column by column, so it sees each as its transpose: outᵀ = rightᵀ·leftᵀ.
+        (turn_right, *first), (turn_left, *second), (_, *result) = map(self._as_operand, (right, left, out))
+        sizes = turn_right, turn_left, columns, rows, left.shape[2]
+
+        def product(alive: object = (left, right, out)) -> None:  # cuBLAS is given bare addresses
+            one, zero = factors.ctypes.data, factors.ctypes.data + factors.itemsize
+            multiply(self.xp.cuda.device.get_cublas_handle(), *sizes, one, *first, *second, zero, *result, members)
+
+        return product
 
     def thin_product(self, left: Array, right: Array, out: Array) -> Operation:
         if left.strides[-1] == left.itemsize and left.shape[-1] > right.shape[-1]:  # read along left's rows
@@ -110,8 +88,14 @@ class Cuda(Device):
         sums = () if job.sums is None else tuple(job.sums[:, :, None])
         return self.fused(sweep, z, da, dropout, Channel(*job.constants[:, :, None]), out, sums)
 
+    def _as_operand(self, matrices: Array) -> tuple[int, int, int, int]:
+        """Whether cuBLAS must transpose them, their address, and the values between lines and between members."""
+        cublas, (_, rows, columns) = self.xp.cuda.cublas, matrices.shape
+        turn, line = (cublas.CUBLAS_OP_N, columns) if matrices[0].flags.c_contiguous else (cublas.CUBLAS_OP_T, rows)
+        return turn, matrices.data.ptr, line, matrices.strides[0] // matrices.itemsize
+
     def _try_libraries(self) -> None:
-        """The driver answers even without the compiler, which CuPy loads only at its first use."""
+        """The driver answers even without the compiler and cuBLAS, which CuPy loads only at their first use."""
         ones, out = self.xp.empty((2, 1, 4, 4), np.float32)
         self.fused(_copy, 1.0, ones)()
         self.product(ones, ones, out)()
@@ -124,14 +108,6 @@ def _copy(values: Array, out: Array) -> None:
 
 def _gather(values: Array, indices: Array, axis: int, out: Array) -> None:
     out[...] = values[*out.indices[:axis], indices, *out.indices[axis + 1 :]]
-
-
-def _load(by_step: Array, cursor: Array, out: Array) -> None:
-    out[...] = by_step[cursor, *out.indices]
-
-
-def _advance(cursor: Array) -> None:
-    cursor += 1
 
 
 def _dots(left: Array, right: Array, axis: int, out: Array) -> None:

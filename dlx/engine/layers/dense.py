@@ -48,10 +48,9 @@ class Dense(Layer):
     def _through_product(self, work: Workspace, dz: Array) -> Iterator[Operation]:
         device, W, dW = work.device, work.parameters["W"], work.gradients["W"]
 
-        products = [device.product(transposed(work.x), dz, out=dW)]  # dW = xᵀ·dz
+        yield device.product(transposed(work.x), dz, out=dW)  # dW = xᵀ·dz
         if work.dx is not None:
-            products.append(device.product(dz, transposed(W), out=work.dx))  # dx = dz·Wᵀ
-        yield from device.side_by_side(*([product] for product in products))
+            yield device.product(dz, transposed(W), out=work.dx)  # dx = dz·Wᵀ
 
     def to_onnx(self, graph: Graph, x: Value, parameters: Mapping[str, np.ndarray]) -> Value:
         return ACTIVATIONS[self.activation].value(x @ parameters["W"] + parameters["b"])

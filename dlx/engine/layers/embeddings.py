@@ -36,16 +36,14 @@ class BinEmbedding(Layer):
 
     def forward(self, work: Workspace, training: bool) -> Iterator[Operation]:
         device, stop = work.device, self.start + sum(self.bins)
-        operations = [
-            device.copy(work.x[..., : self.start], work.a[..., : self.start]),
-            device.copy(work.x[..., stop:], work.a[..., self.start : self._others]),
-            *(device.thin_product(x, E, out=a) for x, E, a in self._stacks(work.x, work.parameters["E"], work.a)),
-        ]
-        yield from device.side_by_side(*([operation] for operation in operations))
+        yield device.copy(work.x[..., : self.start], work.a[..., : self.start])
+        yield device.copy(work.x[..., stop:], work.a[..., self.start : self._others])
+        for x, E, a in self._stacks(work.x, work.parameters["E"], work.a):
+            yield device.thin_product(x, E, out=a)
 
     def backward(self, work: Workspace) -> Iterator[Operation]:
-        device, stacks = work.device, self._stacks(work.x, work.gradients["E"], work.da)
-        yield from device.side_by_side(*([device.thin_product(transposed(x), da, out=dE)] for x, dE, da in stacks))
+        for x, dE, da in self._stacks(work.x, work.gradients["E"], work.da):
+            yield work.device.thin_product(transposed(x), da, out=dE)
 
     def to_onnx(self, graph: Graph, x: Value, parameters: Mapping[str, np.ndarray]) -> Value:
         places = np.arange(self.inputs)
@@ -102,14 +100,11 @@ class CosineEmbedding(Layer):
         line[:, :, 1] = TURN
         numbers = work.buffer("numbers", like=work.x, shape=(*work.x.shape[:2], len(self.numbers)))
 
-        yield from device.side_by_side(
-            [
-                device.gather(work.x, device.xp.asarray(np.array(self.numbers)), 2, out=numbers),
-                device.fused(np.multiply, TURN, transposed(numbers), line[:, :, 0]),
-            ],
-            [device.copy(parameters["frequency"], waves[..., 0]), device.copy(parameters["phase"], waves[..., 1])],
-            [device.copy(work.x, work.a[..., : self.inputs])],
-        )
+        yield device.copy(work.x, work.a[..., : self.inputs])
+        yield device.gather(work.x, device.xp.asarray(np.array(self.numbers)), 2, out=numbers)
+        yield device.fused(np.multiply, TURN, transposed(numbers), line[:, :, 0])
+        yield device.copy(parameters["frequency"], waves[..., 0])
+        yield device.copy(parameters["phase"], waves[..., 1])
         yield device.thin_product(waves, line, out=angles)
         yield device.fused(np.cos, angles, cosines)
         yield device.thin_product(transposed(cosines), parameters["E"], out=self._embedded(work.a))

@@ -27,7 +27,6 @@ FORMAT_3_RULES: dict[str, Any] = {
     "partition_values": "typed",
     "part_columns": "of the first",
     "refuses_logged_tables": False,
-    "thin_arrays": "images",
     "photograph_fit": "crop",
     "heeds_pooling": False,
     "heeds_weights": False,

@@ -33,24 +33,18 @@ class _Networks(Protocol):
     def status(self) -> str: ...
 
 
-def train_in_lockstep(groups: Sequence[Sequence[_Networks]], cores: int, followers: Sequence[Follower]) -> None:
-    """The teams of a group stand at the same epoch."""
+def train_in_lockstep(teams: Sequence[_Networks], cores: int, followers: Sequence[Follower]) -> None:
+    """The teams stand at the same epoch."""
     with ThreadPoolExecutor(cores) as threads:
-        trainings = [Lockstep(teams, cores, threads.map if cores > 1 else map) for teams in groups]
-        while trainings:
-            for training in trainings:
-                training.train()
-            trainings = [training for training in trainings if _goes_on(training, followers)]
-
-
-def _goes_on(training: "Lockstep", followers: Sequence[Follower]) -> bool:
-    for team in training.measure():
-        for follower in followers:
-            follower.measured(team)
-    if any(follower.should_stop(training) for follower in followers):
-        training.save_states()
-        return False
-    return bool(training.cohorts)
+        training = Lockstep(teams, cores, threads.map if cores > 1 else map)
+        while training.cohorts:
+            training.train()
+            for team in training.measure():
+                for follower in followers:
+                    follower.measured(team)
+            if any(follower.should_stop(training) for follower in followers):
+                training.save_states()
+                return
 
 
 class Lockstep:

@@ -47,10 +47,8 @@ class NetworkTeam(Team):
         in_step: dict[Hashable, list[Self]] = {}
         for team in teams:
             in_step.setdefault((frozenset(learner.plan for learner in team.learners), team.epochs), []).append(team)
-        groups = list(in_step.values())
-        # A GPU needs all of them at once to be busy. A processor is quickest with one group in its cache.
-        for at_once in [groups] if teams[0].plan.device == "cuda" else [[group] for group in groups]:
-            train_in_lockstep(at_once, at_once[0][0]._cores(), followers)
+        for together in in_step.values():
+            train_in_lockstep(together, together[0]._cores(), followers)
 
     @property
     def plan(self) -> Plan:
@@ -173,7 +171,7 @@ class NetworkTeam(Team):
             rows, odd = learner.meter.dev_rows, learner.meter.odd
             choosing = (np.ones_like(odd), odd if odd.any() else ~odd, ~odd)
             pairs = zip(choices, choosing, strict=True)
-            by_choice.append([(logits[at], dataset.y[rows[at]], dataset.weights_of(rows[at])) for logits, at in pairs])
+            by_choice.append([(logits[at], dataset.y[rows[at]], dataset.counting(rows[at])) for logits, at in pairs])
         return [self.assignment.task.evening_factors(folds) for folds in zip(*by_choice, strict=True)]
 
     def _cores(self) -> int:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 SOFT_CLIP = 3.0
 _MEAN_FILL_ROWS = 2000
+_LEAST_WIDTH = 1e-150
 
 
 def soft_clipped(z: Value) -> Value:
@@ -158,6 +159,7 @@ class Bins(Transform):
 
 
 def _edges(ordered: np.ndarray, count: int) -> np.ndarray:
+    ordered = np.where(np.abs(ordered) < _LEAST_WIDTH, 0.0, ordered)  # or a division by a bin's width could overflow
     edges = np.unique(quantiles(ordered, count))
     if len(edges) > count // 2:
         return edges
