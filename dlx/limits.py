@@ -76,8 +76,8 @@ def _memory_cgroups(process: Path) -> list[tuple[str, Path]]:
             mount, _, source = (part.split(" ") for part in line.partition(" - "))
             kind, (root, top) = source[0], mount[3:5]
             if kind in groups and (kind == "cgroup2" or "memory" in source[-1].split(",")):
-                own = groups[kind].relative_to(root) if groups[kind].is_relative_to(root) else PurePosixPath()
-                found += [(kind, Path(top, level)) for level in (own, *own.parents)]
+                inner = groups[kind].relative_to(root) if groups[kind].is_relative_to(root) else PurePosixPath()
+                found += [(kind, Path(top, level)) for level in (inner, *inner.parents)]
     return found
 
 

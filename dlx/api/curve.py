@@ -72,9 +72,9 @@ def curve(
         subjects = [_subject(source, changes, destination, progress, stack) for source in chosen]
         first = subjects[0]
         for subject in subjects:
-            if (own := subject.experiment.metric).name != first.experiment.metric.name:
+            if (other := subject.experiment.metric).name != first.experiment.metric.name:
                 raise InputError(
-                    f"Curves of {first.experiment.metric.label} and of {own.label} cannot share a plot. "
+                    f"Curves of {first.experiment.metric.label} and of {other.label} cannot share a plot. "
                     "Draw them apart, or give them one metric.name."
                 )
             _sizes(sizes, len(subject.experiment.split.train))

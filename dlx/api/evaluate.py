@@ -172,8 +172,8 @@ def _recorded(run: Run, evaluation: Evaluation) -> Evaluation:
     score = None if evaluation.score == evaluation.error else evaluation.score
     try:
         with run.changing() as record:
-            own = [*record.test_looks, Look(now(), evaluation.error, evaluation.rows, score)]
-            run.write(replace(record, test_looks=own))
+            taken = [*record.test_looks, Look(now(), evaluation.error, evaluation.rows, score)]
+            run.write(replace(record, test_looks=taken))
     except OSError as error:
         # Otherwise the run and its report would go on saying that the test set is unseen.
         reason = (
@@ -182,7 +182,7 @@ def _recorded(run: Run, evaluation: Evaluation) -> Evaluation:
         )
         raise OSError(error.errno, reason, str(run.path)) from error
     # By look, since a copied run repeats its original's.
-    looks = _looks_by_others(run) | dict.fromkeys([*record.earlier_looks, *own], "")
+    looks = _looks_by_others(run) | dict.fromkeys([*record.earlier_looks, *taken], "")
     notes = list(evaluation.notes)
     if len(looks) > 1:
         others = listing(sorted(set(looks.values()) - {""}), 3)

@@ -35,7 +35,8 @@ _RARE_ROWS = 1000  # of each class, that a sample keeps if it can
 class Explained(Shown, InRun, Explanation):
     def summary(self) -> list[str]:
         leaders = ", ".join(
-            f"{own.name} ({own.remark or self.judged_by.show_gain(own.importance)})" for own in self.columns[:5]
+            f"{column.name} ({column.remark or self.judged_by.show_gain(column.importance)})"
+            for column in self.columns[:5]
         )
         return [f"{self.run}: what shuffling a column costs", leaders, *self.notes]
 
@@ -78,7 +79,7 @@ def _explained(experiment: Experiment, model: Model, halves: Halves, repeats: in
     dev = DevModel(model, halves, dataset, split, rows)
     score, columns = importances(dev, metric, truth, repeats, progress)
     names = [column.name for column in dataset.inputs.columns]
-    leaders = (names.index(own.name) for own in columns if own.matters)
+    leaders = (names.index(column.name) for column in columns if column.matters)
     effects = filter(None, (effect_of(dev, dataset, index, metric.positive, truth.weights) for index in leaders))
     notes = list(filter(None, [dominance_note(columns)]))
     return Explanation(

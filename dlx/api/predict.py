@@ -51,7 +51,7 @@ class Outputs(NamedTuple):
     ends: np.ndarray  # (rows, 2) of each row's range, or (rows, 0)
 
     @classmethod
-    def joined(cls, blocks: Sequence["Outputs"]) -> "Outputs":
+    def joined(cls, blocks: Sequence[Outputs]) -> Outputs:
         return cls(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
@@ -181,7 +181,8 @@ def predict(
         blocks = list(loaded.blocks(stream, level))
         logits, ends = Outputs.joined([outputs for outputs, _ in blocks])
         carried = {
-            name: [own[name].values[code] for _, own in blocks for code in own[name].codes] for name in blocks[0][1]
+            name: [carried[name].values[code] for _, carried in blocks for code in carried[name].codes]
+            for name in blocks[0][1]
         }
         rows, arrays = len(logits), {"carried": carried, **model.task.results(logits)}
         arrays |= dict(zip(_ENDS, ends.T, strict=False))

@@ -22,7 +22,7 @@ class Leak(NamedTuple):
     question: str  # that the split then answers, such as "on later rows"
     reason: str
     is_sure: bool = True  # if not, only the user can know whether it is one
-    other: "Leak | None" = None  # another question that could be asked of this table
+    other: Leak | None = None  # another question that could be asked of this table
 
     @property
     def doubt(self) -> str:

@@ -1,7 +1,5 @@
 """Each result, for a person to read."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from ..config.writing import as_overrides
@@ -152,7 +150,10 @@ def _run_table(result: RunTable) -> None:
         figures = [""] * 6
         if run.metric and run.score_interval:
             metric, scores = METRICS[run.metric], (run.train_score, run.dev_score, run.expected_score)
-            name, shown = run.metric + " (out-of-fold)" * run.out_of_fold, [metric.show(own or 0.0) for own in scores]
+            name, shown = (
+                run.metric + " (out-of-fold)" * run.out_of_fold,
+                [metric.show(score or 0.0) for score in scores],
+            )
             figures = [name, *shown, metric.show_interval(run.score_interval), f"{run.best_epoch}/{run.epochs}"]
         status = f"refit; figures of {run.refit_of}" if run.refit_of else run.status
         rows.append([run.run, status, *figures, run.test_looks or "", (run.created or "")[:16].replace("T", " ")])

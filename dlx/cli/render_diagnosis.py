@@ -1,7 +1,5 @@
 """A diagnosis for a person: the verdict, why, the remedies that matter and the next command."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -50,14 +48,14 @@ def show_diagnosed(result: Diagnosed, everything: bool = False) -> None:
 def _notes(result: Diagnosis, everything: bool) -> list[str]:
     error, notes = error_metric(result.task), list(result.findings)
     if everything or "data_mismatch" in (result.verdict, *result.also):
-        notes += [f"{own.column} differs between train and dev: {own.description}." for own in result.shifts[:5]]
+        notes += [f"{shift.column} differs between train and dev: {shift.description}." for shift in result.shifts[:5]]
     if everything or result.verdict == "plateau":
         notes += filter(None, [result.half_data_sentence])
     if everything and result.decomposition:
         notes.append(result.decomposition.sentence)
-    for own in result.slices[:3] if everything or not result.tested else ():
+    for worst in result.slices[:3] if everything or not result.tested else ():
         notes.append(
-            f"Worse where {own.column} {own.condition}: {error.label} {error.show(own.error)} on {own.rows:,} dev rows."
+            f"Worse where {worst.column} {worst.condition}: {error.label} {error.show(worst.error)} on {worst.rows:,} dev rows."
         )
     return notes
 
@@ -68,7 +66,7 @@ def _ladder(diagnosis: Diagnosis) -> None:
     shortfalls = [metric.shortfall(rung.score) for rung in diagnosis.ladder]
     rows, below = [], 0.0
     for rung, left, step in zip(diagnosis.ladder, shortfalls, diagnosis.steps(), strict=True):
-        length, shared = (round(_BAR * own / (max(shortfalls) or 1)) for own in (left, min(below, left)))
+        length, shared = (round(_BAR * size / (max(shortfalls) or 1)) for size in (left, min(below, left)))
         rows.append((rung.name, metric.show(rung.score), "░" * shared + "█" * (length - shared), step))
         below = max(below, left)
     table(("this run", metric.label, "", ""), rows, "<><<")
@@ -76,12 +74,15 @@ def _ladder(diagnosis: Diagnosis) -> None:
 
 def _remedies(diagnosis: Diagnosis, everything: bool) -> None:
     best, metric = diagnosis.next, diagnosis.judged_by
-    ranked = [*([best] if best else []), *(own for own in diagnosis.remedies if not best or own.change != best.change)]
-    shown = ranked if everything else ([own for own in ranked if own.helps] or ranked)[:_FEW_REMEDIES]
+    ranked = [
+        *([best] if best else []),
+        *(remedy for remedy in diagnosis.remedies if not best or remedy.change != best.change),
+    ]
+    shown = ranked if everything else ([remedy for remedy in ranked if remedy.helps] or ranked)[:_FEW_REMEDIES]
     _remedy_table(diagnosis, shown, with_changes=everything)
-    if any(own.confirmed for own in shown):
+    if any(remedy.confirmed for remedy in shown):
         line(f"Measured on {diagnosis.method}.", "dim")
-    if not all(own.confirmed for own in shown):
+    if not all(remedy.confirmed for remedy in shown):
         line(f"Unconfirmed ones were only screened, with {diagnosis.screening}.", "dim")
     if everything:
         line(f"A remedy helps if it gains {metric.show_gain(diagnosis.worthwhile)}, and more than luck could.", "dim")

@@ -1,7 +1,5 @@
 """The summaries of one model: after training, evaluation and explanation."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from ..report.advice import next_step
@@ -79,21 +77,21 @@ def show_explained(result: Explained) -> None:
     metric, shown = result.judged_by, result.columns[:_MOST_COLUMNS]
     line(f"Run: {result.run}", "dim", wrap=False)
     line(f"Dev {metric.label} is {metric.show(result.score)}. With one column shuffled, it is worse by:", "bold")
-    longest = max(own.importance for own in shown)
+    longest = max(column.importance for column in shown)
     rows = [
         (
-            own.name,
-            metric.show_size(own.importance, result.score),
-            " to ".join(metric.show_size(end, result.score) for end in own.interval),
-            "█" * max(1, round(_BAR * own.importance / longest)) if own.interval[0] > 0 else own.remark,
+            column.name,
+            metric.show_size(column.importance, result.score),
+            " to ".join(metric.show_size(end, result.score) for end in column.interval),
+            "█" * max(1, round(_BAR * column.importance / longest)) if column.interval[0] > 0 else column.remark,
         )
-        for own in shown
+        for column in shown
     ]
     table(
         ("column", metric.gain_unit, "90% interval", ""),
         rows,
         "<>><",
-        ["dim" * (not own.matters) for own in shown],
+        ["dim" * (not column.matters) for column in shown],
     )
     more = f" --json has the other {len(result.columns) - len(shown):,}." * (len(shown) < len(result.columns))
     line(f"On {result.rows:,} dev rows. Columns that say the same thing share their importance.{more}", "dim")

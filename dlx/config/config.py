@@ -72,16 +72,16 @@ class Config(Section):
     def members(self) -> int:
         return len(self.model.variants) or (self.split.folds if self.split.folds > 1 else self.model.ensemble)
 
-    def member(self, index: int) -> "Config":
+    def member(self, index: int) -> Config:
         """The config that one member trains by."""
         return self.alone(index) if self.model.variants else self
 
-    def alone(self, index: int) -> "Config":
+    def alone(self, index: int) -> Config:
         """A config for that member and no other."""
         return _alone(self.model_dump_json(), index)
 
     @property
-    def member_configs(self) -> list["Config"]:
+    def member_configs(self) -> list[Config]:
         return [self.member(index) for index in range(self.members)]
 
     def penalties_for(self, share: float) -> dict[str, Any]:
@@ -124,17 +124,17 @@ class Config(Section):
         keys = [key for key, tags in _settings().items() if tags.stage <= stage and Trait.PATH not in tags.traits]
         return repr([self.get(key) for key in keys])
 
-    def changed(self, changes: Mapping[str, Any]) -> "Config":
+    def changed(self, changes: Mapping[str, Any]) -> Config:
         """A copy with these dotted keys set."""
         settings = self.model_dump()
         for key, value in changes.items():
             set_dotted(settings, key, value)
         return Config.model_validate(settings)
 
-    def differences(self, other: "Config") -> dict[str, Any]:
+    def differences(self, other: Config) -> dict[str, Any]:
         """The changes that turn this config into the other."""
-        own = self.flat()
-        return {key: value for key, value in other.flat().items() if value != own[key]}
+        settings = self.flat()
+        return {key: value for key, value in other.flat().items() if value != settings[key]}
 
 
 @lru_cache(maxsize=4096)

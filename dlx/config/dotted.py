@@ -9,9 +9,11 @@ def dotted(value: Any) -> Any:
     if not isinstance(value, Mapping):
         return {} if value is None else value
     flat: dict[str, Any] = {}
-    for key, own in value.items():
+    for key, entry in value.items():
         flat |= (
-            {f"{key}.{name}": inner for name, inner in dotted(own).items()} if isinstance(own, Mapping) else {key: own}
+            {f"{key}.{name}": inner for name, inner in dotted(entry).items()}
+            if isinstance(entry, Mapping)
+            else {key: entry}
         )
     return flat
 

@@ -62,7 +62,7 @@ def varied(config: Config, change: Mapping[str, Any]) -> Config:
         if changed.get(key) != config.get(key):
             raise InputError(f"{key} cannot be varied: the scores would mean different things. Give it one value.")
     # Under metric.name: auto, balanced class weights would bring another metric with them.
-    was, now = (own.training.class_weight == "balanced" for own in (config, changed))
+    was, now = (each.training.class_weight == "balanced" for each in (config, changed))
     if config.metric.name == "auto" and was != now:
         return changed.changed({"metric.name": "balanced_error" if was else "error"})
     return changed

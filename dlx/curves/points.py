@@ -24,7 +24,7 @@ def over_rows(name: str, trials: Trials, sizes: list[int], repeats: int) -> Curv
     ]
     outcomes = trials.run_all(wanted, f"Training {name} on subsets")
     by_size = [outcomes[start : start + repeats] for start in range(0, len(outcomes), repeats)]
-    scores = [scored for own in by_size if (scored := judge.scored(own))]
+    scores = [scored for of_size in by_size if (scored := judge.scored(of_size))]
     points = [_point(judge, size, scored) for size, scored in zip(sizes, scores, strict=True)]
     sound = [(point, scored) for point, scored in zip(points, scores, strict=True) if not scored.diverged]
     draws = judge.bootstrap.draws([scored.tally for _, scored in sound])

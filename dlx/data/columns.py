@@ -42,7 +42,7 @@ class Column:
     tags: tuple[str, ...] = ()  # that the training file holds
 
     @classmethod
-    def of_target(cls, task: Task) -> "Column":
+    def of_target(cls, task: Task) -> Column:
         return cls(task.target, task.label_kind, task.classes)
 
     @cached_property
@@ -118,7 +118,7 @@ class Inputs:
     target_notation: str = ""  # as a column's, for a target that is written as a time
 
     @classmethod
-    def from_description(cls, described: Mapping[str, Any]) -> "Inputs":
+    def from_description(cls, described: Mapping[str, Any]) -> Inputs:
         columns = tuple(Column(**column) for column in described["columns"])
         pretrained = Pretrained(**described["pretrained"]) if described["pretrained"] else None
         return cls(
@@ -180,11 +180,11 @@ class Inputs:
         """Of the columns of these kinds."""
         return np.flatnonzero(np.isin(self._kinds, kinds))
 
-    def recoder(self, wanted: "Inputs") -> Callable[[np.ndarray], np.ndarray]:
+    def recoder(self, wanted: Inputs) -> Callable[[np.ndarray], np.ndarray]:
         """Renumbers a block's categories in place, as `wanted` numbers them. It may know fewer levels."""
         pairs = enumerate(zip(self.columns, wanted.columns, strict=True))
         # The last entry is for a level that is unseen already.
-        tables = {i: np.append(new.codes_of(own.levels), UNSEEN) for i, (own, new) in pairs if own.levels != new.levels}
+        tables = {i: np.append(new.codes_of(old.levels), UNSEEN) for i, (old, new) in pairs if old.levels != new.levels}
 
         def recode(block: np.ndarray) -> np.ndarray:
             for index, table in tables.items():

@@ -30,8 +30,8 @@ class Contest:
     def seconds(self, probe: Probe | None = None) -> float:
         """Roughly, for one seed on one core, of a probe or of the unchanged config."""
         if (key := probe.key if probe else "") not in self._seconds:
-            config, own = self.config.changed(probe.change if probe else {}), self.config
-            stops_alike = (config.training.epochs, config.early_stopping) == (own.training.epochs, own.early_stopping)
+            config, base = self.config.changed(probe.change if probe else {}), self.config
+            stops_alike = (config.training.epochs, config.early_stopping) == (base.training.epochs, base.early_stopping)
             self._seconds[key] = self.judge.seconds(config, self.situation.epochs_run if stops_alike else None)
         return self._seconds[key]
 

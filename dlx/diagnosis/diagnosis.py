@@ -62,7 +62,7 @@ class Remedy:
             if self.before is None or self.after is None
             else f"{metric.show(self.before)} → {metric.show(self.after)}"
         )
-        gain, low, high = (metric.show_signed(own, self.before) for own in (self.gain, *self.interval))
+        gain, low, high = (metric.show_signed(size, self.before) for size in (self.gain, *self.interval))
         return both, gain, f"{low} to {high}"
 
 

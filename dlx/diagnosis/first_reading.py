@@ -34,7 +34,9 @@ def ladder(scores: Scores, floor: float | None) -> list[Rung]:
     gaps = {"train": "" if floor is None else "avoidable bias", "train-dev": "variance"}
     gaps["dev"] = "mismatch" if scores.train_dev else "variance"
     parts = scores.parts().items()
-    rungs = [Rung(name, own.honest.score, own.honest_error, own.honest.interval, gaps[name]) for name, own in parts]
+    rungs = [
+        Rung(name, score.honest.score, score.honest_error, score.honest.interval, gaps[name]) for name, score in parts
+    ]
     return rungs if floor is None else [Rung("floor", floor, floor), *rungs]
 
 
@@ -43,7 +45,7 @@ def mismatch(scores: Scores) -> tuple[float, str] | None:
     metric, kept = scores.judged_by, (scores.train_dev, scores.dev) if scores.train_dev else None
     z = _Z_IF_SHIFTED if scores.dev_shifted else _Z_OTHERWISE
     for pair in filter(None, [kept, scores.at_last_epoch]):
-        unseen, dev = (own.honest for own in pair)
+        unseen, dev = (score.honest for score in pair)
         gap = metric.gain(dev.score, unseen.score)
         if dev.worse_than(unseen, metric, z) and gap > metric.worthwhile(dev.score):
             sentence = (

@@ -53,7 +53,9 @@ class Probing:
         singles, fresh = self._readable(probes(self.situation)), fresh_starts(self.situation)
         self._screen(self._in_order([*singles, *fresh], suspected))
         untried = {
-            own.name: self.screen.excuses.get(own.key, NO_TIME) for own in singles if own.key not in self.screen.tried
+            probe.name: self.screen.excuses.get(probe.key, NO_TIME)
+            for probe in singles
+            if probe.key not in self.screen.tried
         }
         if not self.screen.baseline:
             return Findings(untried=untried | self.unread)
@@ -73,7 +75,9 @@ class Probing:
     def _readable(self, found: list[Probe]) -> list[Probe]:
         """Reads the data anew for those that need it, if there is time."""
         experiment = self.situation.experiment
-        for probe in sorted((own for own in found if own.lacking or own.reading_seconds), key=lambda own: -own.prior):
+        for probe in sorted(
+            (each for each in found if each.lacking or each.reading_seconds), key=lambda each: -each.prior
+        ):
             if probe.lacking or probe.reading_seconds > self.clock.deadline(Until.READING) - time.time():
                 self.unread[probe.name] = probe.lacking or NO_TIME
                 continue
@@ -101,14 +105,16 @@ class Probing:
     def _race(self, singles: list[Probe]) -> tuple[list[Probe], list[Probe]]:
         """Tries other strengths of the best remedies, and then the best together. Returns both kinds."""
         others = (Probe(probe.family, change) for probe in self._promising(singles)[:2] for change in probe.follow_ups)
-        strengths = [own for own in (effective(probe, self.config) for probe in others) if own.change]
+        strengths = [each for each in (effective(probe, self.config) for probe in others) if each.change]
         strengths = self._within(
-            [own for own in strengths if own.key not in self.screen.tried], self.screen, _RACING / 2
+            [probe for probe in strengths if probe.key not in self.screen.tried], self.screen, _RACING / 2
         )
         self.screen.run(strengths, 1, "Trying other strengths", Until.OTHER_STRENGTHS)
         best = self._promising([*singles, *strengths])
         picks = [best[:2], best[:3], *([best[0], other] for other in best[2:4]), best[:5]]
-        combined = list({own.key: own for parts in picks if (own := combine(self.config, parts))}.values())
+        combined = list(
+            {together.key: together for parts in picks if (together := combine(self.config, parts))}.values()
+        )
         self.screen.run(
             combined := self._within(combined, self.screen, _RACING), 1, "Combining the best", Until.COMBINING
         )
@@ -121,7 +127,7 @@ class Probing:
         # The best single change tells the fault, and the best of all goes into next.yaml.
         foreseen = [probe for probe in singles if probe.foreseen]
         first = [*[probe for probe in ranked if probe in singles][:1], *ranked[:1], *foreseen]
-        order = {own.key: own for own in (*first, *(probe for probe in ranked if probe in leaders), *ranked)}
+        order = {each.key: each for each in (*first, *(probe for probe in ranked if probe in leaders), *ranked)}
         if not order:
             return
         # A winner that is plain already takes little to confirm.
@@ -141,7 +147,9 @@ class Probing:
             spare = int(self._rounds(_CONFIRMING, unsettled))
             self.real.run(unsettled, min(3 * seeds, seeds + spare), "Adding seeds", Until.CONFIRMING)
         if not any(remedy.helps for _, remedy in confirmed):
-            passed_over = [own for own, remedy in hopeful if own not in finalists and self._screened_clearly(remedy)]
+            passed_over = [
+                probe for probe, remedy in hopeful if probe not in finalists and self._screened_clearly(remedy)
+            ]
             self.real.run(passed_over[: self.workers], seeds, "Confirming the next best", Until.LAST_TRIALS)
 
     def _findings(self, singles: list[Probe], wholes: list[Probe], untried: dict[str, str]) -> Findings:
@@ -149,19 +157,19 @@ class Probing:
         measured = {probe.key: remedy for probe, remedy in self.screen.ranked(everything)}
         measured |= {probe.key: remedy for probe, remedy in self.real.ranked(everything, len(measured))}
         remedies = [measured[key] for key in dict.fromkeys(probe.key for probe in singles) if key in measured]
-        remedies.sort(key=lambda own: (not own.helps, own.diverged, not own.confirmed, -own.gain))
+        remedies.sort(key=lambda remedy: (not remedy.helps, remedy.diverged, not remedy.confirmed, -remedy.gain))
         judged = self.real if self.real.baseline else self.screen
         best = choose_next(list(measured.values()), judged.least)
 
         sketch = self.screen.judge if isinstance(self.screen.judge, Sketch) else None
-        leads = [own for own in remedies if not own.confirmed and self._screened_clearly(own)]
+        leads = [remedy for remedy in remedies if not remedy.confirmed and self._screened_clearly(remedy)]
         # Once better-looking ones have failed the real test, the screening's other hopes count for little.
-        lead = leads[0] if leads and not best and not any(own.confirmed for own in measured.values()) else None
+        lead = leads[0] if leads and not best and not any(remedy.confirmed for remedy in measured.values()) else None
         best = best or (lead if sketch and sketch.share >= _FAITHFUL else None)
         if lead:
             untried = untried | {"the best of these on the whole config": NO_TIME}
         recipes = [probe.change for probe in singles if probe.whole_recipe]
-        chief = best and _chief_part(best, [own for own in remedies if own.change not in recipes])
+        chief = best and _chief_part(best, [remedy for remedy in remedies if remedy.change not in recipes])
         best = replace(best, family=chief.family) if best and chief else best
         return Findings(remedies, best, chief, lead, untried, judged.least, sketch.method if sketch else "")
 
@@ -198,9 +206,9 @@ class Probing:
         """Those that could still turn out to help, best first."""
         ranked = [(probe, remedy) for probe, remedy in self.screen.ranked(found) if not remedy.diverged]
         return [
-            (probe, own)
-            for probe, own in ranked
-            if own.gain > self.screen.least / 3 and own.interval[1] > self.screen.least
+            (probe, remedy)
+            for probe, remedy in ranked
+            if remedy.gain > self.screen.least / 3 and remedy.interval[1] > self.screen.least
         ]
 
     def _promising(self, found: Sequence[Probe]) -> list[Probe]:
@@ -226,7 +234,7 @@ def _chief_part(best: Remedy, singles: Sequence[Remedy]) -> Remedy | None:
 
     That is unless their own figures contradict it: only what fits the training rows better mends bias.
     """
-    leaders = (own for own in singles if own.gain > best.gain / 3 and own.confirmed and not own.diverged)
+    leaders = (remedy for remedy in singles if remedy.gain > best.gain / 3 and remedy.confirmed and not remedy.diverged)
     if best in singles or not (single := next(leaders, None)):
         return None
     contradicted = single.family != "high_variance" and (best.train_gain or 0) < best.gain / 10

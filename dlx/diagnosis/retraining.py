@@ -23,11 +23,11 @@ def retrained(run: Run, trials: Trials, reading: Diagnosis, clock: Clock) -> Dia
     experiment, scores, history = trials.experiment, run.read(Scores), [epoch.figures for epoch in run.history()]
     config, diverged = experiment.config, run.record.status == "diverged"
     if not diverged:  # the run itself is the first seed of the unchanged config
-        own, train = Trial(config, experiment.split), scores.train
+        itself, train = Trial(config, experiment.split), scores.train
         figures = train.score, train.error, scores.dev.honest_error, scores.epochs, history[-1].train_score
-        trials.remember(own, Outcome("finished", run.dev_predictions().held_out_predictions, *figures))
+        trials.remember(itself, Outcome("finished", run.dev_predictions().held_out_predictions, *figures))
         if scores.seconds > 1:  # it had more cores than a trial does, though it also measured more
-            pace = scores.seconds * min(1.5, trials.pool.workers) / trials.seconds(own, scores.epochs)
+            pace = scores.seconds * min(1.5, trials.pool.workers) / trials.seconds(itself, scores.epochs)
             clock.pace = min(pace, _SLOWEST_PACE)
 
     judge = Judge(trials, automatic_folds(experiment))

@@ -57,11 +57,11 @@ def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, clock: Clock, e
     truth, metric = Truth.of(dataset, split.dev), experiment.metric
     if on_half and on_all:
         bootstrap = Bootstrap(metric, truth.y, split.units[split.dev], truth.weights)
-        before, after = (bootstrap.tally([own.predictions]) for own in (on_half, on_all))
+        before, after = (bootstrap.tally([outcome.predictions]) for outcome in (on_half, on_all))
         if not np.isnan(before.score):
             (gain,) = bootstrap.gains(before, [after], retrained=True)
             diagnosis = replace(diagnosis, half_data_loss=gain.gain, half_data_interval=gain.interval)
-    each = np.array([own.beliefs for own in networks if own and own.status != "diverged"])
+    each = np.array([outcome.beliefs for outcome in networks if outcome and outcome.status != "diverged"])
     if len(each) == _NETWORKS:
         on_dev, on_train = np.split(each, [len(split.dev)], axis=1)
         decomposition = decompose(dataset.task, on_dev, truth.y, len(quarters[0].train), truth.weights)

@@ -21,10 +21,10 @@ def tested_verdict(reading: Diagnosis, scores: Scores, found: Findings, rows: in
     """`rows` were scored."""
     reading = replace(reading, worthwhile=found.least or reading.worthwhile)
     metric, best, shifted = scores.judged_by, found.best, mismatch(scores)
-    families: list[Verdict] = [own.family for own in (best, *found.remedies) if own and own.helps]
+    families: list[Verdict] = [remedy.family for remedy in (best, *found.remedies) if remedy and remedy.helps]
     verdict: Verdict
     reason = ""
-    if shifted and shifted[0] > max((own.gain for own in found.remedies if own.helps), default=0):
+    if shifted and shifted[0] > max((remedy.gain for remedy in found.remedies if remedy.helps), default=0):
         verdict, sentence = "data_mismatch", shifted[1]
     elif best and reading.verdict == "not_learning" and _only_stops_guessing(best, scores):
         verdict, constant = "not_learning", metric.show(scores.baselines.constant.score)
@@ -124,9 +124,9 @@ def _without_a_remedy(reading: Diagnosis, scores: Scores, found: Findings, rows:
         return "good_fit", good_fit_sentence(scores, floor)
     if hurried:
         return "inconclusive", f"None of {len(found.remedies)} remedies helped, but the budget ended before the rest."
-    doubtful = [own for own in found.remedies if own.confirmed and _may_help(own, reading.worthwhile)]
+    doubtful = [remedy for remedy in found.remedies if remedy.confirmed and _may_help(remedy, reading.worthwhile)]
     if not doubtful:
-        screened = "" if any(own.confirmed for own in found.remedies) else " They were only screened."
+        screened = "" if any(remedy.confirmed for remedy in found.remedies) else " They were only screened."
         return "plateau", (
             f"A plateau: none of {len(found.remedies)} remedies made dev {metric.label} clearly better by "
             f"{metric.show_gain(reading.worthwhile)} or more.{screened} "

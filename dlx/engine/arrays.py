@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = Any  # a NumPy or CuPy array
-Namespace: TypeAlias = Any  # the numpy or cupy module
-Value: TypeAlias = Any  # what a formula computes with: one number, a whole array, or a node of an ONNX graph
-Graph: TypeAlias = Any  # an ONNX graph being built: see exporters/onnx_graph.py
-Operation: TypeAlias = Callable[[], object]  # work on arrays that were chosen beforehand
+type Array = Any  # a NumPy or CuPy array
+type Namespace = Any  # the numpy or cupy module
+type Value = Any  # what a formula computes with: one number, a whole array, or a node of an ONNX graph
+type Graph = Any  # an ONNX graph being built: see exporters/onnx_graph.py
+type Operation = Callable[[], object]  # work on arrays that were chosen beforehand
 
 _CACHE_LINE = 64
 _FEW_CLASSES = 64

@@ -98,19 +98,19 @@ def _compare(pair: np.ndarray, allowance: float) -> tuple[float, str]:
 
 def _applied_gradient(cohort: Cohort) -> np.ndarray:
     """How far the optimizer moves each parameter, per unit of learning rate. The penalties enter only there."""
-    own = replace(cohort.members[0].hyperparameters, weight_decay=0.0, clip_norm=None)  # neither is part of J
+    settings = replace(cohort.members[0].hyperparameters, weight_decay=0.0, clip_norm=None)  # neither is part of J
 
     def moved(gradient: Array, rate: float, l1: float, l2: float) -> np.ndarray:
         theta = cohort.theta.copy()
-        optimizer = Optimizer(cohort.plan, [replace(own, learning_rate=rate, l1=l1, l2=l2)], theta, cohort.device)
+        optimizer = Optimizer(cohort.plan, [replace(settings, learning_rate=rate, l1=l1, l2=l2)], theta, cohort.device)
         optimizer.gradient[...] = gradient
         optimizer.step(1, 1.0)
         return (cohort.theta - theta)[0] / rate
 
-    gradient = moved(cohort.optimizer.gradient, _LONG_STEP, 0.0, own.l2)
-    if own.l1:
+    gradient = moved(cohort.optimizer.gradient, _LONG_STEP, 0.0, settings.l2)
+    if settings.l1:
         # L1 stops a weight at zero, so it gets a step of its own: ε long, like those that cross no kink.
-        gradient += moved(0.0, EPSILON * cohort.plan.rows / own.l1, own.l1, 0.0)
+        gradient += moved(0.0, EPSILON * cohort.plan.rows / settings.l1, settings.l1, 0.0)
     return gradient
 
 
@@ -124,7 +124,7 @@ class _FrozenMasks(Device):
         return activate if (kept == 1).all() else lambda: (activate(), np.multiply(z, kept, out=z))
 
     def _masks(self, z: Array, dropout: Dropout) -> Callable[[], Array]:
-        key, cutoff, scale = (own[0] for own in dropout)
+        key, cutoff, scale = (of_members[0] for of_members in dropout)
         positions = np.arange(z[0].size, dtype=np.uint32).reshape(z.shape[1:])
         kept = (mask(positions, key, cutoff, scale) != 0) / ((int(cutoff) + 1) / 2**32)
         return lambda: kept
@@ -135,12 +135,12 @@ class _Cost:
 
     def __init__(self, member: Trainee, theta: np.ndarray, backprop: Backprop) -> None:
         self.plan, self.theta, self.labels = member.plan, theta, backprop.labels
-        own, layout = member.hyperparameters, self.plan.layout
-        self.l1, self.l2 = own.l1 / self.plan.rows, own.l2 / self.plan.rows
+        settings, layout = member.hyperparameters, self.plan.layout
+        self.l1, self.l2 = settings.l1 / self.plan.rows, settings.l2 / self.plan.rows
         self.together = int(np.clip(_STACKED_VALUES // (len(_STEPS) * (layout.size + ROWS * layout.units)), 1, 16))
         self.copies = np.tile(theta, (self.together * len(_STEPS), 1))
         x = np.tile(backprop.x, (len(self.copies), 1, 1))
-        self.network = Network(layout, self.copies, x, _FrozenMasks(), np.array(own.keep_probs)[:, None])
+        self.network = Network(layout, self.copies, x, _FrozenMasks(), np.array(settings.keep_probs)[:, None])
         self.network.dropout_keys[...] = backprop.network.dropout_keys
         self.forward = self.network.forward(training=True)
         self.value = float(self._losses()[0] + penalty(theta[layout.penalised], self.l1, self.l2))
@@ -170,7 +170,7 @@ class _Cost:
 
     def _losses(self) -> np.ndarray:
         run(self.forward)
-        objective, (y, weight, smoothing) = self.plan.objective, (own[0] for own in self.labels)
+        objective, (y, weight, smoothing) = self.plan.objective, (of_members[0] for of_members in self.labels)
         losses = objective.losses(self.network.logits, y, smoothing)
         return (losses * weight).mean(axis=1)
 

@@ -40,7 +40,9 @@ class Layout:
     @cached_property
     def slots(self) -> list[Slot]:
         """In the order of the layers."""
-        declared = [(number, own) for number, layer in enumerate(self.layers, 1) for own in layer.parameters]
+        declared = [
+            (number, parameter) for number, layer in enumerate(self.layers, 1) for parameter in layer.parameters
+        ]
         starts, slots = list(self._role_starts), []
         for number, parameter in declared:
             slots.append(Slot(number, parameter, starts[parameter.role]))
@@ -50,7 +52,11 @@ class Layout:
     @cached_property
     def _role_starts(self) -> list[int]:
         """And, last, the end."""
-        sizes = [(own.role, padded(math.prod(own.shape))) for layer in self.layers for own in layer.parameters]
+        sizes = [
+            (parameter.role, padded(math.prod(parameter.shape)))
+            for layer in self.layers
+            for parameter in layer.parameters
+        ]
         return [sum(size for role, size in sizes if role < before) for before in range(len(Role) + 1)]
 
     @property
@@ -119,9 +125,9 @@ class Layout:
             views[slot.layer - 1][slot.parameter.name] = slot.view(theta)
         return views
 
-    def folded(self, theta: np.ndarray) -> tuple["Layout", np.ndarray]:
+    def folded(self, theta: np.ndarray) -> tuple[Layout, np.ndarray]:
         """The same network in the simplest layers that predict alike."""
-        pairs = [layer.folded(own) for layer, own in zip(self.layers, self.by_layer(theta), strict=True)]
+        pairs = [layer.folded(tensors) for layer, tensors in zip(self.layers, self.by_layer(theta), strict=True)]
         plain = Layout(tuple(layer for layer, _ in pairs))
         folded = np.zeros((*theta.shape[:-1], plain.size), theta.dtype)
         for slot in plain.slots:

@@ -94,9 +94,9 @@ class State:
         return vars(self) | {"streams": {name: _state_of(rng) for name, rng in self.streams.items()}}
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "State":
+    def from_dict(cls, saved: dict[str, Any]) -> State:
         streams = {name: _stream_at(state) for name, state in saved["streams"].items()}
-        return replace(cls(**{own.name: saved[own.name] for own in fields(cls)}), streams=streams)
+        return replace(cls(**{each.name: saved[each.name] for each in fields(cls)}), streams=streams)
 
 
 @dataclass(eq=False)

@@ -98,7 +98,7 @@ class Experiment:
         """The data as a variation of the config reads it."""
         return self._reading_for(config, progress).dataset
 
-    def varied(self, config: Config) -> "Experiment":
+    def varied(self, config: Config) -> Experiment:
         """The same rows and split under another config, which may read them differently."""
         dataset, schema, _ = self._reading_for(config)
         return replace(self, config=config, dataset=replace(dataset, warnings=self.dataset.warnings), schema=schema)
@@ -139,7 +139,7 @@ class Experiment:
             files.write_text(run / CONFIG, config_text(config, place))
             versions, warnings = directory.versions(), self.dataset.warnings
             record = RunRecord(FORMAT, kind, "running", directory.now(), versions, threads, self.fingerprints)
-            digest = own.digest if (own := self.dataset.inputs.pretrained) else None
+            digest = frozen.digest if (frozen := self.dataset.inputs.pretrained) else None
             run.write(replace(record, warnings=warnings, request=request or {}, pretrained_sha256=digest))
             if looks := inherited_looks(run, destination.earlier_runs()):
                 run.write(replace(run.record, earlier_looks=looks))
@@ -253,8 +253,8 @@ def _checked_reading(
 
 def _check_suits(config: Config, dataset: Dataset) -> None:
     chosen_metric(config, dataset.task, *dataset.own_labels)
-    for own in config.member_configs if config.model.variants else [config]:
-        check_suits(own, dataset)
+    for member in config.member_configs if config.model.variants else [config]:
+        check_suits(member, dataset)
 
 
 def _experiment(

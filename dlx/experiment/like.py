@@ -15,22 +15,22 @@ def like_split(
     fresh: Split, dataset: Dataset, supplied: list[str], earlier: Run, before: Split, was: np.ndarray
 ) -> Split:
     """`was` is each own row's number in the earlier run, or −1. A new row goes where `fresh` or its known unit is."""
-    part, own = _part_numbers(fresh), dataset.own_rows
+    part, count = _part_numbers(fresh), dataset.own_rows
     known = np.append(_part_numbers(before), _UNUSED)[was]
     for name, number in (("dev", _DEV), ("test", _TEST)):
         if name in supplied or name in earlier.record.fingerprints:  # that part is another file's
             known[known == number] = _UNUSED
-    known[part[:own] == _UNUSED] = _UNUSED
+    known[part[:count] == _UNUSED] = _UNUSED
     if (known == _UNUSED).all():
         raise InputError(
             f"split.like: {earlier.path} knew none of these rows. Name another run, or remove the setting."
         )
 
-    units, kept = fresh.units[:own], known != _UNUSED
-    of_unit = np.full(own, len(PARTS))
+    units, kept = fresh.units[:count], known != _UNUSED
+    of_unit = np.full(count, len(PARTS))
     np.minimum.at(of_unit, units[kept], known[kept])  # train comes first
-    follows = (of_unit[units] < len(PARTS)) & (part[:own] != _UNUSED)
-    part[:own] = np.where(kept, known, np.where(follows, of_unit[units], part[:own]))
+    follows = (of_unit[units] < len(PARTS)) & (part[:count] != _UNUSED)
+    part[:count] = np.where(kept, known, np.where(follows, of_unit[units], part[:count]))
     if dataset.groups is not None and (straddling := len(np.unique(units[kept & (known != of_unit[units])]))):
         dataset.warnings.append(
             f"split.like keeps the parts of {earlier.path}, which cut through {straddling:,} groups. "

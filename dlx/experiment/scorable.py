@@ -25,9 +25,9 @@ def _require_labels(config: Config, metric: Metric, dataset: Dataset, part: str,
     if not metric.watches_one_class or config.metric.name == "auto":
         return
     label = y[0] if metric.positive is None else metric.positive
-    own = y == label
-    if own.all() or not own.any():
-        name, which = task.show(label), "every" if own.all() else "no"
+    is_label = y == label
+    if is_label.all() or not is_label.any():
+        name, which = task.show(label), "every" if is_label.all() else "no"
         raise InputError(
             f"metric.name: {metric.name} cannot be scored, since {which} {part} row is {name!r}. "
             "Add rows, or change the split or the metric."

@@ -33,7 +33,7 @@ def shared_rows(first: Run, second: Run, part: str) -> tuple[np.ndarray, np.ndar
         [run.stored_split() for run in (first, second)],
         [run.record.fingerprints for run in (first, second)],
     )
-    ours, theirs = (own.split.pooled().parts()[part] if own.split else np.zeros(0, np.intp) for own in stored)
+    ours, theirs = (each.split.pooled().parts()[part] if each.split else np.zeros(0, np.intp) for each in stored)
     if part in prints[0] or part in prints[1]:  # a file of its own, whose rows are numbered after the main file's
         alike = prints[0].get(part) == prints[1].get(part) and len(ours) == len(theirs)
         return (np.arange(len(ours) * alike),) * 2

@@ -74,8 +74,8 @@ def protect_split(
         trained = cut[np.isin(cut, earlier.split().train)]
     elif was is not None and repeats_are_natural(dataset, split.train, twins=4):
         trained = cut[np.isin(was[cut], earlier.split().train)]  # a row that only looks the same is another one
-        own = split.train[np.bincount(split.units)[split.units[split.train]] == 1]
-        spare = own[~np.isin(was[own], earlier.split().train)]
+        lone = split.train[np.bincount(split.units)[split.units[split.train]] == 1]
+        spare = lone[~np.isin(was[lone], earlier.split().train)]
     else:
         recognised = np.zeros(len(cut), bool) if was is None else np.isin(was[cut], earlier.split().train)
         trained = cut[

@@ -65,7 +65,7 @@ class DevModel:
 
 class _Part(NamedTuple):
     places: np.ndarray  # of its rows
-    groups: list["_Group"]
+    groups: list[_Group]
     weights: Sequence[float]  # of their members
 
 

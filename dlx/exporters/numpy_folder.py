@@ -52,7 +52,7 @@ if __name__ == "__main__":
 '''
 _README = """# A model exported by dlx
 
-It needs Python 3.11 and NumPy 2, and {needs}. From the folder above this one:
+It needs Python 3.14 and NumPy 2, and {needs}. From the folder above this one:
 
     import {name}
     {name}.predict(rows)        # labels, or numbers in the target's units

@@ -43,14 +43,14 @@ _COMPARISONS = {
 class Node(NDArrayOperatorsMixin):
     """A value in the graph. Operators and NumPy's functions on it add to the graph."""
 
-    graph: "Graph"
+    graph: Graph
     name: str
     dtype: Any
 
-    def astype(self, dtype: Any) -> "Node":
+    def astype(self, dtype: Any) -> Node:
         return self.graph("Cast", self, dtype=dtype, to=self.graph.type_of(dtype))
 
-    def __array_ufunc__(self, function: np.ufunc, method: str, *operands: Any) -> "Node":
+    def __array_ufunc__(self, function: np.ufunc, method: str, *operands: Any) -> Node:
         if function is np.expm1:
             return self.graph("Exp", self) - 1.0
         if function is np.log1p:
@@ -63,7 +63,7 @@ class Node(NDArrayOperatorsMixin):
             return self.graph(_ARITHMETIC[function], *_alike(operands))
         raise InputError(f"This model uses {function.__name__}, which has no ONNX form. Export it with --format numpy.")
 
-    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> "Node":
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Node:
         if function is not np.where:
             return NotImplemented
         condition, *choices = arguments

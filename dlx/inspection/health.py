@@ -64,7 +64,7 @@ def divergence_cause(config: Config, start: Sequence[LayerHealth]) -> str:
 
 def starts_soundly(config: Config) -> bool:
     name = LIBRARY_NAMES.get(config.model.initializer, config.model.initializer)
-    suited = name == "auto" or all(name == suited_initializer(own) for own in hidden_activations(config))
+    suited = name == "auto" or all(name == suited_initializer(activation) for activation in hidden_activations(config))
     return suited and config.model.init_gain == 1
 
 

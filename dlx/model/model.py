@@ -21,7 +21,7 @@ class Misses:
     """How far off a regression is likely to be."""
 
     ranges: Ranges
-    guesser: "Model | None" = None  # of a miss's size, from the row's inputs
+    guesser: Model | None = None  # of a miss's size, from the row's inputs
 
 
 @dataclass(frozen=True, eq=False)

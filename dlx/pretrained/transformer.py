@@ -30,7 +30,7 @@ class Dense:
         bias = checkpoint.array(f"{name}.bias", len(weight)) if biased else np.zeros(len(weight), np.float32)
         return cls(weight, bias)
 
-    def scaled(self, scale: np.ndarray | float) -> "Dense":
+    def scaled(self, scale: np.ndarray | float) -> Dense:
         """With a scale for each output, or one for all, folded in."""
         scale = np.asarray(scale, np.float32)
         return Dense(self.weight * scale[..., None], self.bias * scale)

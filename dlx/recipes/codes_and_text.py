@@ -72,6 +72,6 @@ def _among_neighbours(means: np.ndarray, trust: np.ndarray, reach: int) -> np.nd
 
 def _explained(guesses: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
     """The squared correlation, or 0 if it is negative."""
-    guesses, targets = (own - np.sum(weights * own, axis=0) / weights.sum() for own in (guesses, targets))
+    guesses, targets = (values - np.sum(weights * values, axis=0) / weights.sum() for values in (guesses, targets))
     together = np.sum(weights * guesses * targets)
     return float(together**2 / (np.sum(weights * guesses**2) * np.sum(weights * targets**2))) if together > 0 else 0.0

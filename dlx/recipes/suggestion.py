@@ -45,7 +45,7 @@ def suggested_config(
     # The user's own count of members, or their own starting weights, take the place of the team.
     folds, members = given.get("split.folds", 1), len(recipe.get("model.variants", ((), ""))[0])
     if given.keys() & {"model.ensemble", "model.variants", "model.weights"} or folds not in (1, members):
-        recipe = {key: own for key, own in recipe.items() if key not in ("model.variants", "split.folds")}
+        recipe = {key: entry for key, entry in recipe.items() if key not in ("model.variants", "split.folds")}
     values = settings_of(recipe)
     lists = {key: list(dict.fromkeys([*config.get(key), *values.get(key, [])])) for key in ("data.drop", *_READINGS)}
     return load_config(load_config(config, values), {**given, **lists}), recipe
@@ -62,10 +62,10 @@ def column_profiles(experiment: Experiment) -> list[ColumnProfile]:
     ]
     # That the time tells the target is why the split is by time.
     profiles = [
-        replace(own, dropped=False, note="", read_as="", may_leak=False)
-        if own.name in experiment.config.split.time_columns
-        else own
-        for own in profiles
+        replace(profile, dropped=False, note="", read_as="", may_leak=False)
+        if profile.name in experiment.config.split.time_columns
+        else profile
+        for profile in profiles
     ]
     if all(profile.dropped for profile in profiles):
         return [

@@ -36,7 +36,7 @@ class _Curves(NamedTuple):
     marker: str
 
     @classmethod
-    def of(cls, run: Run, color: str, marker: str) -> "_Curves":
+    def of(cls, run: Run, color: str, marker: str) -> _Curves:
         scores, task = run.read(Scores), run.model().task
         unit = task.target if task.kind == Regression.kind else ""
         return cls(run, scores, loss_name(run.config(), task), unit, color, marker)

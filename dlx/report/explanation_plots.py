@@ -23,12 +23,12 @@ def draw(run: Run) -> None:
 
 def _importance(path: Path, explanation: Explanation) -> None:
     columns, metric = explanation.columns[:_MOST_COLUMNS], explanation.judged_by
-    unit, names = 100 if metric.is_rate else 1, [short(own.name) for own in columns]
+    unit, names = 100 if metric.is_rate else 1, [short(column.name) for column in columns]
     with figure(path, 1.1 + 0.27 * len(columns), left=0.35 + 0.08 * max(map(len, names))) as axes:
-        colors = [BLUE if own.matters else GREY for own in columns]
-        axes.barh(range(len(columns)), [unit * own.importance for own in columns], 0.65, color=colors)
-        for index, own in enumerate(columns):
-            axes.plot(unit * np.array(own.interval), [index, index], color=INK, linewidth=1.2)
+        colors = [BLUE if column.matters else GREY for column in columns]
+        axes.barh(range(len(columns)), [unit * column.importance for column in columns], 0.65, color=colors)
+        for index, column in enumerate(columns):
+            axes.plot(unit * np.array(column.interval), [index, index], color=INK, linewidth=1.2)
         axes.set_yticks(range(len(columns)), names, fontsize=9.5)
         lost = f"{metric.label} is worse by" + " (points)" * metric.is_rate
         axes.set(title="With each column shuffled", xlabel=lost, ylim=(len(columns) - 0.4, -0.6))

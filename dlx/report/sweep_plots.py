@@ -19,10 +19,10 @@ def draw(run: Run) -> None:
             values = [entry.change.get(key) for entry in entries]
             x = style.setting_axis(axes, values, list(map(flow, values)))
             for status, marker, color in (("finished", "o", BLUE), ("dropped", "x", GREY)):
-                if own := [
+                if shown := [
                     (at, entry.dev_score) for at, entry in zip(x, entries, strict=True) if entry.status == status
                 ]:
-                    axes.plot(*zip(*own, strict=True), marker, color=color, alpha=0.6, label=status)
+                    axes.plot(*zip(*shown, strict=True), marker, color=color, alpha=0.6, label=status)
             axes.plot([x[0]] * 2, ranking.best.interval, color=ORANGE, linewidth=1)
             axes.plot(x[0], ranking.best.dev_score, "*", color=ORANGE, markersize=14, label="best")
             axes.set(title=f"Dev {metric.label} by {short(key, 40)}", xlabel=short(key, 40))

@@ -40,10 +40,10 @@ def choices(scores: Scores, model: Model, dev: DevPredictions) -> list[Choice]:
     """From the most rows flagged to the fewest, with the one in use among them."""
     if not (ranked := ranked_dev(scores, model, dev)):
         return []
-    own = own_choice(scores, model, dev)
+    chosen = own_choice(scores, model, dev)
     others = {choice.flagged: choice for choice in (_choice(ranked, threshold) for threshold in _USUAL)}
-    kept = [choice for flagged, choice in others.items() if 0 < flagged < 1 and choice.threshold != own.threshold]
-    return sorted([own, *kept], key=lambda choice: -choice.flagged)
+    kept = [choice for flagged, choice in others.items() if 0 < flagged < 1 and choice.threshold != chosen.threshold]
+    return sorted([chosen, *kept], key=lambda choice: -choice.flagged)
 
 
 def _choice(ranked: Ranked, threshold: float) -> Choice:

@@ -32,7 +32,7 @@ class Tally:
     def score(self) -> float:
         return float(self.scores.mean())
 
-    def first(self, seeds: int) -> "Tally":
+    def first(self, seeds: int) -> Tally:
         return Tally(self.scores[:seeds], self.influences[:seeds])
 
 
@@ -57,9 +57,9 @@ class Bootstrap:
 
     def tally(self, predictions: Sequence[np.ndarray] | np.ndarray) -> Tally:
         """From each seed's predictions."""
-        estimates = [self.metric.estimate(self.truth, own, self.weights) for own in predictions]
-        by_bucket = [np.bincount(self.resamples.bucket, own.influence) for own in estimates]
-        return Tally(np.array([own.score for own in estimates]), np.array(by_bucket))
+        estimates = [self.metric.estimate(self.truth, of_seed, self.weights) for of_seed in predictions]
+        by_bucket = [np.bincount(self.resamples.bucket, estimate.influence) for estimate in estimates]
+        return Tally(np.array([estimate.score for estimate in estimates]), np.array(by_bucket))
 
     def draws(self, tallies: Sequence[Tally], left_out: bool = False) -> np.ndarray:
         """Their scores (tallies, draws) on each resample, or on the rows that it leaves out."""
@@ -83,7 +83,10 @@ class Bootstrap:
         """
         if not candidates:
             return []
-        pairs, gain_of = [(baseline.first(len(own)), own.first(len(baseline))) for own in candidates], self.metric.gain
+        pairs, gain_of = (
+            [(baseline.first(len(tally)), tally.first(len(baseline))) for tally in candidates],
+            self.metric.gain,
+        )
         differences = [Tally(gain_of(a.scores, b.scores), gain_of(a.influences, b.influences)) for a, b in pairs]
         by_seed = np.array([_seed_noise(difference) for difference in differences])
         by_rows = self.draws(differences)
@@ -101,11 +104,11 @@ class Bootstrap:
         depth *= min(1.0, len(candidates) / max(1, picked_from)) ** 0.5
         bands = np.quantile(draws, [depth, 1 - depth], axis=1).T.tolist()
         luck, found = self.luck([other for _, other in pairs]), []
-        for (base, other), own, (low, high), noise in zip(pairs, draws, bands, by_seed, strict=True):
+        for (base, other), of_pair, (low, high), noise in zip(pairs, draws, bands, by_seed, strict=True):
             before, after = base.score, other.score
             gain = self.metric.gain(before, after)
             band = min(low, gain), max(high, gain)
-            found.append(Gain(before, after, gain, _around(gain, own), band, gain - luck, float(noise.std())))
+            found.append(Gain(before, after, gain, _around(gain, of_pair), band, gain - luck, float(noise.std())))
         return found
 
     def luck(self, candidates: Sequence[Tally]) -> float:

@@ -63,7 +63,7 @@ def _cost_table(costs: dict[str, dict[str, float]], task: Task) -> tuple[tuple[f
     """A mistake that is not listed costs 1, and a right answer nothing."""
     limits.require_at_most(len(task.classes), limits.COSTED_CLASSES, "Classes under metric.costs", "Use another.")
     table = 1 - np.eye(len(task.classes))
-    for actual, own in costs.items():
-        for predicted, cost in own.items():
+    for actual, by_prediction in costs.items():
+        for predicted, cost in by_prediction.items():
             table[class_number("metric.costs", actual, task), class_number("metric.costs", predicted, task)] = cost
     return tuple(map(tuple, table.tolist()))

@@ -113,7 +113,7 @@ def _all_scores(metric: Metric, task: Task, logits: np.ndarray, truth: Truth) ->
         if other.task == metric.task and name not in left_out
     }
     scores = {
-        name: own.score(truth.y, own.decide(task, logits), truth.weights)
-        for name, own in (suited | {metric.name: metric}).items()
+        name: each.score(truth.y, each.decide(task, logits), truth.weights)
+        for name, each in (suited | {metric.name: metric}).items()
     }
     return {name: score for name, score in scores.items() if not math.isnan(score)}

@@ -21,8 +21,8 @@ def variance_of(influence: np.ndarray, units: np.ndarray | None) -> float:
 
 def effective_rows(truth: np.ndarray, weights: np.ndarray | None, counted: Any = ...) -> float:
     """How many rows of equal weight would say as much as the `counted` ones (Kish, 1965)."""
-    own = (np.ones(len(truth)) if weights is None else weights)[counted]
-    return float(own.sum() ** 2 / (own @ own)) if own.any() else _NO_ROWS
+    kept = (np.ones(len(truth)) if weights is None else weights)[counted]
+    return float(kept.sum() ** 2 / (kept @ kept)) if kept.any() else _NO_ROWS
 
 
 def wilson_interval(rate: float, variance: float, rows: float) -> Interval:

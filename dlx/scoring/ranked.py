@@ -15,10 +15,10 @@ class Ranked(NamedTuple):
     place: np.ndarray  # each row's entry
 
     @classmethod
-    def of(cls, own: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) -> Self:
-        """`own` marks the rows of the class."""
+    def of(cls, in_class: np.ndarray, scores: np.ndarray, weights: np.ndarray | None) -> Self:
+        """`in_class` marks the rows of the class."""
         distinct, place = np.unique(-scores, return_inverse=True)
-        each = np.bincount(2 * place + own, weights, 2 * len(distinct)).reshape(-1, 2)
+        each = np.bincount(2 * place + in_class, weights, 2 * len(distinct)).reshape(-1, 2)
         alarms, hits = np.cumsum(each, axis=0, dtype=np.float64).T
         return cls(-distinct, hits, alarms, place)
 

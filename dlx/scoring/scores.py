@@ -40,14 +40,16 @@ class Truth(NamedTuple):
     def of(cls, dataset: Dataset, rows: np.ndarray, units: np.ndarray | None = None) -> Self:
         return cls(dataset.y[rows], dataset.weights_of(rows), None if units is None else units[rows])
 
-    def at(self, places: np.ndarray) -> "Truth":
-        return Truth(self.y[places], *(None if own is None else own[places] for own in (self.weights, self.units)))
+    def at(self, places: np.ndarray) -> Truth:
+        return Truth(
+            self.y[places], *(None if values is None else values[places] for values in (self.weights, self.units))
+        )
 
-    def figure(self, metric: Metric, predictions: np.ndarray) -> "Figure":
+    def figure(self, metric: Metric, predictions: np.ndarray) -> Figure:
         score = metric.score(self.y, predictions, self.weights)
         return Figure(score, metric.interval(self.y, predictions, self.units, self.weights))
 
-    def out_of_fold_figure(self, metric: Metric, predictions: np.ndarray, by_a_constant: np.ndarray) -> "Figure":
+    def out_of_fold_figure(self, metric: Metric, predictions: np.ndarray, by_a_constant: np.ndarray) -> Figure:
         """Its interval allows for the luck that folds share, which lies in how far it is from a constant's score."""
         figure = self.figure(metric, predictions)
         model, constant = (metric.estimate(self.y, each, self.weights) for each in (predictions, by_a_constant))
@@ -78,7 +80,7 @@ class Figure:
     def standard_error(self) -> float:
         return (self.interval[1] - self.interval[0]) / (2 * Z90)
 
-    def worse_than(self, other: "Figure", metric: Metric, z: float = Z90) -> bool:
+    def worse_than(self, other: Figure, metric: Metric, z: float = Z90) -> bool:
         """By more than chance, where the other is of other rows."""
         return metric.gain(self.score, other.score) > z * math.hypot(self.standard_error, other.standard_error)
 
@@ -100,10 +102,10 @@ class Score:
     @classmethod
     def of(cls, metric: Metric, truth: Truth, predicted: Predicted, loss: float = 0.0) -> Self:
         error = truth._replace(weights=None).figure(error_metric(metric.task), predicted.decisions)
-        own = error if is_error(metric, truth.weights) else truth.figure(metric, predicted.scored)
-        return cls(error.score, error.interval, own.score, own.interval, loss, len(truth.y))
+        judged = error if is_error(metric, truth.weights) else truth.figure(metric, predicted.scored)
+        return cls(error.score, error.interval, judged.score, judged.interval, loss, len(truth.y))
 
-    def expecting(self, held_out: "Score") -> Self:
+    def expecting(self, held_out: Score) -> Self:
         return replace(
             self,
             expected_error=held_out.error,
@@ -218,7 +220,7 @@ class Scores(Judged):
             )
         if self.dev_figures:
             figures = [
-                f"{(own := METRICS[name]).label} {own.show(figure.score)} ({own.show_interval(figure.interval)})"
+                f"{(metric := METRICS[name]).label} {metric.show(figure.score)} ({metric.show_interval(figure.interval)})"
                 for name, figure in self.dev_figures.items()
             ]
             notes.append(f"Finding {self.positive!r} on dev: {', '.join(figures)}.")

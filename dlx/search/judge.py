@@ -57,9 +57,9 @@ class Judge:
             self.use([experiment.split])
             self.method = f"{len(self.rows):,} {'dev' if experiment.split.fold is None else 'out-of-fold'} rows"
 
-    def use(self, own: list[splits.Split]) -> None:
+    def use(self, chosen: list[splits.Split]) -> None:
         experiment = self.trials.experiment
-        self.splits, self.rows = own, np.concatenate([split.dev for split in own])
+        self.splits, self.rows = chosen, np.concatenate([split.dev for split in chosen])
         truth = Truth.of(experiment.dataset, self.rows)
         self.bootstrap = Bootstrap(self.metric, truth.y, experiment.split.units[self.rows], truth.weights)
 
@@ -88,7 +88,9 @@ class Judge:
         if not (whole := [outcome for outcome in outcomes[: seeds * each] if outcome]):
             return None
         by_seed = (whole[start : start + each] for start in range(0, len(whole), each))
-        tally = self.bootstrap.tally([np.concatenate([outcome.predictions for outcome in own]) for own in by_seed])
+        tally = self.bootstrap.tally(
+            [np.concatenate([outcome.predictions for outcome in of_seed]) for of_seed in by_seed]
+        )
         return Scored(tally, whole)
 
     def dev_error(self, scored: Scored) -> float:

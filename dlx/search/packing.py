@@ -25,10 +25,10 @@ def pack(
     jobs = []
     fair_share = sum(seconds) / workers
     for indices in groups.values():
-        own = plans[indices[0]]
-        members = len(indices) * own.count(own[0])
+        of_trial = plans[indices[0]]
+        members = len(indices) * of_trial.count(of_trial[0])
         shares = round(sum(seconds[index] for index in indices) / fair_share + 0.3)
-        count = max(math.ceil(members / capacity(own[0])), shares)
+        count = max(math.ceil(members / capacity(of_trial[0])), shares)
         count = min(len(indices), count + -count % max(1, shares))  # whole rounds over the workers that it keeps busy
         jobs += [indices[part * len(indices) // count : (part + 1) * len(indices) // count] for part in range(count)]
     return sorted(jobs)

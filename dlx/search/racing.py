@@ -36,8 +36,8 @@ def _clear_losers(judge: Judge, scores: Sequence[Scored]) -> list[bool]:
     margin = 2 * judge.metric.worthwhile(leader.score)
     gains = judge.bootstrap.gains(leader.tally, [scored.tally for scored in scores])
     return [
-        own > median and gain.interval[1] + 2 * max(0, scored.mean("recent_gain")) < -margin
-        for own, gain, scored in zip(shortfalls, gains, scores, strict=True)
+        shortfall > median and gain.interval[1] + 2 * max(0, scored.mean("recent_gain")) < -margin
+        for shortfall, gain, scored in zip(shortfalls, gains, scores, strict=True)
     ]
 
 

@@ -91,14 +91,16 @@ class Trials(contextlib.ExitStack):
         if isinstance(pool, Cores) and not pool.started and (sum(seconds) < _WORTH_PROCESSES or len(packs) == 1):
             pool, packs = Here(), pack(trials, datasets, seconds, 1)
         if deadline == math.inf:
-            packs.sort(key=lambda own: -sum(seconds[index] for index in own))  # so that no long one is left for last
+            packs.sort(
+                key=lambda indices: -sum(seconds[index] for index in indices)
+            )  # so that no long one is left for last
 
         work = []
-        for number, own in enumerate(packs):
-            together = [trials[index] for index in own]
+        for number, indices in enumerate(packs):
+            together = [trials[index] for index in indices]
             paused = [self.paused.pop(trial.key(), None) for trial in together]
             job = Job(number, together, paused, experiment.start, until, deadline)
-            work.append((datasets[own[0]], job))
+            work.append((datasets[indices[0]], job))
         self.progress.start(label, sum(seconds))
         seconds_done, trials_done = 0.0, 0
         for number, outcomes in pool.run(work):

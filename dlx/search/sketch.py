@@ -35,7 +35,7 @@ class Sketch(Judge):
             self.rows_share = min(1.0, max(left, _LEAST_TRAIN / rows))
             self.epochs_share = max(_LEAST_EPOCHS, left / self.rows_share)
             size = round(self.rows_share * rows)
-            self.splits = [self._smaller(splits.subset(dataset, own, size, seed)) for own in self.splits]
+            self.splits = [self._smaller(splits.subset(dataset, split, size, seed)) for split in self.splits]
         self.use(self.splits)
         self.method = self._described()
 
@@ -52,9 +52,11 @@ class Sketch(Judge):
         return f"{', '.join(parts)}, judged on {len(self.rows):,} rows"
 
     def trials_for(self, config: Config, seeds: int) -> list[Trial]:
-        own = [self._reduced(config, member) for member in range(len(self.splits))]
-        numbered = enumerate(list(zip(own, self.splits, strict=True)) * seeds)
-        return [Trial(own.model_copy(update={"seed": config.seed + index}), split) for index, (own, split) in numbered]
+        reduced = [self._reduced(config, member) for member in range(len(self.splits))]
+        numbered = enumerate(list(zip(reduced, self.splits, strict=True)) * seeds)
+        return [
+            Trial(member.model_copy(update={"seed": config.seed + index}), split) for index, (member, split) in numbered
+        ]
 
     def seconds(self, config: Config, epochs: float | None = None) -> float:
         return super().seconds(config, epochs and epochs * self.epochs_share)

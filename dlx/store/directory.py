@@ -147,10 +147,10 @@ def all_runs(folder: Path = RUNS) -> Iterator[Run]:
 
 def neighbours(run: Run) -> list[Run]:
     """The other runs of its folder. A tune's trained run counts as lying where the tune does."""
-    own = run.path.resolve()
-    home = own.parent if own.name == TUNED and (own.parent / _RECORD).is_file() else own
+    path = run.path.resolve()
+    home = path.parent if path.name == TUNED and (path.parent / _RECORD).is_file() else path
     with suppress(OSError):
-        return [other for other in all_runs(home.parent) if other.path.resolve() != own]
+        return [other for other in all_runs(home.parent) if other.path.resolve() != path]
     return []
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -17,7 +17,6 @@ from ..data.readers.arrays import read_npz
 from ..errors import InputError
 from .temporaries import held_file
 
-T = TypeVar("T")
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
@@ -90,7 +89,7 @@ def write_record(path: Path, record: Any) -> None:
     write_text(path, json.dumps(to_plain(record), indent=1) + "\n")
 
 
-def read_record(path: Path, kind: type[T], upgraded: Callable[[Any], Any] = lambda values: values) -> T:
+def read_record[T](path: Path, kind: type[T], upgraded: Callable[[Any], Any] = lambda values: values) -> T:
     with reading(path):
         return _adapter(kind).validate_python(upgraded(json.loads(path.read_bytes())))
 

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Protocol, TypeVar, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, get_args
 
 import numpy as np
 
@@ -38,9 +38,6 @@ class Stored(Protocol):
     """A dataclass that a run keeps as JSON."""
 
     FILE: ClassVar[str]
-
-
-T = TypeVar("T", bound=Stored)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -200,10 +197,10 @@ class Run:
                 )
             yield
 
-    def read(self, kind: type[T]) -> T:
+    def read[T: Stored](self, kind: type[T]) -> T:
         return files.read_record(self / kind.FILE, kind, partial(migrations.record, self._format, kind.FILE))
 
-    def read_if_present(self, kind: type[T]) -> T | None:
+    def read_if_present[T: Stored](self, kind: type[T]) -> T | None:
         return self.read(kind) if (self / kind.FILE).exists() else None
 
     def write(self, record: Stored) -> None:
@@ -232,7 +229,7 @@ class Run:
             (self / name).unlink(missing_ok=True)
         self.update(format=FORMAT)
 
-    def relocated(self, overrides: Overrides) -> "Run":
+    def relocated(self, overrides: Overrides) -> Run:
         """The run, reading its data from where the overrides say that it is now. Nothing is written."""
         if not (changes := parse_overrides(overrides)):
             return self
@@ -254,7 +251,7 @@ class Run:
         paths = self.config().needed_paths
         return {key: path for key, path in paths.items() if not (path.startswith(BUILTIN) or os.path.lexists(path))}
 
-    def require_data(self, *keys: str) -> "Run":
+    def require_data(self, *keys: str) -> Run:
         """The run, if these settings' paths are there. By default, those that training reads."""
         missing = self.missing_data()
         if lost := [key for key in missing if (key in keys if keys else key != "data.test_path")]:
@@ -299,7 +296,7 @@ class Run:
         }
         files.write_bundle(self / DEV_HALVES, changes)
 
-    def copy_dev_results(self, origin: "Run") -> None:
+    def copy_dev_results(self, origin: Run) -> None:
         """The model that was scored there, and what it predicted, in today's format."""
         self.write_model(dev_model := origin.dev_model(), DEV_MODEL)
         self.write_dev_halves(origin.dev_halves(), dev_model)
@@ -340,7 +337,7 @@ class Run:
         with files.reading(self / DEV):
             values = migrations.dev_predictions(self._format, files.read_bundle(self / DEV))
             return DevPredictions(
-                **{own.name: values[own.name] for own in fields(DevPredictions) if own.name in values}
+                **{each.name: values[each.name] for each in fields(DevPredictions) if each.name in values}
             )
 
     def history(self) -> list[Epoch]:

@@ -1,7 +1,5 @@
 """What every task offers: all that depends on whether classes or a number are predicted."""
 
-from __future__ import annotations
-
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence

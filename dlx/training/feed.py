@@ -43,7 +43,7 @@ class Feed:
     def augments(self) -> bool:
         return self.augmenter is not None
 
-    def augmented(self, settings: Augment, train_rows: np.ndarray) -> "Feed":
+    def augmented(self, settings: Augment, train_rows: np.ndarray) -> Feed:
         """A feed that shares this one's memory, and augments the training batches."""
         if not settings.active and not self.augmenter:
             return self
@@ -53,7 +53,7 @@ class Feed:
         feed.augmenter = Augmenter(settings, axes) if settings.active else None
         return feed
 
-    def for_new_rows(self) -> "Feed":
+    def for_new_rows(self) -> Feed:
         """A feed that encodes training rows as a saved model would, with their own targets among what it has learnt."""
         if all(inputs is None for inputs in self._held_out.values()):
             return self
@@ -97,9 +97,9 @@ class Feed:
     def _encode(self, rows: np.ndarray, out: np.ndarray) -> None:
         start = 0
         for block in self.dataset.in_blocks(rows, self.encoder.width, _ENCODED_AT_ONCE):
-            values, own = self.read(block), out[start : start + len(block)]
+            values, of_block = self.read(block), out[start : start + len(block)]
             for transform, span in self.encoder.spans:
-                self._apply(transform, block, values, own[:, span])
+                self._apply(transform, block, values, of_block[:, span])
             start += len(block)
 
     def _apply(self, transform: Transform, rows: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:

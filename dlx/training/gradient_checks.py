@@ -53,8 +53,8 @@ def check_config(
     )
     member = built.networks.learners[0]
     # The penalties are divided by the real m, and only the first batch is ever drawn.
-    own, share = member.hyperparameters, len(member.train_rows) / len(split.train)
-    member.hyperparameters = replace(own, l1=own.l1 * share, l2=own.l2 * share)
+    settings, share = member.hyperparameters, len(member.train_rows) / len(split.train)
+    member.hyperparameters = replace(settings, l1=settings.l1 * share, l2=settings.l2 * share)
     return check_gradients(name, member, member.source.device, np.random.default_rng(config.seed), plant, among)
 
 

@@ -31,9 +31,9 @@ class Learner(Trainee):
         return on_the_beat and not (history and history[-1].epoch == epoch)
 
     def measure(self, theta: Array, predictor: Predictor) -> Measurement:
-        own, rows = self.hyperparameters, self.plan.rows
+        settings, rows = self.hyperparameters, self.plan.rows
         logits = predictor.logits([theta], self.meter.rows, self.source.fill)[0]
-        added = penalty(theta[self.plan.layout.penalised], own.l1 / rows, own.l2 / rows)
+        added = penalty(theta[self.plan.layout.penalised], settings.l1 / rows, settings.l2 / rows)
         return self.meter.measure(logits, self.state.epoch, float(added))
 
     def saved(self) -> dict[str, Any]:

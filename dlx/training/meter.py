@@ -48,7 +48,7 @@ class Meter:
         errors = [round(mean, 12) if self.error.is_rate else self.error.from_mean(mean) for mean in means]
         wanted = not self.brief, not self.brief or self.monitor == "metric", *[self.monitor == "metric"] * 2
         scores = (
-            errors if self.by_error else [self._score(logits, *own) for own in zip(self.places, wanted, strict=True)]
+            errors if self.by_error else [self._score(logits, *pair) for pair in zip(self.places, wanted, strict=True)]
         )
         figures = Figures(epoch, losses[0] + penalty, *losses[:2], *errors[:2], *scores[:2])
         watched = self._calibrated_losses(logits) if self.monitor == "calibrated_loss" else losses[1:]

@@ -62,7 +62,9 @@ def rough_plans(config: Config, dataset: Dataset, split: Split) -> tuple[Plan, .
     """Each member's, without fitting the preprocessing."""
     rows = max(1, len(split.train) - (len(split.train) // split.folds if split.folds > 1 else 0))
     distinct = config.member_configs if config.model.variants else [config]
-    plans = tuple(make_plan(own, rough_shape(dataset.inputs, own.data), dataset.task, rows) for own in distinct)
+    plans = tuple(
+        make_plan(member, rough_shape(dataset.inputs, member.data), dataset.task, rows) for member in distinct
+    )
     return plans * (config.members // len(plans))
 
 

@@ -27,7 +27,7 @@ class WarmStart:
     feeds: list[Feed] = field(default_factory=list)  # each member's, from a fit on the same rows
     rounds: Sequence[int] = ()  # how far each member trains, in place of early stopping
 
-    def of_member(self, index: int) -> "WarmStart":
+    def of_member(self, index: int) -> WarmStart:
         first = index % max(1, len(self.tensors))
         return replace(self, tensors=self.tensors[first : first + 1], encoders=self.encoders[first : first + 1])
 

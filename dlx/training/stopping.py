@@ -65,7 +65,7 @@ class Record:
     waited: int = 0
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Record":
+    def from_dict(cls, saved: dict[str, Any]) -> Record:
         record = cls(**{name: saved[name] for name in vars(cls()) if name in saved})
         record.history = [Figures(*line) for line in record.history]
         return record

@@ -11,8 +11,12 @@ def class_weights(config: Config, dataset: Dataset, rows: np.ndarray) -> np.ndar
     """By class. They average 1 over these training rows."""
     if (given := config.training.class_weight) is None:
         return None
-    own = dataset.weights_of(rows)
-    counts = np.bincount(dataset.y[rows], None if own is None else own / own.mean(), len(dataset.task.classes))
+    given_weights = dataset.weights_of(rows)
+    counts = np.bincount(
+        dataset.y[rows],
+        None if given_weights is None else given_weights / given_weights.mean(),
+        len(dataset.task.classes),
+    )
     weights = 1 / np.where(counts, counts, 1) if given == "balanced" else np.ones(len(counts))
     if isinstance(given, dict):
         for name, weight in given.items():
@@ -22,7 +26,7 @@ def class_weights(config: Config, dataset: Dataset, rows: np.ndarray) -> np.ndar
 
 def row_weights(dataset: Dataset, rows: np.ndarray, by_class: np.ndarray | None) -> np.ndarray | None:
     """For every row of the data set: its data.weight times its class's. They average 1 over these training rows."""
-    own = None if dataset.weights is None else dataset.weights / (dataset.weights[rows].mean() or 1)
+    given_weights = None if dataset.weights is None else dataset.weights / (dataset.weights[rows].mean() or 1)
     if by_class is None:
-        return own
-    return by_class[dataset.y] if own is None else own * by_class[dataset.y]
+        return given_weights
+    return by_class[dataset.y] if given_weights is None else given_weights * by_class[dataset.y]

@@ -73,8 +73,8 @@ def test_a_class_that_grew_common_is_not_made_up_for_twice():
     frame, rng = days(3000), np.random.default_rng(1)
     frame["y"] = rng.random(3000) < np.where(np.arange(3000) < 1800, 0.05, 0.3) * 2 / (1 + np.exp(-2 * frame.x))
     run = dlx.train(initialised(frame, split__time="day", metric__name="log_loss"), QUICK)
-    before, after = (dlx.predict(run, rows).probabilities[:, 1].mean() for rows in (frame[:1600], frame[2400:]))
-    assert (before, after) == pytest.approx((0.05, 0.3), abs=0.05)
+    before, after = (dlx.predict(run, rows).probabilities[:, 1].mean() for rows in (frame[:1600], frame[1800:2400]))
+    assert (before, after) == pytest.approx((frame.y[:1600].mean(), frame.y[1800:2400].mean()), abs=0.03)
 
 
 def test_resuming_gives_the_same_final_model(monkeypatch):

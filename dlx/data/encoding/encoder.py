@@ -18,7 +18,7 @@ class Encoder:
     transforms: tuple[Transform, ...]
 
     @classmethod
-    def of(cls, inputs: Inputs, transforms: list[Transform]) -> "Encoder":
+    def of(cls, inputs: Inputs, transforms: list[Transform]) -> Encoder:
         for transform in transforms:
             inputs = transform.narrowed(inputs)
         return cls(inputs, tuple(transforms))
@@ -45,4 +45,4 @@ class Encoder:
     def spans(self) -> list[tuple[Transform, slice]]:
         """Each transform with the place of its inputs."""
         edges = pairwise([0, *accumulate(len(transform.sources) for transform in self.transforms)])
-        return [(transform, slice(*own)) for transform, own in zip(self.transforms, edges, strict=True)]
+        return [(transform, slice(*ends)) for transform, ends in zip(self.transforms, edges, strict=True)]

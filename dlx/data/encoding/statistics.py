@@ -42,8 +42,8 @@ class TrainingRows:
     @cached_property
     def weights(self) -> np.ndarray:
         """They average 1."""
-        own = self.dataset.weights_of(self.rows)
-        return np.ones(len(self.rows)) if own is None else own / (own.mean() or 1)
+        weights = self.dataset.weights_of(self.rows)
+        return np.ones(len(self.rows)) if weights is None else weights / (weights.mean() or 1)
 
     @cached_property
     def folds(self) -> list[np.ndarray]:

@@ -41,7 +41,7 @@ class Frozen:
     access: Access
 
     @classmethod
-    def named_in(cls, settings: Data, access: Access, schema: Schema, digest: str | None = None) -> "Frozen | None":
+    def named_in(cls, settings: Data, access: Access, schema: Schema, digest: str | None = None) -> Frozen | None:
         """At the schema's revision, and used by its rules. With a `digest`, any other weights are refused."""
         rules, revision = schema.rules, schema.pretrained_revision
         if settings.pretrained:
@@ -57,7 +57,7 @@ class Frozen:
         return None
 
     @classmethod
-    def behind(cls, inputs: Inputs, settings: Data, access: Access) -> "Frozen | None":
+    def behind(cls, inputs: Inputs, settings: Data, access: Access) -> Frozen | None:
         """The model that these inputs were made with."""
         if not (known := inputs.pretrained):
             return None

@@ -27,7 +27,7 @@ class Schema:
     deep: bool = False  # whether the images have over 8 bits
     pretrained_revision: str = ""  # on the Hugging Face Hub
 
-    def varied(self, before: Data, after: Data) -> "Schema":
+    def varied(self, before: Data, after: Data) -> Schema:
         """For other settings on the same rows. It leaves open only what they would read differently."""
         if (before.encoding, before.decimal, before.date_order) != (after.encoding, after.decimal, after.date_order):
             return replace(self, dialects={}, columns=())

@@ -34,7 +34,7 @@ def told_apart(text: Text, groups: SpellingGroups, y: np.ndarray) -> set[str]:
         least = max(_LEAST_ROWS, _LEAST_SHARE * sum(sizes.values()))
         common = [spelling for spelling, size in sizes.items() if size >= least]
         if len(common) > 1 and _differ(
-            [y[np.isin(text.codes, group[own]) & labelled(y)] for own in common], len(groups)
+            [y[np.isin(text.codes, group[spelling]) & labelled(y)] for spelling in common], len(groups)
         ):
             apart.update(common)
     return apart

@@ -106,7 +106,9 @@ class RowStream:
             values, y, weights = self.reader.rows(table, block, self.inputs, names, first_row, cells_of), None, None
             if self.task:
                 y, weights = self._labels_and_weights(table, block, label[0], first_row)
-            yield Rows(values, y, {name: text_of([strings(block[own])]) for name, own in carried.items()}, weights)
+            yield Rows(
+                values, y, {name: text_of([strings(block[heading])]) for name, heading in carried.items()}, weights
+            )
             first_row += len(values)
 
     def _labels_and_weights(

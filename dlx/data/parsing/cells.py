@@ -27,7 +27,7 @@ class Text(NamedTuple):
     codes: np.ndarray
 
     @classmethod
-    def of(cls, cells: Iterable[object]) -> "Text":
+    def of(cls, cells: Iterable[object]) -> Text:
         seen: dict[str, int] = {}
         codes = [seen.setdefault(cell_text(cell), len(seen)) for cell in cells]
         return cls(list(seen), np.array(codes, np.intp))
@@ -35,7 +35,7 @@ class Text(NamedTuple):
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes, minlength=len(self.values))
 
-    def fault(self, flagged: np.ndarray, problem: str) -> "CellError":
+    def fault(self, flagged: np.ndarray, problem: str) -> CellError:
         """An error at the first cell that holds one of the flagged values."""
         row = int(flagged[self.codes].argmax())
         return CellError(row, f"{self.values[self.codes[row]].strip()[:60]!r} {problem}")

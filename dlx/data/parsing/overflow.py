@@ -5,8 +5,6 @@ and its last slots hold a digest by which they are found. Rows can then be copie
 others, for as long as their Dataset, the CellReader that read them or the block that it gave is in use.
 """
 
-from __future__ import annotations
-
 import hashlib
 import threading
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """How often each text holds each term: a word, or a pair of neighbouring words."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -31,7 +31,9 @@ class TypedTable(Table):
         if rules.heeds_frame_metadata:
             pandas = schema.pandas_metadata or {}
             self.index = {name.strip() for name in pandas.get("index_columns", ()) if isinstance(name, str)}
-            declared = [own["name"] for own in pandas.get("columns", ()) if own["pandas_type"] == "categorical"]
+            declared = [
+                column["name"] for column in pandas.get("columns", ()) if column["pandas_type"] == "categorical"
+            ]
             encoded = [field.name for field in schema if pa.types.is_dictionary(field.type)]
             self.categories = {str(name).strip() for name in (*declared, *encoded)}
 

@@ -27,7 +27,9 @@ class ExcelTable(Table):
         calamine = import_extra("python_calamine", "excel", "Reading a spreadsheet")
         try:
             book = calamine.CalamineWorkbook.from_path(str(path))
-            visible = [own.name for own in book.sheets_metadata if own.visible == calamine.SheetVisibleEnum.Visible]
+            visible = [
+                sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible
+            ]
             named = list(expected.dialect.sheets) if expected.dialect else _named(path, book.sheet_names, expected)
             cells = {
                 name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
@@ -35,7 +37,7 @@ class ExcelTable(Table):
             }
         except (calamine.CalamineError, OverflowError) as error:
             raise InputError(f"{path} could not be read as a spreadsheet: {error}") from error
-        sheets = [sheet for name, own in cells.items() if (sheet := _sheet(name, own, expected))]
+        sheets = [sheet for name, lines in cells.items() if (sheet := _sheet(name, lines, expected))]
         if not sheets:
             raise InputError(f"{path} is empty. A table needs a header row and some rows.")
         self.sheets = sheets if named else [_the_one(path, sheets, expected)]
@@ -46,14 +48,14 @@ class ExcelTable(Table):
         for sheet in self.sheets:
             header = [name.strip() for name in sheet.header]
             found = {name: match_name(name, header) for name in names}
-            if absent := [repr(name) for name, own in found.items() if own is None]:
+            if absent := [repr(name) for name, heading in found.items() if heading is None]:
                 raise InputError(
                     f"data.sheet: {self.label}, sheet {sheet.name!r}, lacks the columns {listing(absent)}."
                 )
             position = {name: index for index, name in enumerate(header)}
             for start in range(0, len(sheet.rows), self.block_rows()):
                 cells = np.array([row for _, row in sheet.rows[start : start + self.block_rows()]], object)
-                yield {name: cells[:, position[own or ""]] for name, own in found.items()}
+                yield {name: cells[:, position[heading or ""]] for name, heading in found.items()}
 
     @property
     def dialect(self) -> Dialect:
@@ -107,5 +109,5 @@ def _the_one(path: Path, sheets: list[Sheet], expected: Expected) -> Sheet:
 
 
 def _describes(notes: Sheet, data: Sheet) -> bool:
-    names, own = {fold(name) for name in data.header} - {""}, {fold(name) for name in notes.header}
-    return 2 * len(names & own) <= len(names) and len(notes.rows) <= 2 * len(names) < len(data.rows)
+    names, noted = {fold(name) for name in data.header} - {""}, {fold(name) for name in notes.header}
+    return 2 * len(names & noted) <= len(names) and len(notes.rows) <= 2 * len(names) < len(data.rows)

@@ -24,7 +24,7 @@ class RowKeys:
     def of(cls, cells: CellHashes) -> Self:
         return cls(cells.keys(cells.inputs), cells.columns[cells.label], cells.inputs, cells.label)
 
-    def alike(self, cells: CellHashes) -> "RowKeys | None":
+    def alike(self, cells: CellHashes) -> RowKeys | None:
         """Another table's keys, made from the same columns as these. None if it lacks one."""
         names = list(cells.columns)
         found = [

@@ -43,14 +43,14 @@ class Split:
     def folds(self) -> int:
         return 1 if self.fold is None else int(self.fold.max()) + 1
 
-    def pooled(self) -> "Split":
+    def pooled(self) -> Split:
         """The parts as they are used. Under folds, all rows of train and dev both train and judge."""
         if self.fold is None:
             return self
         pool = np.flatnonzero(self.fold >= 0)
         return replace(self, train=pool, train_dev=_NONE, dev=pool)
 
-    def turn(self, member: int) -> "Split":
+    def turn(self, member: int) -> Split:
         """What one member trains and is judged on, of a pooled split."""
         if self.fold is None:
             return self
@@ -107,17 +107,21 @@ def split_rows(
 ) -> Split:
     """By what the rows hold, or without `cells` by where they stand. Rows that share a number in `together` stay so."""
     has_label = labelled(dataset.y)
-    own = np.flatnonzero(has_label[: dataset.own_rows])
-    if len(own) < 2:
+    usable = np.flatnonzero(has_label[: dataset.own_rows])
+    if len(usable) < 2:
         raise InputError("data.path has fewer than two rows with a label.")
-    ratios, train_dev_share = resolve_shares(settings, len(own), supplied)
+    ratios, train_dev_share = resolve_shares(settings, len(usable), supplied)
     if ratios[1] == 0 and "dev" not in supplied:
         raise InputError("split.ratios needs a dev share above 0, unless data.dev_path is set.")
     shares = [
         0.0 if part in supplied else share for part, share in zip(("", "dev", "test"), [*ratios, 0], strict=False)
     ]
     units = _units(
-        dataset, own, cells, dataset.groups if together is None else together, min(share for share in shares if share)
+        dataset,
+        usable,
+        cells,
+        dataset.groups if together is None else together,
+        min(share for share in shares if share),
     )
     rng, group = np.random.default_rng(settings.seed), None if settings.group_trim else settings.group
 
@@ -131,9 +135,9 @@ def split_rows(
         return _cut_ordered(rows, ranks, shares, least=firsts)
 
     if dataset.times is None:
-        train, dev, test = cut(own, shares, 0)
+        train, dev, test = cut(usable, shares, 0)
     else:
-        train, dev, test = _cut_by_time(dataset, own, shares)
+        train, dev, test = _cut_by_time(dataset, usable, shares)
     train_dev = _NONE
     if train_dev_share:
         train, train_dev = cut(train, [1 - train_dev_share, train_dev_share], 1)

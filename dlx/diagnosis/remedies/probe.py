@@ -72,7 +72,7 @@ class Situation:
         return math.ceil(steps / math.ceil(self.rows / (batch_size or self.batch_size)))
 
     def some_member_has(self, key: str, value: Any) -> bool:
-        return any(own.get(key) == value for own in self.config.member_configs)
+        return any(member.get(key) == value for member in self.config.member_configs)
 
 
 def effective(probe: Probe, config: Config) -> Probe:

@@ -78,10 +78,10 @@ def update_by(rule: UpdateRule) -> Callable[..., tuple[Value, Value, Value]]:
     """The whole update of one weight, which gives the new w, m and v."""
     move = rule.move
 
-    def update(w: Value, g: Value, m: Value, v: Value, own: Strengths, step: Step) -> tuple[Value, Value, Value]:
-        rate = own.rate * step.schedule
-        downhill, l1_pull, m, v = move(own.clip * with_l2(g, w, own.l2), m, v, own.l1, step)
-        w = w - rate * (downhill + own.decay * w)
+    def update(w: Value, g: Value, m: Value, v: Value, strengths: Strengths, step: Step) -> tuple[Value, Value, Value]:
+        rate = strengths.rate * step.schedule
+        downhill, l1_pull, m, v = move(strengths.clip * with_l2(g, w, strengths.l2), m, v, strengths.l1, step)
+        w = w - rate * (downhill + strengths.decay * w)
         w = soft_threshold(w, rate * l1_pull)
         return flushed(w), flushed(m), flushed(v)
 

@@ -45,7 +45,7 @@ class Reduction(NamedTuple):
     combine: np.ufunc  # np.add or np.maximum
     term: str
     axis: int
-    out: "Argument"
+    out: Argument
 
 
 @dataclass
@@ -55,7 +55,7 @@ class Trace:
     lines: list[str] = field(default_factory=list)
     reductions: list[Reduction] = field(default_factory=list)
 
-    def value(self, template: str, *operands: Any) -> "Traced":
+    def value(self, template: str, *operands: Any) -> Traced:
         name = f"v{len(self.lines)}"
         self.lines.append(f"auto {name} = {template.format(*map(_in_c, operands))};")
         return Traced(self, name)
@@ -75,27 +75,27 @@ class Traced(NDArrayOperatorsMixin):
     def __init__(self, trace: Trace, name: str) -> None:
         self.trace, self.name = trace, name
 
-    def __array_ufunc__(self, function: np.ufunc, method: str, *operands: Any, out: Any = None) -> "Traced":
+    def __array_ufunc__(self, function: np.ufunc, method: str, *operands: Any, out: Any = None) -> Traced:
         result = self.trace.value(IN_C[function], *operands)
         if out is None:
             return result
         out[0][...] = result
         return out[0]
 
-    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> "Traced":
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Traced:
         return self.trace.value(IN_C[function], *arguments)
 
     def __setitem__(self, everywhere: Any, value: Any) -> None:
         self.name = self.trace.value("{0}", value).name
 
-    def astype(self, dtype: Any) -> "Traced":
+    def astype(self, dtype: Any) -> Traced:
         return self.trace.value(f"({C_TYPES[np.dtype(dtype).name]}){{0}}", self)
 
-    def sum(self, axis: int, keepdims: bool, out: "Argument") -> None:
+    def sum(self, axis: int, keepdims: bool, out: Argument) -> None:
         """The total is known only once the kernel has ended, so it must go to an array."""
         self.trace.reductions.append(Reduction(np.add, self.name, axis, out))
 
-    def max(self, axis: int, keepdims: bool, out: "Argument") -> None:
+    def max(self, axis: int, keepdims: bool, out: Argument) -> None:
         self.trace.reductions.append(Reduction(np.maximum, self.name, axis, out))
 
 

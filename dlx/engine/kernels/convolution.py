@@ -99,7 +99,7 @@ class Convolution:
         """The loop takes a member's arguments for a piece, then the piece's working memory. Members take turns."""
         rooms = [(at, room()) for at in self.pieces]
         turns = [
-            self.helpers.sharing([jit.bind(loop, self.dtype, *arguments(k, at), *own) for at, own in rooms])
+            self.helpers.sharing([jit.bind(loop, self.dtype, *arguments(k, at), *room) for at, room in rooms])
             for k in range(self.members)
         ]
         return partial(run, turns)

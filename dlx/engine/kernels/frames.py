@@ -21,7 +21,7 @@ class Frames(NamedTuple):
     taps: ndarray  # from a centre to each value of its patch
 
     @classmethod
-    def of(cls, grid: Grid, channels: int, dtype: np.dtype, runs: ndarray, centres: ndarray) -> "Frames":
+    def of(cls, grid: Grid, channels: int, dtype: np.dtype, runs: ndarray, centres: ndarray) -> Frames:
         """From places in one image, counted in pixels."""
         frames = zeros(np, (_block_images(grid), grid.framed_pixels * channels), dtype)
         centres = grid.framed_pixels * np.arange(len(frames))[:, None] + centres

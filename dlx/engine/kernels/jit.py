@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
 from types import FunctionType, ModuleType
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -26,8 +26,8 @@ from ..rewriting import closed_over, outside_names, rebuilt
 from .scalars import replacements
 
 # As a parameter's annotation: a matrix whose rows are contiguous, but may lie apart. Read them through `contiguous`.
-Rows: TypeAlias = "np.ndarray[Any, Any]"
-Kernel: TypeAlias = Callable[[tuple[Any, ...]], Any]  # takes its arguments as one tuple
+type Rows = np.ndarray
+type Kernel = Callable[[tuple[Any, ...]], Any]  # takes its arguments as one tuple
 
 # Of fastmath, only fused multiply-adds: the rest would let NaN and infinity, which show divergence, be optimised
 # away. Loops allocate nothing, and without Numba's runtime (_nrt) a call costs half as much.

@@ -135,11 +135,11 @@ def updating(rule: UpdateRule) -> Loop:
     ) -> None:
         step = Step(shared[0], shared[1], shared[2], shared[3], shared[4])
         for k in range(len(theta)):
-            own = Strengths(strengths[k, 0], strengths[k, 1], strengths[k, 2], strengths[k, 3], strengths[k, 4])
+            of_member = Strengths(strengths[k, 0], strengths[k, 1], strengths[k, 2], strengths[k, 3], strengths[k, 4])
             w, g = contiguous(theta[k]), contiguous(gradient[k])
             m, v = contiguous(first_moment[k]), contiguous(second_moment[k])
             for p in range(len(w)):
-                w[p], new_m, new_v = update(w[p], g[p], m[p], v[p], own, step)
+                w[p], new_m, new_v = update(w[p], g[p], m[p], v[p], of_member, step)
                 if moments > 0:
                     m[p] = new_m
                 if moments > 1:

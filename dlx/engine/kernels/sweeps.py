@@ -31,7 +31,7 @@ def sweep(helpers: Helpers, pieces: Sequence[slice], job: Sweep) -> Operation:
     dropout = job.dropout or Dropout(
         np.zeros(members, np.uint32), np.zeros(members, np.uint32), np.ones(members, dtype)
     )
-    z, da, out = ((job.z if own is None else own).reshape(members, -1) for own in (job.z, job.da, job.out))
+    z, da, out = ((job.z if array is None else array).reshape(members, -1) for array in (job.z, job.da, job.out))
     shared = z, da, out, constants.reshape(fields, members, -1), sums.reshape(2, members, len(pieces), -1), *dropout
 
     loop = _sweeping(job.formula, writes=job.out is not None, adds=job.sums is not None)

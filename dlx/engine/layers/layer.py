@@ -42,7 +42,7 @@ class Idle(NamedTuple):
     saturated: float = 0.0  # share of outputs on a flat end of the curve
 
     @classmethod
-    def of(cls, slope: np.ndarray, activation: Activation) -> "Idle":
+    def of(cls, slope: np.ndarray, activation: Activation) -> Idle:
         """From the activation's slope (K, rows, units)."""
         dead = np.abs(slope).max(axis=1) < _NO_GRADIENT
         return cls(float(dead.mean()), float((slope < activation.saturated_below).mean()))
@@ -105,7 +105,7 @@ class Layer(ABC):
     def to_onnx(self, graph: Graph, x: Value, parameters: Mapping[str, np.ndarray]) -> Value:
         """The forward pass of one network, for x (rows, inputs)."""
 
-    def folded(self, parameters: Mapping[str, np.ndarray]) -> tuple["Layer", Mapping[str, np.ndarray]]:
+    def folded(self, parameters: Mapping[str, np.ndarray]) -> tuple[Layer, Mapping[str, np.ndarray]]:
         """The simplest layer that predicts the same, with its parameters. It is what a model saves."""
         return self, parameters
 

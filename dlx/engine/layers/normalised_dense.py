@@ -30,8 +30,8 @@ class NormalisedDense(Dense):
         yield from self._through_product(work, units.dz)
 
     def to_onnx(self, graph: Graph, x: Value, parameters: Mapping[str, np.ndarray]) -> Value:
-        plain, own = self.folded(parameters)
-        return plain.to_onnx(graph, x, own)
+        plain, folded = self.folded(parameters)
+        return plain.to_onnx(graph, x, folded)
 
     def folded(self, parameters: Mapping[str, np.ndarray]) -> tuple[Layer, Mapping[str, np.ndarray]]:
         scale, shift = scale_and_shift(parameters)

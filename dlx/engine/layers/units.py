@@ -102,11 +102,11 @@ class Units:
 
     def adopt_statistics(self) -> None:
         """After a forward pass for predicting: make z's statistics the running ones, and keep the predictions."""
-        own, z, scale = self.work.parameters, self._by_channel(), self.channel.scale
+        parameters, z, scale = self.work.parameters, self._by_channel(), self.channel.scale
         mean, variance = z.mean(axis=1, dtype=np.float64), z.var(axis=1, dtype=np.float64)
-        own["b"][...] += scale * (mean - own["mean"])
-        own["gamma"][...] = scale * np.sqrt(variance + EPSILON)
-        own["mean"][...], own["variance"][...] = mean, variance
+        parameters["b"][...] += scale * (mean - parameters["mean"])
+        parameters["gamma"][...] = scale * np.sqrt(variance + EPSILON)
+        parameters["mean"][...], parameters["variance"][...] = mean, variance
 
     def _by_channel(self) -> Array:
         return self.z.reshape(len(self.z), self.count, self.channels)

@@ -108,8 +108,8 @@ class Recall(Metric):
     higher_is_better = is_rate = watches_one_class = True
 
     def estimate(self, truth: np.ndarray, predictions: np.ndarray, weights: Weights = None) -> Estimate:
-        own = truth == self.positive
-        return ratio(own & (predictions == self.positive), own, weights)
+        in_class = truth == self.positive
+        return ratio(in_class & (predictions == self.positive), in_class, weights)
 
 
 @dataclass(frozen=True)
@@ -137,8 +137,8 @@ class F1(ThresholdMetric):
 
     def estimate(self, truth: np.ndarray, predictions: np.ndarray, weights: Weights = None) -> Estimate:
         if self.positive is not None:
-            own, flagged = truth == self.positive, predictions == self.positive
-            return ratio(2.0 * (own & flagged), own + 1.0 * flagged, weights)
+            in_class, flagged = truth == self.positive, predictions == self.positive
+            return ratio(2.0 * (in_class & flagged), in_class + 1.0 * flagged, weights)
         # Each row counts twice: for its own class, and for the one that it was given.
         right, rows = np.tile(1.0 * (truth == predictions), 2), len(truth)
         doubled = None if weights is None else np.tile(weights, 2)
@@ -180,8 +180,11 @@ class Cost(MeanMetric, ThresholdMetric):
     def best_rule(self, probabilities: np.ndarray, truth: np.ndarray, weights: Weights) -> DecisionRule:
         """The class of least expected cost. With two classes, that is a threshold."""
         if len(self.costs) == 2 and self.positive is not None:
-            own, other = self.costs[self.positive], self.costs[1 - self.positive]
-            miss, alarm = own[1 - self.positive] - own[self.positive], other[self.positive] - other[1 - self.positive]
+            of_positive, other = self.costs[self.positive], self.costs[1 - self.positive]
+            miss, alarm = (
+                of_positive[1 - self.positive] - of_positive[self.positive],
+                other[self.positive] - other[1 - self.positive],
+            )
             if miss > 0 and alarm > 0:
                 return DecisionRule(self.positive, alarm / (alarm + miss))
         return DecisionRule(costs=self.costs)

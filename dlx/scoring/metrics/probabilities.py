@@ -18,8 +18,8 @@ class LogLoss(MeanMetric):
 
     def row_errors(self, truth: np.ndarray, predictions: np.ndarray) -> np.ndarray:
         known = truth < predictions.shape[1]
-        own = known * predictions[np.arange(len(truth)), truth * known]
-        return -np.log(np.maximum(own, _LEAST_PROBABILITY))
+        of_label = known * predictions[np.arange(len(truth)), truth * known]
+        return -np.log(np.maximum(of_label, _LEAST_PROBABILITY))
 
 
 class RankingMetric(Metric):
@@ -30,7 +30,7 @@ class RankingMetric(Metric):
     scores_decisions = False
 
     @abstractmethod
-    def of_class(self, own: np.ndarray, ranked: Ranked) -> Estimate:
+    def of_class(self, in_class: np.ndarray, ranked: Ranked) -> Estimate:
         """With each row's influence per unit of its weight."""
 
     def of_probabilities(self, probabilities: np.ndarray) -> np.ndarray:
@@ -49,8 +49,8 @@ class RankingMetric(Metric):
             return Estimate(math.nan, np.zeros(len(truth)))
         score, influence = 0.0, np.zeros(len(truth))
         for label in judged:
-            own = truth == label
-            part = self.of_class(own, Ranked.of(own, columns[label], weights))
+            in_class = truth == label
+            part = self.of_class(in_class, Ranked.of(in_class, columns[label], weights))
             score, influence = score + part.score, influence + part.influence
         return Estimate(min(1.0, score / len(judged)), influence * (1.0 if weights is None else weights) / len(judged))
 
@@ -60,13 +60,13 @@ class Auc(RankingMetric):
 
     name, label = "auc", "AUC"
 
-    def of_class(self, own: np.ndarray, ranked: Ranked) -> Estimate:
+    def of_class(self, in_class: np.ndarray, ranked: Ranked) -> Estimate:
         recall, false_alarms = (np.concatenate([[0], rate]) for rate in (ranked.recall, ranked.false_alarm_rate))
         beaten_by = (recall[:-1] + recall[1:]) / 2  # the share of the class that is above another row
         beats = 1 - (false_alarms[:-1] + false_alarms[1:]) / 2
         area = float(np.diff(false_alarms) @ beaten_by)
         of_own, of_other = (beats - area) / ranked.hits[-1], (beaten_by - area) / ranked.alarms[-1]
-        return Estimate(area, np.where(own, of_own[ranked.place], of_other[ranked.place]))
+        return Estimate(area, np.where(in_class, of_own[ranked.place], of_other[ranked.place]))
 
 
 class AveragePrecision(RankingMetric):
@@ -74,11 +74,11 @@ class AveragePrecision(RankingMetric):
 
     name, label = "average_precision", "average precision"
 
-    def of_class(self, own: np.ndarray, ranked: Ranked) -> Estimate:
+    def of_class(self, in_class: np.ndarray, ranked: Ranked) -> Estimate:
         precision, shares = ranked.precision, np.diff(ranked.recall, prepend=0)
         mean = float(shares @ precision)
         # A row also raises, or lowers, the precision at each score below its own.
         pull = np.divide(shares, ranked.hits + ranked.alarms, out=np.zeros(len(shares)), where=shares > 0)
         raised, lowered = (np.cumsum((pull * room)[::-1])[::-1] for room in (1 - precision, precision))
         of_own = (precision - mean) / ranked.hits[-1] + raised
-        return Estimate(mean, np.where(own, of_own[ranked.place], -lowered[ranked.place]))
+        return Estimate(mean, np.where(in_class, of_own[ranked.place], -lowered[ranked.place]))

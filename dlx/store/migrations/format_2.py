@@ -16,14 +16,14 @@ _ERRORS = {
 
 def record(file: str, values: Any) -> Any:
     """A JSON record, by the name of its file."""
-    for own in _scored_parts(file, values):
-        own |= {score: own[error] for error, score in _ERRORS.items() if error in own and score not in own}
+    for part in _scored_parts(file, values):
+        part |= {score: part[error] for error, score in _ERRORS.items() if error in part and score not in part}
         if file in ("metrics.json", "evaluation.json"):
-            own.setdefault("score_interval", own["interval"])
-        if "expected_error" in own and "expected_score" not in own:
-            shift = own["expected_error"] - own["error"]
-            own["expected_score"] = own["expected_error"]
-            own["expected_interval"] = [max(0.0, end + shift) for end in own["interval"]]
+            part.setdefault("score_interval", part["interval"])
+        if "expected_error" in part and "expected_score" not in part:
+            shift = part["expected_error"] - part["error"]
+            part["expected_score"] = part["expected_error"]
+            part["expected_interval"] = [max(0.0, end + shift) for end in part["interval"]]
     return values
 
 

@@ -41,14 +41,14 @@ class Training(Protocol):
     """Teams that are being trained together."""
 
     @property
-    def teams(self) -> Sequence["Team"]: ...
+    def teams(self) -> Sequence[Team]: ...
 
     def save_states(self) -> None:
         """Bring what each team's `saved` gives up to date."""
 
 
 class Follower(Protocol):
-    def measured(self, team: "Team") -> None: ...
+    def measured(self, team: Team) -> None: ...
 
     def should_stop(self, training: Training) -> bool: ...
 

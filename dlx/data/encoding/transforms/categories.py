@@ -1,7 +1,5 @@
 """Categories: an input for each of the commonest levels."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -35,7 +33,7 @@ class Categories(Transform):
         if not len(columns := rows.inputs.positions("category")):
             return None
         fitted = [commonest(rows, index, settings.max_levels) for index in columns]
-        levels, pooled = [own for own, _ in fitted], np.array([pooled for _, pooled in fitted])
+        levels, pooled = [kept for kept, _ in fitted], np.array([pooled for _, pooled in fitted])
         return cls(columns, levels, pooled, (np.array(list(map(len, levels))) == 1) & ~pooled)
 
     @classmethod

@@ -1,7 +1,5 @@
 """Dates: where each lies in the year, the week and the day."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Images: their pixels, normalised per channel, or a pretrained model's features."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

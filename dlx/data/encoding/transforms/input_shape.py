@@ -1,7 +1,5 @@
 """What a network's first layers must know of their inputs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 

@@ -1,7 +1,5 @@
 """Numbers: scaled, flagged where they are missing, and cut into bins. A date counts as a number too."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Lists of tags: an input for each of the commonest, which is 1 in the rows that hold it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Categories of many levels, by what each level's training rows say about the target."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -90,9 +88,9 @@ class TargetStatistics(Transform):
     def held_out(self, rows: TrainingRows) -> np.ndarray:
         (distinct, cells), targets = self._cells(rows, self.terms), rows.targets(_MOST_OUTPUTS)
         inputs = np.empty((len(rows.rows), len(self.sources)), np.float32)
-        for own in rows.folds:
-            tables = _tables(distinct, cells, targets, rows.weights * ~own)
-            inputs[own] = np.hstack([table[each[own]] for table, each in zip(tables, cells, strict=True)])
+        for in_fold in rows.folds:
+            tables = _tables(distinct, cells, targets, rows.weights * ~in_fold)
+            inputs[in_fold] = np.hstack([table[each[in_fold]] for table, each in zip(tables, cells, strict=True)])
         return inputs
 
     def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
@@ -114,7 +112,7 @@ class TargetStatistics(Transform):
             recoded = np.append(replace(column, levels=tuple(levels)).codes_of(column.levels), UNSEEN)
             codes[index] = recoded[rows.codes(index)].astype(np.int64)
         keys = (_keys(term, codes[a], codes[b]) for term, (a, b) in enumerate(terms.tolist()))
-        found = [np.unique(own, return_inverse=True) for own in keys]
+        found = [np.unique(of_term, return_inverse=True) for of_term in keys]
         return [distinct for distinct, _ in found], [cells for _, cells in found]
 
     def _pairs_that_matter(self, rows: TrainingRows) -> Iterator[np.ndarray]:
@@ -123,9 +121,9 @@ class TargetStatistics(Transform):
         _, cells = self._cells(rows, np.vstack([self.terms, pairs]))
         alone, targets, weights = cells[: len(self.terms)], rows.targets(_MOST_OUTPUTS), rows.weights
         _, left = joint_effects(
-            alone, targets, weights, [level_variance(own, targets, weights).shrinkage for own in alone]
+            alone, targets, weights, [level_variance(of_term, targets, weights).shrinkage for of_term in alone]
         )
-        evidence = np.array([level_variance(own, left, weights).evidence for own in cells[len(alone) :]])
+        evidence = np.array([level_variance(of_term, left, weights).evidence for of_term in cells[len(alone) :]])
         return (pairs[index] for index in np.argsort(-evidence)[:_MOST_PAIRS] if evidence[index] > _PAIR_EVIDENCE)
 
 
@@ -143,13 +141,13 @@ def _tables(
     distinct: list[np.ndarray], cells: list[np.ndarray], targets: np.ndarray, weights: np.ndarray
 ) -> list[np.ndarray]:
     """For each term, (its keys, its inputs). Rows of no weight play no part, and nor do those of unknown levels."""
-    shrinkages = [level_variance(own, targets, weights).shrinkage for own in cells]
+    shrinkages = [level_variance(of_term, targets, weights).shrinkage for of_term in cells]
     effects, _ = joint_effects(cells, targets, weights, shrinkages)
     tables = []
-    for keys, own, shrinkage, effect in zip(distinct, cells, shrinkages, effects, strict=True):
-        counts = np.bincount(own, weights > 0)
-        common = np.log1p(counts * len(own) / max(1, int(np.count_nonzero(weights)))) / np.log(len(own)) * _GAIN
-        table = np.column_stack([_GAIN * shrunk_means(own, targets, weights, shrinkage), _GAIN * effect, common])
+    for keys, of_term, shrinkage, effect in zip(distinct, cells, shrinkages, effects, strict=True):
+        counts = np.bincount(of_term, weights > 0)
+        common = np.log1p(counts * len(of_term) / max(1, int(np.count_nonzero(weights)))) / np.log(len(of_term)) * _GAIN
+        table = np.column_stack([_GAIN * shrunk_means(of_term, targets, weights, shrinkage), _GAIN * effect, common])
         first, second = np.divmod(keys % 2 ** (2 * _CODE_BITS), 2**_CODE_BITS)
         tables.append(table * ((counts >= LEAST_ROWS) & (first > 0) & (second > 0))[:, None])
     return tables

@@ -4,8 +4,6 @@ A network would memorise thousands of rare words long before it had learnt the o
 does not, and its few scores are inputs like any others.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
