@@ -34,10 +34,8 @@ _RARE_ROWS = 1000  # of each class, that a sample keeps if it can
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Explained(Shown, InRun, Explanation):
     def summary(self) -> list[str]:
-        leaders = ", ".join(
-            f"{column.name} ({column.remark or self.judged_by.show_gain(column.importance)})"
-            for column in self.columns[:5]
-        )
+        show = self.judged_by.show_gain
+        leaders = ", ".join(f"{each.name} ({each.remark or show(each.importance)})" for each in self.columns[:5])
         return [f"{self.run}: what shuffling a column costs", leaders, *self.notes]
 
     def picture(self) -> Path | None:

@@ -54,9 +54,8 @@ def _notes(result: Diagnosis, everything: bool) -> list[str]:
     if everything and result.decomposition:
         notes.append(result.decomposition.sentence)
     for worst in result.slices[:3] if everything or not result.tested else ():
-        notes.append(
-            f"Worse where {worst.column} {worst.condition}: {error.label} {error.show(worst.error)} on {worst.rows:,} dev rows."
-        )
+        figure = f"{error.label} {error.show(worst.error)} on {worst.rows:,} dev rows"
+        notes.append(f"Worse where {worst.column} {worst.condition}: {figure}.")
     return notes
 
 

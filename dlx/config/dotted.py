@@ -10,11 +10,10 @@ def dotted(value: Any) -> Any:
         return {} if value is None else value
     flat: dict[str, Any] = {}
     for key, entry in value.items():
-        flat |= (
-            {f"{key}.{name}": inner for name, inner in dotted(entry).items()}
-            if isinstance(entry, Mapping)
-            else {key: entry}
-        )
+        if isinstance(entry, Mapping):
+            flat |= {f"{key}.{name}": inner for name, inner in dotted(entry).items()}
+        else:
+            flat[key] = entry
     return flat
 
 

@@ -53,12 +53,10 @@ class Curves(Judged):
     best: Any = None
 
 
-def extrapolated(
-    points: Sequence[Point], dev_draws: np.ndarray, metric: Metric, train_held_out: bool = False
-) -> list[Point]:
+def extrapolated(points: Sequence[Point], dev_draws: np.ndarray, metric: Metric) -> list[Point]:
     """At 2× and 4× the largest size. `dev_draws` (points, draws) are resampled dev scores.
 
-    More rows close at most half the gap to train. But if train was scored on held-out inputs, they improve it too.
+    More rows close at most half the gap to train.
     """
     if len(points) < 2:
         return []
@@ -68,7 +66,7 @@ def extrapolated(
     # The last doubling's gain is linear in the scores, so it can be taken of every draw at once.
     weights = np.array([np.interp(doublings[-1] - span, doublings, unit) for unit in np.eye(len(points))])
     weights[-1] -= 1
-    gap = dev[-1] if train_held_out else max(0.0, dev[-1] - train[-1])
+    gap = max(0.0, dev[-1] - train[-1])
     worst_end = max(map(metric.shortfall, last.interval))
     ahead = []
     for factor, share in ((2, FADE), (4, FADE + FADE**2)):

@@ -5,7 +5,6 @@ from typing import Any
 
 from ..config.loading import varied
 from ..config.yaml12 import flow
-from ..data.encoding.fitting import inputs_learn_from_targets
 from ..data.splitting import splits
 from ..scoring.scores import is_error
 from ..search.judge import Judge, Scored
@@ -28,8 +27,7 @@ def over_rows(name: str, trials: Trials, sizes: list[int], repeats: int) -> Curv
     points = [_point(judge, size, scored) for size, scored in zip(sizes, scores, strict=True)]
     sound = [(point, scored) for point, scored in zip(points, scores, strict=True) if not scored.diverged]
     draws = judge.bootstrap.draws([scored.tally for _, scored in sound])
-    held_out = inputs_learn_from_targets(experiment.dataset.inputs, experiment.config.member(0).data)
-    ahead = extrapolated([point for point, _ in sound], draws, judge.metric, held_out)
+    ahead = extrapolated([point for point, _ in sound], draws, judge.metric)
     if is_error(judge.metric, judge.bootstrap.weights):
         ahead = [replace(point, train_error=point.train_score, dev_error=point.dev_score) for point in ahead]
     return Curve(name, points, ahead, data_advice([point for point, _ in sound], ahead, judge.metric))

@@ -34,9 +34,7 @@ def ladder(scores: Scores, floor: float | None) -> list[Rung]:
     gaps = {"train": "" if floor is None else "avoidable bias", "train-dev": "variance"}
     gaps["dev"] = "mismatch" if scores.train_dev else "variance"
     parts = scores.parts().items()
-    rungs = [
-        Rung(name, score.honest.score, score.honest_error, score.honest.interval, gaps[name]) for name, score in parts
-    ]
+    rungs = [Rung(name, part.honest.score, part.honest_error, part.honest.interval, gaps[name]) for name, part in parts]
     return rungs if floor is None else [Rung("floor", floor, floor), *rungs]
 
 

@@ -52,11 +52,8 @@ class Probing:
     def run(self, suspected: Verdict | None) -> Findings:
         singles, fresh = self._readable(probes(self.situation)), fresh_starts(self.situation)
         self._screen(self._in_order([*singles, *fresh], suspected))
-        untried = {
-            probe.name: self.screen.excuses.get(probe.key, NO_TIME)
-            for probe in singles
-            if probe.key not in self.screen.tried
-        }
+        skipped = [probe for probe in singles if probe.key not in self.screen.tried]
+        untried = {probe.name: self.screen.excuses.get(probe.key, NO_TIME) for probe in skipped}
         if not self.screen.baseline:
             return Findings(untried=untried | self.unread)
         if _MOST_SEEDS * self.screen.seconds() < _RACING * self.effort / 2:
@@ -112,9 +109,7 @@ class Probing:
         self.screen.run(strengths, 1, "Trying other strengths", Until.OTHER_STRENGTHS)
         best = self._promising([*singles, *strengths])
         picks = [best[:2], best[:3], *([best[0], other] for other in best[2:4]), best[:5]]
-        combined = list(
-            {together.key: together for parts in picks if (together := combine(self.config, parts))}.values()
-        )
+        combined = list({probe.key: probe for parts in picks if (probe := combine(self.config, parts))}.values())
         self.screen.run(
             combined := self._within(combined, self.screen, _RACING), 1, "Combining the best", Until.COMBINING
         )

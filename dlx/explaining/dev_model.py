@@ -32,7 +32,7 @@ class DevModel:
             members = slice(number, None, split.folds)
             encoded = [_Encoded(alike[0], dataset, rows) for alike in runs_of_alike(model.members[members])]
             for judge, scored in halves.with_rows_to_score(self._is_odd):
-                groups = list(map(_Group, runs_of_alike(judge.members[members]), encoded))
+                groups = list(map(_Group, runs_of_alike(judge.members[members]), encoded, strict=True))
                 self._parts.append(_Part(np.flatnonzero(scored & (fold == number)), groups, model.weights[members]))
 
     def logits(self) -> np.ndarray:

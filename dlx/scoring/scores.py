@@ -219,10 +219,10 @@ class Scores(Judged):
                 "Their average, which is what predicts, usually does better."
             )
         if self.dev_figures:
-            figures = [
-                f"{(metric := METRICS[name]).label} {metric.show(figure.score)} ({metric.show_interval(figure.interval)})"
-                for name, figure in self.dev_figures.items()
-            ]
+            figures = []
+            for name, figure in self.dev_figures.items():
+                metric = METRICS[name]
+                figures.append(f"{metric.label} {metric.show(figure.score)} ({metric.show_interval(figure.interval)})")
             notes.append(f"Finding {self.positive!r} on dev: {', '.join(figures)}.")
         return notes + [self.decision] * bool(self.decision)
 

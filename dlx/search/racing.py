@@ -42,7 +42,7 @@ def _clear_losers(judge: Judge, scores: Sequence[Scored]) -> list[bool]:
 
 
 def _ranking(judge: Judge, points: list[dict[str, Any]], scores: list[Scored]) -> Ranking:
-    metric, entries = judge.metric, list(map(partial(_entry, judge), points, scores))
+    metric, entries = judge.metric, list(map(partial(_entry, judge), points, scores, strict=True))
     finished = [scored.tally for scored, entry in zip(scores, entries, strict=True) if entry.status == "finished"]
     entries.sort(key=lambda entry: (_STATUSES.index(entry.status), metric.shortfall(entry.dev_score)))
     luck = judge.bootstrap.luck(finished) if finished else 0

@@ -84,7 +84,7 @@ class Fit:
 
     def halves(self) -> Halves:
         by_half = zip(*(team.members_by_half() for team in self.teams.values()), strict=True)
-        return Halves(*map(self._model_of, by_half, self._tasks_by_half))
+        return Halves(*map(self._model_of, by_half, self._tasks_by_half, strict=True))
 
     @property
     def kept_rounds(self) -> list[int]:

@@ -52,7 +52,8 @@ class Meter:
         )
         figures = Figures(epoch, losses[0] + penalty, *losses[:2], *errors[:2], *scores[:2])
         watched = self._calibrated_losses(logits) if self.monitor == "calibrated_loss" else losses[1:]
-        return Measurement(figures, list(map(self._watched, watched, errors[1:], scores[1:])), logits)
+        compared = list(map(self._watched, watched, errors[1:], scores[1:], strict=True))
+        return Measurement(figures, compared, logits)
 
     def _calibrated_losses(self, logits: np.ndarray) -> list[float]:
         """On dev and its halves, each at its best temperature (Berta and others, 2025).

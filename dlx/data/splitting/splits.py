@@ -116,13 +116,8 @@ def split_rows(
     shares = [
         0.0 if part in supplied else share for part, share in zip(("", "dev", "test"), [*ratios, 0], strict=False)
     ]
-    units = _units(
-        dataset,
-        usable,
-        cells,
-        dataset.groups if together is None else together,
-        min(share for share in shares if share),
-    )
+    smallest_share = min(share for share in shares if share)
+    units = _units(dataset, usable, cells, dataset.groups if together is None else together, smallest_share)
     rng, group = np.random.default_rng(settings.seed), None if settings.group_trim else settings.group
 
     def cut(rows: np.ndarray, shares: Sequence[float], turn: int) -> list[np.ndarray]:

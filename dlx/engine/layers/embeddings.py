@@ -48,9 +48,7 @@ class BinEmbedding(Layer):
     def to_onnx(self, graph: Graph, x: Value, parameters: Mapping[str, np.ndarray]) -> Value:
         places = np.arange(self.inputs)
         others = graph("Gather", x, np.delete(places, slice(self.start, self.start + sum(self.bins))), axis=1)
-        blocks = [
-            graph("Gather", x, places[inputs], axis=1) @ parameters["E"][rows] for inputs, rows, _ in self._blocks()
-        ]
+        blocks = [graph("Gather", x, places[at], axis=1) @ parameters["E"][rows] for at, rows, _ in self._blocks()]
         return graph.join([others, *blocks])
 
     @property
