@@ -50,7 +50,7 @@ class Pairing:
 
 class _Side:
     def __init__(self, run: Run) -> None:
-        self.run, self.dev, self.task = run, run.dev_predictions(), run.model().task
+        self.run, self.dev, self.task = run, run.dev_predictions(), run.dev_model().task
 
     def has_held_out(self, metric: Metric, wanted: Task) -> bool:
         """Whether the held-out predictions that it stored are of the kind that the metric scores."""
