@@ -211,8 +211,9 @@ def refit(
 ) -> None:
     """Train a run's recipe on every row, as a new run."""
     paths, settings = _paths_and_settings(arguments)
+    run = paths.pop(0) if paths and not Path(paths[0]).is_file() else None
     with Session(json) as session:
-        session.show(dlx.refit(*paths, overrides=settings, out=out, force=force, progress=session.progress))
+        session.show(dlx.refit(run, *paths, overrides=settings, out=out, force=force, progress=session.progress))
 
 
 @command("dlx predict runs/churn-002 new.csv --id customer -o scored.csv")

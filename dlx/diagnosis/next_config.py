@@ -15,7 +15,8 @@ def write_next(run: Run, diagnosis: Diagnosis) -> None:
     config, best = repeating_config(run), diagnosis.next
     heading = "No remedy was shown to help, so these are the same settings."
     if best:
-        heading = f"With {best.name}, {describe_gain(best, diagnosis.judged_by)}."
+        gain = "dev got better" if best.before is None else describe_gain(best, diagnosis.judged_by)
+        heading = f"With {best.name}, {gain}."
         heading += " That was only screened, and is unconfirmed." * (not best.confirmed)
     was = {key: f"was {config.get(key)}" for key in best.change} if best else {}
     text = config_text(config.changed(best.change if best else {}), run.path, heading, was)

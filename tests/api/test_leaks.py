@@ -147,6 +147,14 @@ def test_the_copies_of_a_balanced_table_stay_together(distinct):
     assert not parts_share(Run(run.run).split(), balanced.index)
 
 
+def test_copies_are_seen_in_columns_of_few_values_too():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.integers(6, size=(1010, 3))).add_prefix("code").assign(y=np.arange(1010) < 10)
+    balanced = pd.concat([frame[10:], frame[:10].sample(1000, replace=True, random_state=0)])
+    assert not parts_share(split_of(balanced)[1], balanced.index)
+    assert "distinct" not in str(initialised(frame.assign(y=frame.sum(axis=1) > 12)).warnings)
+
+
 def test_rows_that_share_a_long_text_stay_together_whether_or_not_it_is_an_input():
     rng = np.random.default_rng(0)
     texts = [" ".join(f"word{n}" for n in rng.integers(500, size=14)) for _ in range(300)]

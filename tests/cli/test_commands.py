@@ -72,6 +72,21 @@ def test_failures_have_a_status_and_a_message(command, status, words):
     assert json.loads(done.stdout).keys() == {"error", "message"} and words in done.stdout and words in done.stderr
 
 
+def test_a_second_target_is_refused():
+    customers(100).to_csv("c.csv", index=False)
+    result = CliRunner().invoke(app, ["init", "c.csv", "--target", "churned", "--target", "age"])
+    assert result.exit_code == 2 and "one column" in result.output and not Path("c.yaml").exists()
+
+
+def test_refit_takes_a_file_for_the_newest_run(no_plots):
+    customers(300)[:200].to_csv("c.csv", index=False)
+    customers(300)[200:].to_csv("more.csv", index=False)
+    dlx.train({"data": {"path": "c.csv", "target": "churned"}, "training": {"epochs": 2}})
+    assert "dlx refit runs" in CliRunner().invoke(app, ["evaluate"]).output
+    result = CliRunner().invoke(app, ["refit", "more.csv", "--json"])
+    assert json.loads(result.stdout)["final_model"]["rows"] == 300
+
+
 def test_a_failed_gradient_check_names_the_layer(edit_engine):
     edit_engine(updates, "with_l2", lambda g, w, l2: g)
     result = CliRunner().invoke(app, ["gradcheck", "builtin:moons", "regularizer.l2=50", "model.layers=[3]"])

@@ -13,6 +13,7 @@ _MANY_ROWS = 1000  # from here on, the parts' sizes and class shares matter more
 _ALWAYS_TOGETHER = 5  # copies
 _BEYOND_CHANCE = 20  # times as many copies as it would give
 _LEAST_COMPANY, _LEAST_DISTINCT = 3, 10  # sets of about that size; and rows, below which a table is just a lookup
+_INFLATED_CLASS = 8  # times as many copies of a row as the other classes have
 _INFLATED = 1.5  # rows for each distinct one
 
 
@@ -42,6 +43,7 @@ def copies(dataset: Dataset, cells: CellHashes, rows: np.ndarray, smallest_share
         together[large] = ~_crowd_a_class(dataset.task.strata(dataset.y[rows]), found, large, smallest_share)
     if (~together & (found.sizes > _ALWAYS_TOGETHER)).any():
         together |= _repeated_on_purpose(dataset, cells, names, rows, found)
+        together |= _of_an_inflated_class(dataset.task.strata(dataset.y[rows]), found)
 
     firsts = rows.copy()
     firsts[found.places[together.repeat(found.sizes)]] = rows[found.firsts[together]].repeat(found.sizes[together])
@@ -75,6 +77,21 @@ def _repeated_on_purpose(
     return sure | (alike & (share_of_its_class(sure) > 0.5))  # so many copies make any repeat look like chance
 
 
+def _of_an_inflated_class(y: np.ndarray, found: Repeats) -> np.ndarray:
+    """For each set of repeats: whether it holds rows of a class whose typical row repeats far more than other classes'.
+
+    That shows copying even in columns of so few values that chance might have given any one set.
+    """
+    counts, sets = np.bincount(y), np.arange(len(found.sizes)).repeat(found.sizes)
+    pairs, copies = np.unique(sets * len(counts) + y[found.places], return_counts=True)
+    of_set, label = np.divmod(pairs, len(counts))
+    distinct = counts - np.bincount(label, copies - 1, len(counts))
+    in_other_classes = (counts.sum() - counts) / np.maximum(1, distinct.sum() - distinct)  # copies of a row, on average
+    is_many = (copies > _INFLATED_CLASS * in_other_classes[label]) & (in_other_classes[label] > 0)
+    inflated = (np.bincount(label, is_many, len(counts)) > distinct / 2) & (distinct >= _LEAST_COMPANY)
+    return np.bincount(of_set, inflated[label] & (copies > 1), len(found.sizes)) > 0
+
+
 def _crowd_a_class(y: np.ndarray, found: Repeats, asked: np.ndarray, smallest_share: float) -> np.ndarray:
     """For each set of copies that is asked about: whether it alone could take a part's share of a class a fifth off."""
     sets, classes = np.arange(asked.sum()).repeat(found.sizes[asked]), y.max() + 1
@@ -97,11 +114,12 @@ def _expected_copies(cells: CellHashes, names: list[str], rows: np.ndarray, know
 
 def copy_warnings(dataset: Dataset, units: np.ndarray, rows: np.ndarray) -> list[str]:
     """Where far fewer rows stand behind a class, or the table, than there seem to be."""
+    if dataset.groups is not None or np.array_equal(units[rows], rows):
+        return []
     task, strata = dataset.task, dataset.task.strata(dataset.y[rows])
     counts = np.bincount(strata)
-    distinct = np.bincount(strata[np.unique(units[rows], return_index=True)[1]], minlength=len(counts))
-    inflated = np.flatnonzero((counts > _INFLATED * distinct) & (counts > distinct + _LEAST_DISTINCT) & (distinct > 0))
-    if dataset.groups is not None or not len(inflated):
+    distinct = np.bincount(np.unique(units[rows] * len(counts) + strata) % len(counts))
+    if not len(inflated := np.flatnonzero((counts > _INFLATED * distinct) & (counts > distinct + _LEAST_DISTINCT))):
         return []
     if len(inflated) == np.count_nonzero(counts):
         found = f"Only {distinct.sum():,} distinct rows stand behind all {counts.sum():,}"

@@ -78,7 +78,9 @@ class Split:
     @property
     def rows(self) -> np.ndarray:
         """Of all the parts."""
-        return np.unique(np.concatenate([*self.parts().values()]))
+        in_a_part = np.zeros(len(self.units), bool)
+        in_a_part[np.concatenate([*self.parts().values()])] = True
+        return np.flatnonzero(in_a_part)
 
     def parts(self) -> dict[str, np.ndarray]:
         return {name: getattr(self, name) for name in PARTS}
