@@ -12,7 +12,7 @@ import dlx
 
 from .common import DATA, print_table
 
-SEEDS, DAYS = 4, 1200
+SEEDS, DAYS = 10, 1200
 REAL = {  # the target, and the time
     "panels/texas_housing": ("median", ["year", "month"]),
     "series/bikes": ("users", "date_time"),

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..data.dataset import sample
+from ..data.columns import UNSEEN
+from ..data.dataset import Dataset, sample
 from ..data.encoding.fitting import encoded_rows, fit_encoder
 from ..data.encoding.statistics import TrainingRows
 from ..data.encoding.transforms.dates import Dates
@@ -46,8 +47,7 @@ class QuickModel:
         """It has no use of the columns in `without` and data.drop. It knows which rows are close in their `times`."""
         whole = experiment.dataset
         self.task, self.y, self.weights = whole.task, whole.y[rows], whole.weights_of(rows)
-        dataset = replace(whole, values=whole.read(rows), y=self.y, offsets=None, weights=None)
-        training = TrainingRows(dataset, np.arange(len(rows)))
+        training = TrainingRows(_only(whole, rows), np.arange(len(rows)))
         labels = self.task.as_columns(self.y, _MOST_OUTPUTS)
         self._mean, self.targets = labels.mean(axis=0), labels - labels.mean(axis=0)
         kernel = _kernel(self._inputs(experiment, training, without), times)
@@ -112,6 +112,17 @@ def whole_levels(codes: np.ndarray, rows_each: float) -> np.ndarray:
     levels = np.flatnonzero(np.bincount(codes))
     wanted = int(ROWS / min(len(codes) / len(levels), rows_each))
     return np.flatnonzero(np.isin(codes, sample(levels, wanted)))
+
+
+def _only(dataset: Dataset, rows: np.ndarray) -> Dataset:
+    """These rows, and just their levels: a column of IDs has far more, which would all be looked up."""
+    values, columns = dataset.read(rows), list(dataset.inputs.columns)
+    for index in dataset.inputs.positions("category"):
+        known, levels = values[:, index] != UNSEEN, columns[index].levels
+        used, values[known, index] = np.unique(values[known, index].astype(np.intp), return_inverse=True)
+        columns[index] = replace(columns[index], levels=tuple(levels[code] for code in used))
+    inputs = replace(dataset.inputs, columns=tuple(columns))
+    return replace(dataset, inputs=inputs, values=values, y=dataset.y[rows], offsets=None, weights=None)
 
 
 def _kernel(x: np.ndarray, times: np.ndarray | None) -> np.ndarray:

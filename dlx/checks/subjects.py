@@ -21,6 +21,7 @@ _SURE, _DOUBTFUL, _DOUBTFUL_IF_AN_AMOUNT = 3.0, 0.0, 1.5  # sums of the signs
 _LEAST_SUBJECTS, _FEW_SUBJECTS = 6, 15
 _LARGEST_SUBJECT = 0.35  # share of the rows
 _MOST_LOOKED_INTO, _MOST_MEASURED, _MOST_COLUMNS = 12, 3, 100
+_SELDOM_COLLIDING = 300  # levels, up to which their hashes tell them apart
 _NEARLY_CONSTANT = 0.85  # of a column's variation, that lies between the levels
 _LEAST_RATIO, _LEAST_RATIO_IN_DOUBT = 1.01, 1.1
 
@@ -73,7 +74,9 @@ def _candidates(experiment: Experiment, rows: np.ndarray) -> Iterator[Subject]:
         kind = dataset.inputs.columns[places[name]].kind if name in places else ""
         named = names.says(name, names.IDENTIFIER | names.INDIVIDUAL)
         if name != weight and kind != "date" and (named or not names.says(name, names.TIME)):
-            codes = dataset.values[rows, places[name]].astype(np.intp) + 1 if kind == "category" else hashes[rows]
+            codes = hashes[rows]
+            if kind in ("category", "number") and np.count_nonzero(np.bincount(codes)) > _SELDOM_COLLIDING:
+                codes = np.unique(dataset.read(rows, np.array([places[name]]))[:, 0], return_inverse=True)[1]
             yield Subject(name, 0, codes, may_be_an_amount=kind == "number" and not named)
     for stems in shared_stems(dataset, rows):
         yield Subject(stems.column, stems.trim, stems.codes, signs=1.0 * stems.counts_rows)

@@ -37,12 +37,13 @@ class DevModel:
 
     def logits(self) -> np.ndarray:
         """(rows, outputs), with nothing changed."""
-        return next(self.logits_with(0, [np.arange(len(self.rows))]))
+        return next(self.logits_with([0], [np.arange(len(self.rows))]))
 
-    def logits_with(self, column: int, donors: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
-        """For each array of donors, (rows, outputs) when row i has the column from row donors[i].
+    def logits_with(self, columns: Sequence[int], donors: Sequence[np.ndarray]) -> Iterator[np.ndarray]:
+        """For each column, and for each array of donors: (rows, outputs) when row i has that column from donors[i].
 
         Only the first rows need donors. Several arrays go in one call, since setting one up costs more than small ones.
+        Ask for no more columns than `columns_at_once`.
         """
         count, objective = len(donors[0]), self.model.task.objective
         together = max(1, _LOGITS_AT_ONCE // (count * objective.outputs))
@@ -51,9 +52,12 @@ class DevModel:
         for start in range(0, len(donors), together):
             some, by_part = np.array(donors[start : start + together]), []
             for part, places in wanted:
-                each = [logits for group in part.groups for logits in group.logits(column, places, some)]
+                each = [logits for group in part.groups for logits in group.logits(columns, places, some)]
                 by_part.append(objective.average(each, part.weights))
             yield from np.concatenate(by_part, axis=1)[:, order]
+
+    def columns_at_once(self, donors: int) -> int:
+        return max(1, _LOGITS_AT_ONCE // (4 * donors * len(self.rows) * self.model.task.objective.outputs))
 
     def decided(self, metric: Metric, logits: np.ndarray) -> np.ndarray:
         """What the metric scores. A threshold, too, is the other half's."""
@@ -98,22 +102,32 @@ class _Group:
         self.alike, self.encoded = alike, encoded
         self.factored = [(W, rest, encoded.x @ W) for W, rest in filter(None, (each.factored() for each in alike))]
 
-    def logits(self, column: int, places: np.ndarray, donors: np.ndarray) -> np.ndarray:
-        """(members, arrays of donors, places, outputs). Any of the rows can give a cell."""
-        takers, givers, x = np.tile(places, len(donors)), donors[:, places].ravel(), self.encoded.x
+    def logits(self, columns: Sequence[int], places: np.ndarray, donors: np.ndarray) -> np.ndarray:
+        """(members, columns × arrays of donors, places, outputs). Any of the rows can give a cell."""
+        takers, givers = np.tile(places, len(donors)), donors[:, places].ravel()
         if self.factored:
-            inputs, changed = self.encoded.changed(column, takers, givers)
-            step = changed - x[takers[:, None], inputs]
-            logits = np.array([_logits_of(rest, z[takers] + step @ W[inputs]) for W, rest, z in self.factored])
+            logits = self._by_mending(columns, takers, givers)
         else:
+            logits = np.concatenate([self._afresh(column, takers, givers) for column in columns], axis=1)
+        return logits.reshape(len(logits), -1, len(places), logits.shape[2])
 
-            def fill(at: np.ndarray, out: np.ndarray) -> None:
-                inputs, changed = self.encoded.changed(column, takers[at], givers[at])
-                x.take(takers[at], axis=0, out=out, mode="clip")
-                out[:, inputs] = changed
+    def _afresh(self, column: int, takers: np.ndarray, givers: np.ndarray) -> np.ndarray:
+        def fill(at: np.ndarray, out: np.ndarray) -> None:
+            inputs, changed = self.encoded.changed(column, takers[at], givers[at])
+            self.encoded.x.take(takers[at], axis=0, out=out, mode="clip")
+            out[:, inputs] = changed
 
-            logits = self.alike[0].logits_of(self.alike, len(takers), fill, processor())
-        return logits.reshape(len(logits), len(donors), len(places), logits.shape[2])
+        return self.alike[0].logits_of(self.alike, len(takers), fill, processor())
+
+    def _by_mending(self, columns: Sequence[int], takers: np.ndarray, givers: np.ndarray) -> np.ndarray:
+        changes = (self.encoded.changed(column, takers, givers) for column in columns)
+        steps = [(inputs, changed - self.encoded.x[takers[:, None], inputs]) for inputs, changed in changes]
+        each = []
+        for W, rest, z in self.factored:
+            mended = np.array([np.dot(step, W[inputs]) for inputs, step in steps])
+            mended += z[takers]
+            each.append(_logits_of(rest, mended.reshape(-1, z.shape[1])))
+        return np.array(each)
 
 
 def _logits_of(member: Member, x: np.ndarray) -> np.ndarray:

@@ -29,7 +29,7 @@ def effect_of(dev: DevModel, dataset: Dataset, index: int, positive: int | None,
     if len(donors := _donors(column, cells, weights)) < 2:
         return None
     count = _enough_rows(len(dev.rows), weights)
-    each = dev.logits_with(index, [np.full(count, donor) for donor in donors])
+    each = dev.logits_with([index], [np.full(count, donor) for donor in donors])
     counting = None if weights is None else weights[:count]
     means = np.array([np.average(task.beliefs(logits), axis=0, weights=counting) for logits in each])
     shown = int(np.ptp(means, axis=0).argmax()) if positive is None else positive  # the class that moves the most

@@ -1,7 +1,8 @@
 """How much a model leans on each column: the score lost on dev when the column is shuffled."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import batched, islice
 
 import numpy as np
 
@@ -41,9 +42,9 @@ def importances(
     intact_beliefs = task.beliefs(intact_logits := dev.logits())
     intact, intact_loss = by_metric(intact_logits), by_squared_loss(intact_beliefs)
 
-    def importance(column: int) -> Importance:
+    def importance(column: int, shuffled: Iterable[np.ndarray]) -> Importance:
         scores, losses, moves = [], [], []
-        for logits in dev.logits_with(column, shuffles):
+        for logits in shuffled:
             scores.append(by_metric(logits))
             losses.append(by_squared_loss(beliefs := task.beliefs(logits)))
             moves.append(np.average(np.abs(beliefs - intact_beliefs).max(axis=1), weights=truth.weights))
@@ -55,7 +56,11 @@ def importances(
             brier_interval=lost(intact_loss, losses, 1)[1] if task.counts_mistakes else None,
         )
 
-    found = list(_on_all_cores(importance, len(columns), progress))
+    def of_some(some: Sequence[int]) -> list[Importance]:
+        logits = dev.logits_with(some, shuffles)
+        return [importance(column, islice(logits, repeats)) for column in some]
+
+    found = _on_all_cores(of_some, len(columns), dev.columns_at_once(repeats), progress)
     return intact.score, sorted(found, key=lambda each: (not each.matters, -each.importance, -(each.movement or 0)))
 
 
@@ -73,9 +78,13 @@ def dominance_note(columns: list[Importance]) -> str | None:
     )
 
 
-def _on_all_cores(work: Callable[[int], Importance], count: int, progress: Progress) -> Iterator[Importance]:
+def _on_all_cores(
+    work: Callable[[Sequence[int]], list[Importance]], count: int, most_at_once: int, progress: Progress
+) -> list[Importance]:
     progress.start("Shuffling each column", count)
-    with ThreadPoolExecutor(usable_threads()) as threads:
-        for done, found in enumerate(threads.map(work, range(count)), 1):
-            progress.update(done, f"{done} of {count} columns")
-            yield found
+    found: list[Importance] = []
+    with ThreadPoolExecutor(cores := usable_threads()) as threads:
+        for some in threads.map(work, batched(range(count), min(most_at_once, 1 + count // (4 * cores)), strict=False)):
+            found += some
+            progress.update(len(found), f"{len(found)} of {count} columns")
+    return found

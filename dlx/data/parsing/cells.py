@@ -62,13 +62,15 @@ def cell_text(cell: object) -> str:
 
 def fold(text: str) -> str:
     """Text without its letter case, stray spaces and differences that cannot be seen."""
-    return " ".join(unicodedata.normalize("NFKC", text).translate(_INVISIBLE).casefold().split())
+    if not text.isascii() or "\0" in text:  # plain text is spared this, which is slow
+        text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
+    return " ".join(text.casefold().split())
 
 
 def category_key(text: str) -> str:
     """What makes `Yes` and `yes ` one category, and `3` and `3.0`. `007` stays apart from `7`."""
     key = fold(text)
-    return whole[1] if (whole := _TRAILING_ZEROS.fullmatch(key)) else key
+    return whole[1] if key.endswith("0") and (whole := _TRAILING_ZEROS.fullmatch(key)) else key
 
 
 def unpadded(key: str) -> str:
