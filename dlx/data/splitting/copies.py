@@ -121,14 +121,12 @@ def copy_warnings(dataset: Dataset, units: np.ndarray, rows: np.ndarray) -> list
     distinct = np.bincount(np.unique(units[rows] * len(counts) + strata) % len(counts))
     if not len(inflated := np.flatnonzero((counts > _INFLATED * distinct) & (counts > distinct + _LEAST_DISTINCT))):
         return []
+    things = f"distinct {'images' if dataset.inputs.image else 'rows'} stand behind"
     if len(inflated) == np.count_nonzero(counts):
-        found = f"Only {distinct.sum():,} distinct rows stand behind all {counts.sum():,}"
+        found = f"{distinct.sum():,} {things} all {counts.sum():,}"
     else:
-        each = (
-            f"{distinct[at]:,} distinct rows stand behind the {counts[at]:,} of {task.show(at)!r}" for at in inflated
-        )
-        found = f"Only {listing(each, 3)}"
-    return [f"{found}. The others repeat them or their text, and stay in the same part, so the scores rest on those."]
+        found = listing((f"{distinct[at]:,} {things} the {counts[at]:,} of {task.show(at)!r}" for at in inflated), 3)
+    return [f"Only {found}. The rest are copies or near-copies, which the split keeps together, and which add little."]
 
 
 def draws(dataset: Dataset, cells: CellHashes, units: np.ndarray, group: str | None, seed: int) -> Draws:
