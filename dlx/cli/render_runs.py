@@ -28,9 +28,9 @@ def show_trained(result: Trained, tuned: bool = False) -> None:
     table(("", "rows", heading, "90% interval", ""), rows, "<>>><", ["dim" * ("baseline" in row[0]) for row in rows])
     for sentence in result.summary_notes():
         line(sentence)
-    if not tuned:
+    if not tuned and not result.refit_of:
         line(f"First reading: {result.verdict}. {result.diagnosis.sentence}", "bold")
-    for finding in result.diagnosis.findings:
+    for finding in () if result.refit_of else result.diagnosis.findings:
         line(f"• {finding}")
     line(f"Report: {result.run / REPORT}", wrap=False)
     suggest(
