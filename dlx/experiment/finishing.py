@@ -57,11 +57,11 @@ class Finishing:
             return self.dev_model
         experiment = self.experiment
         settled = Settled(self.dev_model, self.fitted.kept_rounds, experiment.metric, experiment.split.units)
-        dataset = self._recency.weighed(experiment.dataset, self.rows)
-        return retrained_on(self.rows, experiment.config, dataset, settled, experiment.start, callbacks, threads)
+        config, dataset, start = experiment.config, experiment.dataset, experiment.start
+        return retrained_on(self.rows, config, dataset, settled, self._recency, start, callbacks, threads)
 
     @cached_property
     def _recency(self) -> Recency | None:
         if not self.trains_again:
             return None
-        return Recency.of(self.experiment.dataset, self.rows, self.fitted.raw_task, self.experiment.config.data)
+        return Recency.of(self.experiment.dataset, self.rows, self.fitted.raw_task, self.experiment.config)

@@ -45,11 +45,10 @@ def refitted(origin: Run, experiment: Experiment, further: Sequence[str], thread
         warnings.append(f"Left out {again.sum():,} of the further rows, since the run's data holds them already.")
         rows = rows[~again]
 
-    recency = Recency() if dataset.times is None else Recency.of(dataset, rows, dev_model.task, config.data)
+    recency = Recency() if dataset.times is None else Recency.of(dataset, rows, dev_model.task, config)
     units = np.concatenate([experiment.split.units, np.arange(known, len(dataset.y))])
     settled = Settled(dev_model, scores.kept_rounds or [scores.best_epoch] * config.members, experiment.metric, units)
-    weighed, callbacks = recency.weighed(dataset, rows), [ShowProgress(progress)]
-    model = retrained_on(rows, config, weighed, settled, experiment.start, callbacks, threads)
+    model = retrained_on(rows, config, dataset, settled, recency, experiment.start, [ShowProgress(progress)], threads)
     hashes = np.union1d(hashes_of(dataset, rows, dataset.reader(model.inputs)), origin.trained_hashes())
     name = scores.refit_of or origin.path.resolve().name
     return Refitted(model, FinalModel(len(rows), recency.half_life, name, repeat_naturally), hashes, warnings)

@@ -15,7 +15,7 @@ from ..scoring.metric import Metric
 from .callbacks import Callback
 from .fit import fit
 from .fitted import Fit
-from .recency import places_in_time
+from .recency import Recency, places_in_time
 from .starts import WarmStart
 
 _WATCHED_ROWS = 64
@@ -39,12 +39,14 @@ def retrained_on(
     config: Config,
     dataset: Dataset,
     settled: Settled,
+    recency: Recency,
     start: WarmStart,
     callbacks: Sequence[Callback] = (),
     threads: int = 1,
 ) -> Model:
     """Every member trains on all these rows. The decision rule and the ranges stay as dev set them."""
     task, rounds, start = settled.model.task, settled.rounds, replace(start, task=settled.model.task)
+    dataset = recency.weighed(dataset, rows)
     planned = [member.training.epochs for member in config.member_configs]
     stopped_short = dataset.times is not None and sum(rounds) < _NEARLY_ALL * sum(planned)
     if stopped_short and (pilot := _pilot(rows, config, dataset, settled.units, start)):
@@ -61,7 +63,7 @@ def retrained_on(
         newest = sample(rows[places_in_time(dataset, rows) > 1 - _NEWEST], _MOST_NEWEST)
         labels = dataset.y[newest], dataset.weights_of(newest)
         task = task.recentred(fitted.logits(newest), *labels, shifted=settled.metric.reads_probabilities)
-    return replace(fitted.model(task), misses=settled.model.misses)
+    return recency.applied_to(replace(fitted.model(task), misses=settled.model.misses))
 
 
 def _pilot(rows: np.ndarray, config: Config, dataset: Dataset, units: np.ndarray, start: WarmStart) -> Fit | None:

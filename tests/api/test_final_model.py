@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 from PIL import Image
@@ -134,3 +135,15 @@ def test_refit_takes_an_image_folders_test_part_and_refuses_a_new_class():
     assert refit.final_model.rows == len(Run(refit.run).trained_hashes()) == 40
     with pytest.raises(dlx.InputError, match="no outputs for the classes z"):
         dlx.refit(run, "more")
+
+
+def test_a_trend_is_carried_on_only_where_trends_have_gone_on():
+    frame, later = days().assign(day=np.arange(800.0)), pd.DataFrame({"day": [800.0, 1000.0], "x": 0.0})
+    zigzag = np.interp(frame.day, np.arange(0, 801, 100), [0, 8] * 4 + [0])
+    turning = dlx.train(initialised(frame.assign(y=frame.x + zigzag), split__time="day"), QUICK)
+    rising = dlx.train("t.yaml", QUICK, data=frame.assign(y=frame.x + frame.day / 50))
+    held, carried = (dlx.predict(run, later).prediction for run in (turning, rising))
+    assert held[1] == held[0] and carried[1] > carried[0] + 0.3
+    dlx.export(turning, "onnx", "m.onnx")
+    (exported,) = onnxruntime.InferenceSession("m.onnx").run(None, {name: later[name].to_numpy() for name in later})
+    np.testing.assert_allclose(exported, held, rtol=1e-4, atol=1e-4)

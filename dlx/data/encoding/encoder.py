@@ -1,6 +1,6 @@
 """The fitted preprocessing: transforms side by side, from a block of values or pixels to a network's inputs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -35,6 +35,9 @@ class Encoder:
     @property
     def shape(self) -> InputShape:
         return sum((transform.input_shape for transform in self.transforms), InputShape())
+
+    def holding(self, column: int) -> Encoder:
+        return replace(self, transforms=tuple(transform.holding(column) for transform in self.transforms))
 
     def encode(self, values: np.ndarray, out: np.ndarray, passes: Passes = IN_NUMPY) -> None:
         """values is (rows, columns), or pixels; out is (rows, width)."""

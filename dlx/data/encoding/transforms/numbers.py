@@ -47,6 +47,7 @@ class Numbers(Transform):
     seen: np.ndarray | None = None  # (2, columns): the least and the greatest value
     offset: np.ndarray | float = 0.0
     graded: np.ndarray | bool = True  # per column: whether it took more than two values
+    held: int | None = None  # the place among `columns` of a time, of which any later value counts as the latest seen
 
     @classmethod
     def fit(cls, rows: TrainingRows, settings: Data) -> Self | None:
@@ -87,14 +88,26 @@ class Numbers(Transform):
         return replace(inputs, columns=tuple(columns))
 
     def apply(self, values: np.ndarray, out: np.ndarray, passes: Passes) -> None:
+        if self.held is not None:
+            values, column = values.copy(), self.columns[self.held]
+            values[:, column] = minimum(values[:, column], self._ceilings[self.held])
         passes.rescale(self._curve, values, self.columns, self._constants, out[:, : len(self.columns)])
         if len(self.flagged):
             out[:, len(self.columns) :] = np.isnan(values[:, self.flagged])
 
     def to_onnx(self, graph: Graph, cells: Sequence[Value]) -> Value:
-        scaled = self._curve(rescaled(imputed(graph.gather(cells, self.columns), self.impute), self.center, self.scale))
+        x = imputed(graph.gather(cells, self.columns), self.impute)
+        scaled = self._curve(rescaled(x if self.held is None else minimum(x, self._ceilings), self.center, self.scale))
         flags = [np.isnan(graph.gather(cells, self.flagged)).astype(np.float64)] if len(self.flagged) else []
         return graph.join([scaled - self.offset, *flags])
+
+    def holding(self, column: int) -> Self:
+        return replace(self, held=int(np.searchsorted(self.columns, column))) if column in self.columns else self
+
+    @cached_property
+    def _ceilings(self) -> np.ndarray:
+        assert self.seen is not None
+        return np.where(np.arange(len(self.columns)) == self.held, self.seen[1], np.inf)
 
     @property
     def _curve(self) -> Callable[[Value], Value]:

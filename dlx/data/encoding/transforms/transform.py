@@ -65,6 +65,10 @@ class Transform(ABC):
         """The columns as it needs them read."""
         return inputs
 
+    def holding(self, column: int) -> Self:
+        """One that does not carry a trend in this column on, past the greatest value that it was fitted on."""
+        return self
+
     def state(self) -> dict[str, Any]:
         """The arguments that make it again."""
         return {field.name: getattr(self, field.name) for field in fields(self)}
