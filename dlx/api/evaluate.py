@@ -133,14 +133,14 @@ def _cut_test_set(run: Run, loaded: LoadedModel, level: float | None) -> _Labell
 
 
 def _read(loaded: LoadedModel, source: Any, level: float | None, warnings: list[str]) -> _Labelled:
-    stream, trained_on = loaded.stream(source, labelled=True), loaded.run.trained_hashes()
+    stream, trained_on = loaded.stream(source, labelled=True), np.sort(loaded.run.trained_hashes())
     final = loaded.run.read(Scores).final_model
     only_new = final is not None and final.refit_of is not None and not final.rows_repeat_naturally
     outputs, labels, weights, unlabelled, seen = [], [], [], 0, 0
     for rows in stream:
         assert rows.y is not None
         has_label = labelled(rows.y)
-        is_seen = has_label & np.isin(row_hashes(rows.values), trained_on)
+        is_seen = has_label & _is_among(row_hashes(rows.values), trained_on)
         unlabelled, seen = unlabelled + int((~has_label).sum()), seen + int(is_seen.sum())
         if (scored := has_label & ~is_seen if only_new else has_label).any():
             outputs.append(loaded.outputs(rows.values if scored.all() else rows.values[scored], level))
@@ -166,6 +166,11 @@ def _read(loaded: LoadedModel, source: Any, level: float | None, warnings: list[
         )
     assert stream.task
     return _Labelled(Outputs.joined(outputs), truth, stream.task.classes)
+
+
+def _is_among(hashes: np.ndarray, ordered: np.ndarray) -> np.ndarray:
+    """np.isin would sort all the training rows' hashes again for each block."""
+    return np.searchsorted(ordered, hashes, "right") > np.searchsorted(ordered, hashes, "left")
 
 
 def _recorded(run: Run, evaluation: Evaluation) -> Evaluation:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..config.loading import Overrides
-from ..cores import one_blas_thread, usable_threads
+from ..cores import one_blas_thread
 from ..data.loading.sources import fingerprint
 from ..diagnosis.diagnosis import Diagnosis
 from ..diagnosis.next_config import write_next
@@ -23,7 +23,7 @@ from ..report import refresh
 from ..scoring.scores import Scores
 from ..store.directory import Destination, RunSource, open_finished, passed_over
 from ..store.run import DATA, Run
-from .train import Trained, trained
+from .train import Trained, threads_for, trained
 
 
 @one_blas_thread()
@@ -49,7 +49,7 @@ def refit(
         further = _further_files(origin, data, Path(scratch))
         destination.check([*origin.config().paths, *further])
         experiment = reopen(origin.require_data(), progress)
-        threads = usable_threads() if experiment.config.members == 1 else 1
+        threads = threads_for(experiment)
         result = refitted(origin, experiment, list(further), threads, progress)
         experiment.dataset.warnings[:] = result.warnings
         new = experiment.create_run("train", destination, threads, suffix="refit")

@@ -81,8 +81,13 @@ def train_experiment(experiment: Experiment, destination: Destination, progress:
         *check_parts(experiment),
         *_id_warnings(experiment),
     ]
-    threads = usable_threads() if experiment.config.members == 1 else 1  # members get the cores instead
+    threads = threads_for(experiment)
     return _complete(experiment, lambda: experiment.create_run("train", destination, threads), threads, progress, found)
+
+
+def threads_for(experiment: Experiment) -> int:
+    """For one network's products. Several members get the cores instead."""
+    return usable_threads() if experiment.config.members == 1 else 1
 
 
 def _id_warnings(experiment: Experiment) -> list[str]:

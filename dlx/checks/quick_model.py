@@ -12,9 +12,8 @@ import numpy as np
 
 from ..data.columns import UNSEEN
 from ..data.dataset import Dataset, sample
-from ..data.encoding.fitting import encoded_rows, fit_encoder
+from ..data.encoding.fitting import encoded_rows, fit_encoder, unseasonal_inputs
 from ..data.encoding.statistics import TrainingRows
-from ..data.encoding.transforms.dates import Dates
 from ..experiment.experiment import Experiment
 from ..scoring.intervals import variance_of
 from ..scoring.metrics import METRICS
@@ -97,10 +96,7 @@ class QuickModel:
         encoder = fit_encoder(training, experiment.config.data.model_copy(update=plain))
         unused = {*without, *experiment.config.data.drop}
         left_out = [index for index, column in enumerate(training.inputs.columns) if column.name in unused]
-        kept = ~np.isin(encoder.sources, left_out)
-        for transform, span in encoder.spans:
-            kept[span] |= isinstance(transform, Dates)  # seasons come round again
-        x = encoded_rows(training, encoder)[:, kept]
+        x = encoded_rows(training, encoder)[:, ~unseasonal_inputs(encoder, left_out)]
         x -= x.mean(axis=0)
         covariances = np.linalg.norm(x.T @ self.targets, axis=1) / len(x)
         correlations = covariances / (x.std(axis=0) * np.sqrt(self.targets.var(axis=0).sum()) + 1e-12)

@@ -39,7 +39,7 @@ def from_arrays(arrays: Mapping[str, np.ndarray]) -> Model:
     described = description(arrays)
     inputs, members = Inputs.from_description(described["inputs"]), []
     for number, group in enumerate(described["groups"]):
-        members += _restored_group(inputs, group, _under(_group_prefix(number), arrays))
+        members += _restored_group(inputs, group, saved_under(_group_prefix(number), arrays))
     task = TASKS[described["task"]].from_description(described)
     return Model(tuple(members), described["weights"], task, _misses(arrays))
 
@@ -65,7 +65,9 @@ def _saved_group(alike: Sequence[Member]) -> tuple[dict[str, Any], dict[str, np.
 
 def _restored_group(inputs: Inputs, group: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> list[Member]:
     states = group["transforms"].items()
-    encoder = Encoder.of(inputs, [TRANSFORMS[name](**state, **_under(f"{name}.", arrays)) for name, state in states])
+    encoder = Encoder.of(
+        inputs, [TRANSFORMS[name](**state, **saved_under(f"{name}.", arrays)) for name, state in states]
+    )
     learnt = {name: values for name, values in arrays.items() if "." not in name and name != DESCRIPTION}
     count = group["members"]
     each = [learnt] if count == 1 else [{name: learnt[name][index] for name in learnt} for index in range(count)]
@@ -73,9 +75,9 @@ def _restored_group(inputs: Inputs, group: dict[str, Any], arrays: Mapping[str, 
 
 
 def _misses(arrays: Mapping[str, np.ndarray]) -> Misses | None:
-    if not (ranges := _under("ranges.", arrays)):
+    if not (ranges := saved_under("ranges.", arrays)):
         return None
-    guesser = _under("spread.", arrays)
+    guesser = saved_under("spread.", arrays)
     state: dict[str, Any] = {name: values if values.ndim else values.item() for name, values in ranges.items()}
     return Misses(Ranges(**state), from_arrays(guesser) if guesser else None)
 
@@ -88,8 +90,9 @@ def _prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.nda
     return {prefix + name: values for name, values in arrays.items()}
 
 
-def _under(prefix: str, arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+def saved_under(prefix: str, saved: Mapping[str, Any]) -> dict[str, Any]:
+    """The entries whose names begin with it, less that beginning."""
+    return {name.removeprefix(prefix): saved[name] for name in saved if name.startswith(prefix)}
 
 
 def _with_tuples(mapping: dict[str, Any]) -> dict[str, Any]:

@@ -209,7 +209,7 @@ def _numbered(staging: Path, name: str) -> Run:
 def _replace_contents(run: Run, staging: Path) -> None:
     with run.unused():
         if (run / TUNED / _RECORD).exists() and not (run / TUNED).is_symlink():
-            with Run(run / TUNED).unused():
+            with Run(run / TUNED).unused():  # refuses if a tune's trained run is in use
                 pass
         (run / _HALF_REPLACED).touch()
         if _has_finished(run):

@@ -22,11 +22,10 @@ from ..data.loading.schema import Schema
 from ..data.splitting.matching import RowKeys
 from ..data.splitting.splits import PARTS, Split
 from ..errors import InputError
-from ..model.arrays import from_arrays, to_arrays
+from ..model.arrays import from_arrays, saved_under, to_arrays
 from ..model.model import Halves, Model
 from ..scoring.scores import Truth
 from ..training.stopping import Epoch, Figures
-from ..training.teams.team import saved_under
 from . import files, migrations, temporaries
 from .migrations import FORMAT, old_readings
 

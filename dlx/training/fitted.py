@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..data.dataset import sample
+from ..model.arrays import saved_under
 from ..model.members.member import Member
 from ..model.model import Halves, Model
 from ..scoring.luck import IN_COMMON, signal
@@ -17,7 +18,7 @@ from ..scoring.ranked import on_one_scale
 from ..scoring.scores import Predicted, Score, Truth
 from ..tasks.task import Task, Weights
 from .teams.networks import NetworkTeam
-from .teams.team import Assignment, DevLogits, Team, overall_status, saved_under
+from .teams.team import Assignment, DevLogits, Team, overall_status
 
 _BLOCK_LOGITS = 2**20
 

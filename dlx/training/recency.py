@@ -8,9 +8,8 @@ import numpy as np
 from ..config.config import Config
 from ..config.sections import Data
 from ..data.dataset import Dataset, sample
-from ..data.encoding.fitting import encoded_rows, fit_encoder
+from ..data.encoding.fitting import encoded_rows, fit_encoder, unseasonal_inputs
 from ..data.encoding.statistics import TrainingRows
-from ..data.encoding.transforms.dates import Dates
 from ..data.parsing.cells import match_name
 from ..model.model import Model
 from ..tasks.task import Task
@@ -97,9 +96,7 @@ class _ForwardTrials:
         plain = {"normalize": "robust", "bins": 4, "max_levels": 50, "target_statistics": False}
         training = TrainingRows(dataset, rows, task=task)
         encoder = fit_encoder(training, settings.model_copy(update=plain))
-        is_time = encoder.sources == time
-        for transform, span in encoder.spans:
-            is_time[span] &= not isinstance(transform, Dates)  # seasons go on in any case
+        is_time = unseasonal_inputs(encoder, [] if time is None else [time])
         inputs = np.union1d(sample(np.arange(encoder.width), _MOST_INPUTS), np.flatnonzero(is_time))
         self.x, self.is_time = encoded_rows(training, encoder)[:, inputs], is_time[inputs]
         self.y, self.weights = task.as_columns(dataset.y[rows], _MOST_OUTPUTS), training.weights

@@ -1,5 +1,7 @@
 """Fitting the preprocessing, on the training rows alone."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ...config.sections import Data
@@ -10,6 +12,7 @@ from .encoder import Encoder
 from .passes import Passes
 from .statistics import TrainingRows
 from .transforms import TRANSFORMS
+from .transforms.dates import Dates
 from .transforms.input_shape import InputShape
 
 
@@ -37,6 +40,14 @@ def compiled_passes(threads: Device | None = None) -> Passes:
     from .compiled_passes import CompiledPasses  # Numba is slow to import, and only training needs it
 
     return CompiledPasses(threads if isinstance(threads, Processor) else Processor())
+
+
+def unseasonal_inputs(encoder: Encoder, columns: Sequence[int]) -> np.ndarray:
+    """A mask of the inputs that these columns give, less a date's waves, whose seasons come round again."""
+    mask = np.isin(encoder.sources, columns)
+    for transform, span in encoder.spans:
+        mask[span] &= not isinstance(transform, Dates)
+    return mask
 
 
 def encoded_rows(rows: TrainingRows, encoder: Encoder) -> np.ndarray:

@@ -120,6 +120,7 @@ class _Loading:
         self.dialects: dict[str, Dialect] = {}
         self.matrix: Matrix | None = None  # for a table
         self.cells: CellHashes | None = None
+        self.weights: np.ndarray | None = None  # as they are written, if the labels needed them
         self.tables: list[Table] = []  # each less any line of totals
 
     def read_table(self, table: Table) -> Table:
@@ -135,9 +136,10 @@ class _Loading:
         numbered = isinstance(table, ArrayTable) and table.y is not None and table.y.dtype.kind in "iu"
         labels = scan.labels()
         if settings.weight and self.rules.heeds_weights:
-            if not (weights := read_weights(table, settings.weight)).any():
+            self.weights = read_weights(table, settings.weight)
+            if not self.weights.any():
                 raise InputError("data.weight is 0 in every row. Give some of them a weight.")
-            labels = without_weightless(labels, weights)
+            labels = without_weightless(labels, self.weights)
         with table.locating(scan.label):
             target, y = infer_target(scan.label, labels, kind, table.decimal, self.given, numbered)
         columns = scan.columns(settings.known_date_order, y, self.given)
@@ -200,7 +202,7 @@ class _Loading:
         if split.time:
             self.settled["times"], dataset.times = read_times([table], self.config, self.given)
         if weight := self.settings.weight:
-            weights = read_weights(table, weight)
+            weights = read_weights(table, weight) if self.weights is None else self.weights
             with table.locating(table.column(weight, "data.weight")):
                 dataset.weights = usable_weights(weights, dataset.y)
 

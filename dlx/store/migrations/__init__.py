@@ -10,7 +10,7 @@ import numpy as np
 
 from ...config.config import Config
 from ...engine.layout import Layout
-from ...training.teams.team import saved_under
+from ...model.arrays import saved_under
 from . import format_1, format_2, format_3
 
 FORMAT = 4

@@ -64,7 +64,7 @@ class Lockstep:
         self._started = time.perf_counter() - (teams[0].history[-1].seconds if teams[0].history else 0)
 
     def train(self) -> None:
-        """Up to the next measurement, or for a while. A GPU is still at work when this returns."""
+        """Up to the next measurement, or for a while."""
         list(self.map(_MeasuredCohort.train, [cohort for cohort in self.cohorts if not cohort.due]))
 
     def measure(self) -> list[Team]:

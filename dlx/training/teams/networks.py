@@ -13,6 +13,7 @@ from ...data.dataset import Dataset
 from ...data.splitting.splits import Split
 from ...engine.predictor import Predictor
 from ...engine.trainee import Plan
+from ...model.arrays import saved_under
 from ...model.members.member import Member
 from ...model.members.network import NetworkMember
 from ..feed import Feed
@@ -20,7 +21,7 @@ from ..plans import rough_plans, rough_seconds
 from ..stopping import Epoch, Figures
 from .learners import build_learners
 from .lockstep import train_in_lockstep
-from .team import Assignment, DevLogits, Follower, Team, overall_status, saved_under
+from .team import Assignment, DevLogits, Follower, Team, overall_status
 
 _LONG_STEP = 3e6  # multiplications: with fewer, threads mostly wait for the interpreter
 

@@ -125,7 +125,3 @@ class Team(ABC):
 
 def overall_status(statuses: Collection[str]) -> str:
     return next(status for status in ("diverged", "running", "finished", "stopped") if status in statuses)
-
-
-def saved_under(prefix: str, saved: Mapping[str, Any]) -> dict[str, Any]:
-    return {key.removeprefix(prefix): value for key, value in saved.items() if key.startswith(prefix)}
