@@ -212,6 +212,9 @@ class Model(Section):
     ensemble: Annotated[int, Field(ge=1, le=limits.ENSEMBLE), _NUMBER, Trait.SHARED] = Field(
         1, description="Networks whose predictions are averaged."
     )
+    trees: Annotated[bool | Literal["only"], Trait.SHARED] = Field(
+        False, description="true: boosted trees join the networks. only: trees alone."
+    )
     min_prediction: Annotated[float | None, _NUMBER, Stage.ENCODE, Trait.SHARED] = Field(
         None, description="A regression predicts no lower than this."
     )
