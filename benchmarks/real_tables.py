@@ -53,8 +53,10 @@ def main_tables() -> dict[str, dict]:
 
 
 def names(group: str) -> list[str]:
+    """A group's tables, or those that are named with commas between."""
     groups = {"main": main_tables(), "further": FURTHER, "unseen": UNSEEN}
-    return [*main_tables(), *FURTHER] if group == "all" else list(groups[group])
+    groups["all"] = groups["main"] | FURTHER
+    return list(groups.get(group) or group.split(","))
 
 
 def load(name: str) -> tuple[pd.DataFrame, str]:
