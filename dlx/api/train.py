@@ -123,7 +123,7 @@ def _complete(
             model = finishing.model([ShowProgress(progress)], threads)
             recorder.run.write_model(finishing.dev_model, DEV_MODEL)
             recorder.run.write_model(model)
-        if len(experiment.split.train) * fitted.networks.plan.layout.cost > _LONG_SCORING:
+        if len(experiment.split.train) * model.members[0].cost > _LONG_SCORING:
             progress.say("Scoring every row, and writing the report.")
         results.write_trained_hashes(recorder.run, experiment, model, finishing.rows)
         _write_results(recorder.run, finishing, found)
@@ -145,7 +145,7 @@ def _write_results(run: Run, finishing: Finishing, found: list[leaks.Leak]) -> N
     run.write(replace(inspection, findings=advice + inspection.findings))
 
     floor = bayes_error(experiment.config, scores.task)
-    reading = first_reading(scores, [epoch.figures for epoch in fitted.networks.history], floor, fitted.diverged)
+    reading = first_reading(scores, [epoch.figures for epoch in fitted.first_team.history], floor, fitted.diverged)
     if fitted.diverged:
         cause = divergence_cause(experiment.config, inspection.health_at_start)
         reading = replace(reading, sentence=f"{reading.sentence} {cause}")

@@ -185,6 +185,8 @@ def _gradient_checks(result: GradientChecks) -> None:
         line(f"The gradient of {result.planted} was made 10% too large on purpose, and the check {found}.", "bold")
     elif result.passed:
         line("Passed: backprop agrees with finite differences.", "bold green")
+    if result.skipped:
+        line(result.skipped)
 
 
 def _predicted(result: Predictions) -> None:

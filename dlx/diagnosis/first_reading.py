@@ -155,6 +155,8 @@ def _unsettled(scores: Scores, floor: float | None) -> tuple[Verdict, str]:
 
 
 def _still_falling(scores: Scores, history: Sequence[Figures]) -> bool:
+    if not scores.has_networks:  # the trees' rounds are not the user's to set
+        return False
     if scores.stopped_early or scores.best_epoch < 0.9 * scores.epochs or len(history) < 2:
         return False
     earlier = history[min(len(history) - 2, int(0.75 * len(history)))]

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -43,6 +44,8 @@ class Objective(ABC):
 
     def average(self, logits: Sequence[np.ndarray], weights: Sequence[float] = ()) -> np.ndarray:
         """The logits of several members' weighted mean prediction. With no weights, they count alike."""
+        if 0 in weights:
+            logits, weights = list(compress(logits, weights)), list(filter(None, weights))
         if len(logits) == 1:
             return logits[0]
         stacked = np.stack(logits)

@@ -28,9 +28,7 @@ class Recorder(Callback, ExitStack):
     def start(self, fits: Sequence[Fit]) -> None:
         (self.fit,) = fits
         self.run = self._open_run()
-        self.checkpoints = Checkpoints(
-            self.run, sum(learner.plan.memory for learner in self.fit.networks.learners) // 2
-        )
+        self.checkpoints = Checkpoints(self.run, sum(team.memory for team in self.fit.teams.values()))
         self.enter_context(self.run.training())
         self.enter_context(self._recording_the_ending())
         self.run.bring_up_to_date(self._experiment.schema, self._experiment.stored_split)

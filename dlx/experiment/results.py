@@ -8,7 +8,7 @@ from ..data.splitting.identity import hashes_of
 from ..model.model import Model
 from ..scoring.class_figures import figures_on_dev
 from ..scoring.metrics import error_metric
-from ..scoring.scores import Baselines, Predicted, Score, Scores, Truth
+from ..scoring.scores import Baselines, KindScore, Predicted, Score, Scores, Truth, is_error
 from ..store import files
 from ..store.run import DEV, DevPredictions, Run
 from ..training.baselines import constant_baseline, linear_baseline
@@ -20,7 +20,8 @@ from .warm_start import earlier_run
 def write_model(run: Run, trained: Fit, model: Model) -> None:
     """With its history."""
     run.write_model(model)
-    run.write_history(trained.networks.history, with_scores=not trained.networks.learners[0].meter.by_error)
+    by_error = is_error(trained.metric, trained.dataset.weights) and trained.metric.threshold is None
+    run.write_history(trained.first_team.history, with_scores=not by_error)
 
 
 def write_trained_hashes(run: Run, experiment: Experiment, model: Model, rows: np.ndarray) -> None:
@@ -42,14 +43,14 @@ def write_dev_predictions(run: Run, experiment: Experiment, trained: Fit, held_o
 
 def scores_of(experiment: Experiment, trained: Fit, held_out: Predicted) -> Scores:
     """This also trains the linear baseline."""
-    config, split, metric, networks = experiment.config, experiment.split, experiment.metric, trained.networks
+    config, split, metric, team = experiment.config, experiment.split, experiment.metric, trained.first_team
     linear, truth = linear_baseline(config, trained), Truth.of(experiment.dataset, split.dev, split.units)
     constant, constant_loss = constant_baseline(trained, split.dev)
 
     def score(rows: np.ndarray, last: bool = False) -> Score:
         return trained.score(rows, *trained.predict(rows, last))
 
-    went_on = len(split.train_dev) and networks.best_epoch < networks.epochs and not trained.diverged
+    went_on = len(split.train_dev) and trained.went_past_its_best
     return Scores(
         task=metric.task,
         metric=metric.name,
@@ -57,24 +58,34 @@ def scores_of(experiment: Experiment, trained: Fit, held_out: Predicted) -> Scor
         train_dev=score(split.train_dev) if len(split.train_dev) else None,
         dev=trained.dev_score(held_out, constant),
         at_last_epoch=(score(split.train_dev, last=True), score(split.dev, last=True)) if went_on else None,
-        best_epoch=networks.best_epoch,
-        epochs=networks.epochs,
-        stopped_early=networks.epochs < networks.planned_epochs,
+        best_epoch=team.best_round,
+        epochs=team.rounds,
+        stopped_early=team.rounds < team.progress[1],
         early_stopping=config.early_stopping.restore_best or config.early_stopping.patience is not None,
         baselines=Baselines(
             constant=trained.score(split.dev, constant, constant_loss),
             linear=linear.dev_score(linear.held_out(), constant),
         ),
-        parameters=sum(team.parameters for team in trained.teams.values()),
-        seconds=networks.history[-1].seconds,
+        parameters=sum(each.parameters for each in trained.teams.values()),
+        seconds=sum(each.history[-1].seconds for each in trained.teams.values() if each.history),
         weighted=experiment.dataset.weights is not None,
         members=trained.size,
         kept_rounds=trained.kept_rounds,
         folds=split.folds,
+        kinds=_scores_by_kind(trained, constant) if config.model.trees and not trained.diverged else {},
         **figures_on_dev(
             metric, trained.calibrated_task, trained.ranked_logits, held_out.decisions, truth, split.folds > 1
         ),
     )
+
+
+def _scores_by_kind(trained: Fit, constant: Predicted) -> dict[str, KindScore]:
+    scores = {}
+    for (kind, team), share in zip(trained.teams.items(), trained.shares, strict=True):
+        alone = trained.alone(kind)
+        figure = alone.dev_score(alone.held_out(), constant).honest
+        scores[kind] = KindScore(figure.score, figure.interval, share, team.size, team.best_round)
+    return scores
 
 
 def _dev_identity(experiment: Experiment) -> str:

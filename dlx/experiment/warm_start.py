@@ -39,6 +39,8 @@ def load_start(config: Config) -> WarmStart:
     if run := earlier_run(config):
         model = run.dev_model()
         networks = [member for member in model.members if isinstance(member, NetworkMember)]
+        if not networks:
+            raise InputError(f"model.weights: {run.path} has only trees, so there are no weights to start from.")
         encoders = [network.encoder for network in networks]
         return WarmStart([network.arrays() for network in networks], encoders, model.task, model.inputs)
     return WarmStart([read_npz(Path(config.model.weights))]) if config.model.weights else COLD

@@ -33,7 +33,7 @@ class DevModel:
             encoded = [_Encoded(alike[0], dataset, rows) for alike in runs_of_alike(model.members[members])]
             for judge, scored in halves.with_rows_to_score(self._is_odd):
                 groups = list(map(_Group, runs_of_alike(judge.members[members]), encoded, strict=True))
-                self._parts.append(_Part(np.flatnonzero(scored & (fold == number)), groups, model.weights[members]))
+                self._parts.append(_Part(np.flatnonzero(scored & (fold == number)), groups, judge.weights[members]))
 
     def logits(self) -> np.ndarray:
         """(rows, outputs), with nothing changed."""

@@ -18,8 +18,8 @@ def write_onnx(model: Model, path: Path, force: bool) -> None:
     files.refuse_overwrite(path, force)
     graph = Graph(OPSET_WITH_PATTERNS if model.inputs.tags else USUAL_OPSET)
     cells = _cells(graph, model.inputs)
-    each = [logits for alike in model.groups for logits in _logits(graph, alike, cells)]
-    model.task.to_onnx(graph, each, np.array(model.weights))
+    each = [logits for alike, _ in model.counted for logits in _logits(graph, alike, cells)]
+    model.task.to_onnx(graph, each, np.array(model.counted_weights))
     with files.atomic(path) as file:
         file.write(graph.serialised())
 

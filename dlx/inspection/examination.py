@@ -1,6 +1,7 @@
 """Looking inside a trained model while its data is at hand, so that the report needs only the run."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from ..scoring.metrics import error_metric
 from ..store import files
 from ..store.run import PICTURES, DevPredictions, Run
 from ..training.fitted import Fit
+from ..training.learner import Learner
 from ..training.starts import initial_state
 from .health import health_findings
 from .inspection import DataSummary, Inspection, Mistake
@@ -29,28 +31,38 @@ _MISTAKES = 12
 
 def examine(run: Run, experiment: Experiment, trained: Fit, model: Model, dev: DevPredictions) -> Inspection:
     """Also writes pictures.npz."""
-    config, dataset, split = experiment.config, experiment.dataset, experiment.split
-    learner = trained.networks.learners[0]
-    networks = [member for member in model.groups[0] if isinstance(member, NetworkMember)]
+    dataset, split, feed = experiment.dataset, experiment.split, trained.first_team.feeds[0]
+    worst, mistakes = _mistakes(experiment, model, dev)
+    files.write_bundle(run / PICTURES, pictures_of(experiment, feed, model, split.dev[worst]))
+
+    rows = {name: len(getattr(split, name)) for name in ("train", "train_dev", "dev", "test")}
+    kinds, task = Counter(column.kind for column in dataset.inputs.columns), model.task
+    summary = DataSummary(task.target, list(task.classes), rows, kinds, feed.encoder.width, dataset.inputs.image)
+    inspection = Inspection(summary, [], [], [], mistakes=mistakes)
+    if trained.networks:
+        inspection = _with_layers(inspection, experiment, trained.networks.learners[0], model)
+    notes = imbalance_notes(experiment.metric, dev.y, task.decisions(dev.logits), task.classes, dev.weights)
+    return replace(inspection, findings=inspection.findings + notes)
+
+
+def _with_layers(inspection: Inspection, experiment: Experiment, learner: Learner, model: Model) -> Inspection:
+    """Those of the first network."""
+    config, networks = experiment.config, [each for each in model.groups[0] if isinstance(each, NetworkMember)]
     encoder, layout, thetas = networks[0].encoder, networks[0].layout, np.array([each.theta for each in networks])
     first_weights = initial_state(config.member(0), learner.plan, experiment.start, 0).theta
     at_start = layer_health(learner, first_weights, learner.meter.train_rows)
     at_end = layer_health(learner, np.asarray(learner.record.kept_theta), learner.meter.train_rows)
-    findings = health_findings(config.member(0), at_start, at_end)
-    findings += imbalance_notes(
-        experiment.metric, dev.y, model.task.decisions(dev.logits), model.task.classes, dev.weights
-    )
-
-    worst, mistakes = _mistakes(experiment, model, dev)
-    files.write_bundle(run / PICTURES, pictures_of(experiment, learner.source, model, split.dev[worst]))
-
-    rows = {name: len(getattr(split, name)) for name in ("train", "train_dev", "dev", "test")}
-    kinds = Counter(column.kind for column in dataset.inputs.columns)
-    summary = DataSummary(model.task.target, list(model.task.classes), rows, kinds, encoder.width, dataset.inputs.image)
-    zeros = [float((W == 0).mean()) for W in layout.weights(thetas)]
-    selects = config.regularizer.l1 and dataset.inputs.columns and isinstance(layout.layers[0], Dense)
+    selects = config.regularizer.l1 and encoder.inputs.columns and isinstance(layout.layers[0], Dense)
     kept, unused = _selected_inputs(encoder, layout.weights(thetas)[0]) if selects else (None, None)
-    return Inspection(summary, at_start, at_end, zeros, kept, unused, mistakes, findings)
+    return replace(
+        inspection,
+        health_at_start=at_start,
+        health=at_end,
+        zero_weights=[float((W == 0).mean()) for W in layout.weights(thetas)],
+        kept_inputs=kept,
+        unused_inputs=unused,
+        findings=health_findings(config.member(0), at_start, at_end),
+    )
 
 
 def dev_slices(experiment: Experiment, model: Model, dev: DevPredictions) -> list[Slice]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -38,9 +39,16 @@ class Model:
         """The members, in runs of alike ones."""
         return runs_of_alike(self.members)
 
+    @cached_property
+    def counted(self) -> list[tuple[list[Member], list[float]]]:
+        """The groups that have any weight, with their members' weights."""
+        weights = iter(self.weights)
+        weighted = [(alike, list(islice(weights, len(alike)))) for alike in self.groups]
+        return [(alike, of_members) for alike, of_members in weighted if any(of_members)]
+
     @property
     def cost(self) -> int:
-        return sum(member.cost for member in self.members)
+        return sum(member.cost for alike, _ in self.counted for member in alike)
 
     @cached_property
     def inputs(self) -> Inputs:
@@ -54,9 +62,13 @@ class Model:
 
     def logits(self, values: np.ndarray) -> np.ndarray:
         """(rows, outputs) of the averaged prediction, for column values or pixels."""
-        groups = zip(self.groups, self._recoders, strict=True)
-        each = [logits for alike, recode in groups for logits in _logits_of(alike, values, recode)]
-        return self.task.objective.average(each, self.weights)
+        groups = zip(self.counted, self._recoders, strict=True)
+        each = [logits for (alike, _), recode in groups for logits in _logits_of(alike, values, recode)]
+        return self.task.objective.average(each, self.counted_weights)
+
+    @property
+    def counted_weights(self) -> list[float]:
+        return [weight for _, weights in self.counted for weight in weights]
 
     def range_of(self, values: np.ndarray, logits: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
         """Each row's low and high end, in the target's units. The prediction always lies between them."""
@@ -76,7 +88,7 @@ class Model:
 
     @cached_property
     def _recoders(self) -> list[Recoder]:
-        return [self.inputs.recoder(alike[0].encoder.inputs) for alike in self.groups]
+        return [self.inputs.recoder(alike[0].encoder.inputs) for alike, _ in self.counted]
 
 
 class Halves(NamedTuple):

@@ -10,6 +10,7 @@ MOST_EMBEDDED = 200  # numeric columns
 _MOST_BINS = 1200  # of all the columns together
 _WIDE = range(60_000, 400_000)  # rows. Fewer gain little from wider layers, and more would take minutes
 _MANY_NUMBERS = 30
+MOST_TREE_OUTPUTS = 30  # each class takes trees of its own
 _MOST_FOLDED_ROWS = 150_000  # beyond it a dev set is a small share, and folds would add little
 _EPOCHS, _STEPS = 42, 1700  # usually; and at least
 
@@ -20,6 +21,7 @@ class TableSize(NamedTuple):
     levels: int  # inputs from all other columns
     many_levels: bool = False  # whether some category has too many for an input each
     may_fold: bool = True
+    outputs: int = 1
 
 
 def table_recipe(size: TableSize) -> Recipe:
@@ -48,6 +50,8 @@ def table_recipe(size: TableSize) -> Recipe:
         "training.eval_every": (max(1, epochs // 50), ""),
         "early_stopping.patience": (10, "measurements without a gain"),
     }
+    if size.outputs <= MOST_TREE_OUTPUTS and not only_text:
+        recipe["model.trees"] = (True, "boosted trees join the networks, and count as far as they earn it on dev")
     if size.may_fold and count > 2 and rows <= _MOST_FOLDED_ROWS:
         recipe["split.folds"] = (
             count,

@@ -56,7 +56,9 @@ def write_page(run: Run) -> None:
         metric=judged.judged_by,
         error=error_metric(judged.task),
         thresholds=choices(scores, run.dev_model(), run.dev_predictions()) if scores and scores.dev_figures else [],
-        curves_caption=learning_curves_caption([epoch.figures for epoch in run.history()], scores.best_epoch)
+        curves_caption=learning_curves_caption(
+            [epoch.figures for epoch in run.history()], scores.best_epoch, scores.round_name
+        )
         if scores
         else "",
         next_step=next_step(run.path, diagnosis, bool(scores and scores.refit_of)) if diagnosis else None,

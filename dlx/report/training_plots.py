@@ -32,7 +32,8 @@ def draw(run: Run) -> None:
     pictures = files.read_bundle(run / PICTURES)
     folder = run / PLOTS
     _learning_curves(folder / "learning_curves.png", run)
-    _health(folder / "layer_health.png", run.read(Inspection))
+    if (inspection := run.read(Inspection)).health:
+        _health(folder / "layer_health.png", inspection)
     _OF_TASK[model.task.kind](folder, run, model, dev)
     if "grid" in pictures:
         with figure(folder / "decision_boundary.png", 4.6) as axes:
@@ -51,18 +52,20 @@ def history_columns(run: Run) -> np.ndarray:
 def _learning_curves(path: Path, run: Run) -> None:
     scores = run.read(Scores)
     epoch, cost, train_loss, dev_loss, train_score, dev_score = history_columns(run)
+    kept = f"kept: {scores.round_name} {scores.best_epoch}"
     with figure(path, 5.6, panels=2) as (losses, errors):
         if not np.allclose(cost, train_loss):
             losses.plot(epoch, cost, color=GREEN, linestyle=":", label="cost (train + penalty)")
         for axes, train, dev in ((losses, train_loss, dev_loss), (errors, train_score, dev_score)):
             axes.plot(epoch, train, **TRAIN)
             axes.plot(epoch, dev, **DEV)
-            axes.axvline(scores.best_epoch, color=GREY, linewidth=1, label=f"kept: epoch {scores.best_epoch}")
-        losses.set_title("Cost and loss")
+            axes.axvline(scores.best_epoch, color=GREY, linewidth=1, label=kept)
+        losses.set_title("Cost and loss" + " of the networks" * (len(scores.kinds) > 1))
         if train_loss.max() > 10 * train_loss.min() > 0:
             style.log_scale(losses, "y")
         losses.legend(loc="upper right")
         finish_scores(errors, scores.judged_by, [train_score, dev_score])
+        errors.set_xlabel(scores.round_name)
 
 
 def finish_scores(axes: Any, metric: Any, curves: list[np.ndarray]) -> None:

@@ -138,6 +138,15 @@ class Baselines:
 
 
 @dataclass(frozen=True)
+class KindScore(Figure):
+    """What one kind of member, such as the trees, would score on new rows alone."""
+
+    weight: float  # in the model's average
+    members: int
+    rounds: int  # that were kept
+
+
+@dataclass(frozen=True)
 class FinalModel:
     """The model that predicts, where it has trained on more rows than the one that was scored."""
 
@@ -181,12 +190,13 @@ class Scores(Judged):
     weighted: bool = False  # by data.weight
     members: int = 1
     kept_rounds: list[int] = field(default_factory=list)  # by member: the epoch at which it was best
-    folds: int = 1  # with more, each row is scored by one member alone
+    folds: int = 1  # with more, each row is scored only by the members that did not train on it
     positive: str | None = None
     threshold: float | None = None  # on the positive class's probability
     decision: str = ""  # the rule, as a sentence
     dev_figures: dict[str, Figure] = field(default_factory=dict)  # AUC, precision and recall of the positive class
     final_model: FinalModel | None = None
+    kinds: dict[str, KindScore] = field(default_factory=dict)  # of a model that has trees
 
     @property
     def refit_of(self) -> str | None:
@@ -197,26 +207,50 @@ class Scores(Judged):
         return {name: score for name, score in parts.items() if score}
 
     @property
+    def has_networks(self) -> bool:
+        return not self.kinds or "networks" in self.kinds
+
+    @property
+    def round_name(self) -> str:
+        """What `epochs` counts."""
+        return "epoch" if self.has_networks else "round"
+
+    @property
+    def members_summary(self) -> str:
+        """Such as "8 networks and 8 forests of boosted trees"."""
+        forests = self.kinds["trees"].members if self.kinds else 0
+        counts = {"network{}": self.members - forests, "forest{} of boosted trees": forests}
+        return " and ".join(f"{count} {name.format('s' * (count > 1))}" for name, count in counts.items() if count)
+
+    @property
     def training_summary(self) -> str:
-        networks = f"{self.members} networks, " * (self.members > 1)
-        kept = f"kept epoch {self.best_epoch} of {self.epochs}" + " (stopped early)" * self.stopped_early
-        return f"{networks}{kept if self.best_epoch < self.epochs else f'{self.epochs} epochs'}, {self.seconds:.1f} s"
+        members = f"{self.members_summary}, " * (self.members > 1 or bool(self.kinds))
+        length = f"{self.epochs} {self.round_name}s"
+        if self.best_epoch < self.epochs:
+            length = f"kept {self.round_name} {self.best_epoch} of {self.epochs}"
+            length += " (stopped early)" * self.stopped_early
+        return f"{members}{length}, {self.seconds:.1f} s"
 
     def summary_rows(self) -> list[tuple[str, Score, Figure, str]]:
         """Each line's name, score, figure to show, and note. Dev's figure is the one to expect on new rows."""
         metric, dev = self.judged_by, self.dev
         flattered = metric.show(dev.score) != metric.show(dev.honest.score)
-        scored = "kept epoch" if self.final_model else "saved model"
+        scored = f"kept {self.round_name}" if self.final_model else "saved model"
         notes = {"dev": f"to expect on new rows; the {scored} scores {metric.show(dev.score)} here" * flattered}
-        parts = self.parts() | {"constant baseline": self.baselines.constant, "linear baseline": self.baselines.linear}
-        return [(name, score, score.honest, notes.get(name, "")) for name, score in parts.items()]
+        rows = [(name, score, score.honest, notes.get(name, "")) for name, score in self.parts().items()]
+        if len(self.kinds) > 1:
+            kinds = self.kinds.items()
+            rows += [(f"{name} alone", dev, kind, f"{kind.weight:.0%} of the model") for name, kind in kinds]
+        return rows + [(f"{name} baseline", score, score.honest, "") for name, score in vars(self.baselines).items()]
 
     def summary_notes(self) -> list[str]:
         notes = [self.final_model.sentence] if self.final_model else []
         if self.folds > 1:
+            judges = self.members // self.folds
             notes.append(
-                f"Dev is out-of-fold: each row is scored by the one network of {self.folds} that did not train on it. "
-                "Their average, which is what predicts, usually does better."
+                f"Dev is out-of-fold: each row is scored by the {'one member' if judges == 1 else f'{judges} members'} "
+                f"of {self.members} that did not train on it. The average of all, which is what predicts, usually "
+                "does better."
             )
         if self.dev_figures:
             figures = []

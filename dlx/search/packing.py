@@ -4,13 +4,13 @@ import math
 from collections.abc import Hashable, Sequence
 
 from ..data.dataset import Dataset
+from ..training.fit import kinds_of
 from ..training.plans import capacity, rough_plans
-from ..training.teams import TEAMS
 from .trial import Trial
 
 
 def trial_seconds(trial: Trial, dataset: Dataset, epochs: float | None = None) -> float:
-    return sum(team.rough_seconds(trial.config, dataset, trial.split, epochs) for team in TEAMS)
+    return sum(team.rough_seconds(trial.config, dataset, trial.split, epochs) for team in kinds_of(trial.config))
 
 
 def pack(

@@ -41,9 +41,12 @@ def train_job(dataset: Dataset, job: Job) -> tuple[int, list[Outcome | None]]:
     callbacks = [_GoOn(job.paused), pause, Deadline(job.deadline)]
     fits = fit_many([(t.config, t.split) for t in job.trials], dataset, callbacks, start=job.start, brief=True)
     return job.number, [
-        _outcome(fit, trial) if fit.status != "running" or pause.reached(fit.networks) else None
-        for fit, trial in zip(fits, job.trials, strict=True)
+        _outcome(fit, trial) if _has_arrived(fit, pause) else None for fit, trial in zip(fits, job.trials, strict=True)
     ]
+
+
+def _has_arrived(fit: Fit, pause: Pause) -> bool:
+    return fit.diverged or all(team.status != "running" or pause.reached(team) for team in fit.teams.values())
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ def _outcome(fit: Fit, trial: Trial) -> Outcome:
     else:
         (on_train, _), on_dev = fit.predict(train_rows), fit.held_out()
     train, dev = Truth.of(fit.dataset, train_rows), Truth.of(fit.dataset, dev_rows)
-    paused, went_on = fit.status == "running", fit.networks.best_epoch < fit.networks.epochs and not fit.diverged
+    paused, went_on = fit.status == "running", fit.went_past_its_best
     at_last_epoch = fit.predict(train_rows, last=True)[0] if went_on else on_train
     return Outcome(
         status=fit.status,
@@ -74,7 +77,7 @@ def _outcome(fit: Fit, trial: Trial) -> Outcome:
         train_score=metric.score(train.y, on_train.scored, train.weights),
         train_error=error.score(train.y, on_train.decisions),
         dev_error=error.score(dev.y, on_dev.decisions),
-        epochs=fit.networks.epochs,
+        epochs=fit.first_team.rounds,
         last_train_score=metric.score(train.y, at_last_epoch.scored, train.weights),
         recent_gain=_recent_gain(fit, metric.score(dev.y, on_dev.scored, dev.weights)) if paused else 0.0,
         beliefs=None if trial.belief_rows is None else fit.calibrated_task.beliefs(fit.logits(trial.belief_rows)),
@@ -84,7 +87,7 @@ def _outcome(fit: Fit, trial: Trial) -> Outcome:
 
 def _recent_gain(fit: Fit, score: float) -> float:
     """Where the score was not followed, it is taken to have gained in proportion to the loss."""
-    history = fit.networks.learners[0].record.history
+    history = [epoch.figures for epoch in fit.first_team.history]
     shortfalls = [fit.metric.shortfall(figures.dev_score) for figures in history]
     followed = not np.isnan(shortfalls).any()
     curve = shortfalls if followed else [figures.dev_loss for figures in history]

@@ -32,7 +32,8 @@ class Checkpoints:
         if not self.path.exists():
             return
         with files.reading(self.path):
-            fit.restore(migrations.checkpoint(files.read_bundle(self.path), fit.networks.plan.layout))
+            layout = fit.networks.plan.layout if fit.networks else None
+            fit.restore(migrations.checkpoint(files.read_bundle(self.path), layout))
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)

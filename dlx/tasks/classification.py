@@ -148,6 +148,9 @@ class Classification(Task):
     def sharpenings(self) -> tuple[float, ...]:
         return 0.25, 0.35, 0.5, 0.7, 1.0, 1.4, 2.0, 2.8
 
+    def sharpening(self, logits: np.ndarray, y: np.ndarray, weights: Weights) -> float:
+        return 1 / fit_calibration(self.objective, logits, y, weights).temperature
+
     def evening_factors(self, folds: Sequence[tuple[np.ndarray, np.ndarray, Weights]]) -> list[float]:
         return evening_factors(self.objective, self.calibration.offsets, folds)
 

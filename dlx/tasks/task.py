@@ -156,6 +156,10 @@ class Task(ABC):
         """Factors to try on the logits, for the loss that calibration would leave."""
         return (1.0,)
 
+    def sharpening(self, logits: np.ndarray, y: np.ndarray, weights: Weights) -> float:
+        """The factor on these logits that leaves the least loss."""
+        return 1.0
+
     def evening_factors(self, folds: Sequence[tuple[np.ndarray, np.ndarray, Weights]]) -> list[float]:
         """For members with their own dev logits, labels and weights: what makes them equally sure of themselves."""
         return [1.0] * len(folds)

@@ -61,6 +61,6 @@ def linear_baseline(config: Config, trained: Fit) -> Fit:
     }
     start = COLD
     if data.normalize != "none" and not config.model.weights:
-        start = WarmStart(feeds=[learner.source for learner in trained.networks.learners], task=trained.raw_task)
+        start = WarmStart(feeds=list(trained.first_team.feeds), task=trained.raw_task)
     split = replace(split, train=sample(split.train, 2 * _LINEAR_STEPS * _LINEAR_BATCH))
     return fit(Config(data=data, metric=config.metric).changed(settings), dataset, split, start=start, brief=True)

@@ -13,7 +13,7 @@ from .fitted import Fit
 from .plans import loss_name
 from .starts import COLD, WarmStart
 from .teams import TEAMS
-from .teams.team import Assignment
+from .teams.team import Assignment, Team
 from .weighting import class_weights, row_weights
 
 
@@ -51,8 +51,8 @@ def fit_many(
     for callback in callbacks:
         callback.start(fits)
     for kind in TEAMS:
-        teams = [team for each in fits if (team := each.teams.get(kind.kind)) and team.status == "running"]
-        if teams:
+        teams = [each.teams[kind.kind] for each in fits if kind.kind in each.teams and not each.diverged]
+        if teams := [team for team in teams if team.status == "running"]:
             kind.train(teams, callbacks)
     for callback in callbacks:
         callback.finish()
@@ -76,5 +76,8 @@ def untrained_fit(config: Config, split: Split, feeds: Feeds, brief: bool = Fals
         feeds=feeds,
         brief=brief,
     )
-    teams = {kind.kind: team for kind in TEAMS if (team := kind.build(assignment))}
-    return Fit(assignment, teams, shares=[1 / len(teams)] * len(teams))
+    return Fit(assignment, {kind.kind: kind(assignment) for kind in kinds_of(config)})
+
+
+def kinds_of(config: Config) -> list[type[Team]]:
+    return [kind for kind in TEAMS if kind.wanted_by(config)]

@@ -17,6 +17,7 @@ from ..scoring.metrics.probabilities import RankingMetric
 from ..scoring.ranked import on_one_scale
 from ..scoring.scores import Predicted, Score, Truth
 from ..tasks.task import Task, Weights
+from .shares import fitted_shares
 from .teams.networks import NetworkTeam
 from .teams.team import Assignment, DevLogits, Team, overall_status
 
@@ -27,24 +28,31 @@ _BLOCK_LOGITS = 2**20
 class Fit:
     """Figures are those of the members as they are kept, unless the `last` are asked for.
 
-    Under folds, a row is scored by one member of each team: for dev by the one that did not train on it, and for
-    train by one that did.
+    Under folds, a row is scored by one fold's members: for dev by those that did not train on it, and for train by
+    some that did.
     """
 
     assignment: Assignment
     teams: dict[str, Team]  # by kind
-    shares: list[float]  # of each team, in the average
 
     def __post_init__(self) -> None:
         self.split, self.metric = self.assignment.split, self.assignment.metric
         self.dataset, self.raw_task = self.assignment.feeds.dataset, self.assignment.task
 
     @property
-    def networks(self) -> NetworkTeam:
-        """The team that has epochs, curves and layers to show."""
-        team = self.teams[NetworkTeam.kind]
-        assert isinstance(team, NetworkTeam)
-        return team
+    def networks(self) -> NetworkTeam | None:
+        team = self.teams.get(NetworkTeam.kind)
+        return team if isinstance(team, NetworkTeam) else None
+
+    @property
+    def first_team(self) -> Team:
+        """The one whose rounds are the run's epochs and curves."""
+        return next(iter(self.teams.values()))
+
+    @property
+    def shares(self) -> list[float]:
+        """Of each team, in the average."""
+        return self._shares_by_choice[0]
 
     @property
     def size(self) -> int:
@@ -57,6 +65,10 @@ class Fit:
     @property
     def diverged(self) -> bool:
         return self.status == "diverged"
+
+    @property
+    def went_past_its_best(self) -> bool:
+        return self.first_team.best_round < self.first_team.rounds and not self.diverged
 
     def saved(self) -> dict[str, Any]:
         each = {kind: team.saved() for kind, team in self.teams.items()}
@@ -81,22 +93,25 @@ class Fit:
 
     def model(self, task: Task | None = None) -> Model:
         """The best so far. It is calibrated on dev, unless it is given a task that is so already."""
-        return self._model_of([team.members() for team in self.teams.values()], task or self.calibrated_task)
+        by_team = [team.members() for team in self.teams.values()]
+        return _model_of(by_team, self.shares, task or self.calibrated_task)
 
     def halves(self) -> Halves:
         by_half = zip(*(team.members_by_half() for team in self.teams.values()), strict=True)
-        return Halves(*map(self._model_of, by_half, self._tasks_by_half, strict=True))
+        return Halves(*map(_model_of, by_half, self._shares_by_choice[1:], self._tasks_by_half, strict=True))
 
     @property
     def kept_rounds(self) -> list[int]:
         return [rounds for team in self.teams.values() for rounds in team.kept_rounds]
 
+    def alone(self, kind: str) -> Fit:
+        """With only this team."""
+        return Fit(self.assignment, {kind: self.teams[kind]})
+
     def logits(self, rows: np.ndarray, last: bool = False) -> np.ndarray:
         """Of the averaged prediction. Under folds, for training rows, of members that trained on each."""
-        average = self.raw_task.objective.average
         if (fold := self.split.fold) is None:
-            by_team = [average(team.logits(range(team.size), rows, last)) for team in self.teams.values()]
-            return average(by_team, self.shares)
+            return self.logits_without(0, rows, last)
         logits = np.empty((len(rows), self.raw_task.objective.outputs), self.assignment.config.training.dtype)
         for number in range(count := self.split.folds):
             in_fold = fold[rows] == number
@@ -105,8 +120,10 @@ class Fit:
 
     def logits_without(self, fold: int, rows: np.ndarray, last: bool = False) -> np.ndarray:
         """Of the members that did not train on this fold."""
-        by_team = [team.logits([fold], rows, last)[0] for team in self.teams.values()]
-        return self.raw_task.objective.average(by_team, self.shares)
+        average, folds = self.raw_task.objective.average, self.split.folds
+        counted = [(team, share) for team, share in zip(self.teams.values(), self.shares, strict=True) if share]
+        by_team = [average(team.logits(range(fold, team.size, folds), rows, last)) for team, _ in counted]
+        return average(by_team, [share for _, share in counted])
 
     def predict(self, rows: np.ndarray, last: bool = False) -> tuple[Predicted, float]:
         """With the loss. A block at a time, so that the logits of many rows and classes are never all held."""
@@ -175,10 +192,35 @@ class Fit:
     @cached_property
     def _on_dev(self) -> DevLogits:
         """The whole model's, on the split's dev rows."""
-        average = self.raw_task.objective.average
-        together = average if self.split.fold is None else self.split.in_dev_order
-        by_team = [[together(each) for each in zip(*team.dev_logits(), strict=True)] for team in self.teams.values()]
-        return DevLogits(*(average(each, self.shares) for each in zip(*by_team, strict=True)))
+        by_choice = zip(*self._teams_on_dev, strict=True)
+        return DevLogits(*map(self.raw_task.objective.average, by_choice, self._shares_by_choice, strict=True))
+
+    @cached_property
+    def _teams_on_dev(self) -> list[DevLogits]:
+        average, folds = self.raw_task.objective.average, self.split.folds
+
+        def together(members: Sequence[np.ndarray]) -> np.ndarray:
+            return self.split.in_dev_order([average(members[fold::folds]) for fold in range(folds)])
+
+        return [DevLogits(*map(together, zip(*team.dev_logits(), strict=True))) for team in self.teams.values()]
+
+    @cached_property
+    def _shares_by_choice(self) -> list[list[float]]:
+        """As all of dev chose them, and as each half did."""
+        given = self.assignment.feeds.start.shares
+        if given or len(self.teams) == 1 or self.diverged:
+            return [[given.get(kind, 1 / len(self.teams)) for kind in self.teams]] * len(DevLogits._fields)
+        shares = []
+        for choosing, by_team in zip(self._choosers, zip(*self._teams_on_dev, strict=True), strict=True):
+            rows, logits = self.split.dev[choosing], [logits[choosing] for logits in by_team]
+            shares.append(fitted_shares(self.raw_task, logits, self.encoded_labels(rows), self.loss_weights(rows)))
+        return shares
+
+    @property
+    def _choosers(self) -> list[np.ndarray]:
+        """Masks of all of dev, of its odd half and of its even half."""
+        odd = self._is_odd
+        return [np.ones_like(odd), odd if odd.any() else ~odd, ~odd]
 
     @cached_property
     def _is_odd(self) -> np.ndarray:
@@ -187,15 +229,11 @@ class Fit:
     @cached_property
     def _tasks_by_half(self) -> list[Task]:
         """With the decision rule that the odd half chose, and with the even half's."""
-        odd, tasks = self._is_odd, []
-        for choosing, logits in (
-            (odd if odd.any() else ~odd, self._on_dev.by_odd_half),
-            (~odd, self._on_dev.by_even_half),
-        ):
-            tasks.append(self._task_for(logits[choosing], self.split.dev[choosing], only_to_decide=True))
-        return tasks
+        halves = zip(self._choosers[1:], self._on_dev[1:], strict=True)
+        return [self._task_for(logits[at], self.split.dev[at], only_to_decide=True) for at, logits in halves]
 
-    def _model_of(self, by_team: Sequence[Sequence[Member]], task: Task) -> Model:
-        pairs = zip(by_team, self.shares, strict=True)
-        weights = tuple(share / len(members) for members, share in pairs for _ in members)
-        return Model(tuple(member for members in by_team for member in members), weights, task)
+
+def _model_of(by_team: Sequence[Sequence[Member]], shares: Sequence[float], task: Task) -> Model:
+    pairs = zip(by_team, shares, strict=True)
+    weights = tuple(share / len(members) for members, share in pairs for _ in members)
+    return Model(tuple(member for members in by_team for member in members), weights, task)

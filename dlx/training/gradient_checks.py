@@ -18,7 +18,13 @@ from .feeds import Feeds
 from .fit import untrained_fit
 from .starts import COLD, WarmStart
 
-PRECISE = {"training.dtype": "float64", "training.device": "cpu", "model.ensemble": 1, "split.folds": 1}
+PRECISE = {
+    "training.dtype": "float64",
+    "training.device": "cpu",
+    "model.ensemble": 1,
+    "model.trees": False,
+    "split.folds": 1,
+}
 _FITTING_ROWS = 2000  # plenty for inputs on the scale that training sees
 _REGULARIZERS: dict[str, dict[str, Any]] = {
     "L2": {"regularizer.l2": 2.0},
@@ -51,6 +57,7 @@ def check_config(
     built = untrained_fit(
         config, replace(split, train=sample(split.train, _FITTING_ROWS), fold=None), Feeds(dataset, start)
     )
+    assert built.networks
     member = built.networks.learners[0]
     # The penalties are divided by the real m, and only the first batch is ever drawn.
     settings, share = member.hyperparameters, len(member.train_rows) / len(split.train)

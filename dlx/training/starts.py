@@ -1,6 +1,6 @@
 """Where training starts from: fresh weights, or those of an earlier model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -25,7 +25,9 @@ class WarmStart:
     task: Task | None = None  # as it encodes the labels
     inputs: Inputs | None = None  # how the data must be read for those encoders
     feeds: list[Feed] = field(default_factory=list)  # each member's, from a fit on the same rows
-    rounds: Sequence[int] = ()  # how far each member trains, in place of early stopping
+    # In place of what dev would choose, by kind of team: how far each member trains, and the team's share.
+    rounds: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    shares: Mapping[str, float] = field(default_factory=dict)
 
     def of_member(self, index: int) -> WarmStart:
         first = index % max(1, len(self.tensors))

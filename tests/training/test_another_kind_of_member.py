@@ -44,17 +44,22 @@ class Plane(Member):
 
 
 class Planes(Team):
-    kind, parameters, progress = "planes", 0, (1, 1)
+    kind, parameters, progress, feeds = "planes", 0, (1, 1), ()
 
     def __init__(self, assignment):
+        super().__init__(assignment)
         self.turns = [assignment.split.turn(fold) for fold in range(assignment.split.folds)]
         of_member, config = assignment.feeds.of_member, assignment.config
         self.feeds = [of_member(fold, config, turn, assignment.task) for fold, turn in enumerate(self.turns)]
         self.slopes = None
 
     @classmethod
-    def build(cls, assignment):
-        return cls(assignment) if assignment.config.name == "both" else None
+    def wanted_by(cls, config):
+        return config.name == "both"
+
+    @classmethod
+    def planned_rounds(cls, config):
+        return [1] * config.members
 
     @classmethod
     def rough_seconds(cls, config, dataset, split, epochs):
@@ -113,7 +118,7 @@ def test_it_is_averaged_saved_and_exported():
     alone, both = trained(frame, "alone"), trained(frame, "both")
     x, train = pd.get_dummies(frame.drop(columns="price")), Run(both.run).split().train
     plane = LinearRegression().fit(x.iloc[train], frame.price.iloc[train]).predict(x)
-    wanted = (dlx.load(alone).predict(frame) + plane) / 2
+    wanted = np.average([dlx.load(alone).predict(frame), plane], axis=0, weights=dlx.load(both).model.weights)
     np.testing.assert_allclose(dlx.load(both).predict(frame), wanted, rtol=1e-4)
 
     dev = Run(both.run).split().dev

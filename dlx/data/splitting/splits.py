@@ -54,7 +54,8 @@ class Split:
         """What one member trains and is judged on, of a pooled split."""
         if self.fold is None:
             return self
-        train, dev = self.train[self.fold[self.train] != member], self.dev[self.fold[self.dev] == member]
+        number = member % self.folds
+        train, dev = self.train[self.fold[self.train] != number], self.dev[self.fold[self.dev] == number]
         if not len(train):
             raise InputError(f"{len(self.train)} training rows are too few for split.folds={self.folds}.")
         return Split(train, _NONE, dev, _NONE, self.units)

@@ -2,6 +2,7 @@
 
 from .member import Member
 from .network import NetworkMember
+from .trees import TreesMember
 
 # By the name that a saved model uses.
-MEMBERS: dict[str, type[Member]] = {member.kind: member for member in (NetworkMember,)}
+MEMBERS: dict[str, type[Member]] = {member.kind: member for member in (NetworkMember, TreesMember)}

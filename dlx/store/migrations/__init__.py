@@ -33,12 +33,12 @@ def config(version: int, release: str, stored: Config) -> Config:
     return stored if version == FORMAT else format_2.config(release, stored)
 
 
-def checkpoint(values: dict[str, Any], layout: Layout) -> dict[str, Any]:
+def checkpoint(values: dict[str, Any], layout: Layout | None) -> dict[str, Any]:
     """It has a format number of its own."""
     if (version := values.pop("format", 1)) == FORMAT:
         return values
     history = [(format_2.figures(line), seconds) for line, seconds in values.pop("history")]
     learners = [saved_under(f"{index}/", values) for index in range(len({key.split("/")[0] for key in values}))]
-    if version == 1:
+    if version == 1 and layout:
         learners = [format_1.learner(saved, layout) for saved in learners]
     return format_3.checkpoint(history, list(map(format_2.learner, learners)))

@@ -2,5 +2,6 @@
 
 from .networks import NetworkTeam
 from .team import Team
+from .trees import TreeTeam
 
-TEAMS: list[type[Team]] = [NetworkTeam]
+TEAMS: list[type[Team]] = [NetworkTeam, TreeTeam]

@@ -53,7 +53,7 @@ def build_learners(assignment: Assignment) -> list[Learner]:
 
 
 def _stopping(assignment: Assignment, settings: Config, index: int) -> Stopping:
-    if rounds := assignment.feeds.start.rounds:
+    if rounds := assignment.feeds.start.rounds.get("networks"):
         return Stopping(restore_best=False, last_epoch=rounds[index % len(rounds)])
     stopping = stopping_of(settings)
     return replace(stopping, keeps_halves=stopping.restore_best and not assignment.brief)

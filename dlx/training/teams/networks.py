@@ -30,12 +30,16 @@ class NetworkTeam(Team):
     kind = "networks"
 
     def __init__(self, assignment: Assignment) -> None:
-        self.assignment, self.learners = assignment, build_learners(assignment)
-        self.history: list[Epoch] = []  # in a brief fit, just the first member's
+        super().__init__(assignment)  # in a brief fit, its history is just the first member's
+        self.learners = build_learners(assignment)
 
     @classmethod
-    def build(cls, assignment: Assignment) -> Self:
-        return cls(assignment)
+    def wanted_by(cls, config: Config) -> bool:
+        return config.model.trees != "only"
+
+    @classmethod
+    def planned_rounds(cls, config: Config) -> list[int]:
+        return [member.training.epochs for member in config.member_configs]
 
     @classmethod
     def rough_seconds(cls, config: Config, dataset: Dataset, split: Split, epochs: float | None) -> float:
@@ -47,7 +51,7 @@ class NetworkTeam(Team):
         """Networks that share a plan train as cohorts, which is quicker."""
         in_step: dict[Hashable, list[Self]] = {}
         for team in teams:
-            in_step.setdefault((frozenset(learner.plan for learner in team.learners), team.epochs), []).append(team)
+            in_step.setdefault((frozenset(learner.plan for learner in team.learners), team.rounds), []).append(team)
         for together in in_step.values():
             train_in_lockstep(together, together[0]._cores(), followers)
 
@@ -57,9 +61,8 @@ class NetworkTeam(Team):
         return self.learners[0].plan
 
     @property
-    def feed(self) -> Feed:
-        """The first member's."""
-        return self.learners[0].source
+    def feeds(self) -> list[Feed]:
+        return [learner.source for learner in self.learners]
 
     @property
     def size(self) -> int:
@@ -74,21 +77,17 @@ class NetworkTeam(Team):
         return overall_status({learner.record.status for learner in self.learners})
 
     @property
-    def epochs(self) -> int:
+    def rounds(self) -> int:
         return max(learner.state.epoch for learner in self.learners)
 
     @property
-    def planned_epochs(self) -> int:
-        return max(learner.plan.epochs for learner in self.learners)
-
-    @property
-    def best_epoch(self) -> int:
-        """The middle member's."""
-        return sorted(learner.record.kept_epoch for learner in self.learners)[self.size // 2]
+    def memory(self) -> int:
+        return sum(learner.plan.memory for learner in self.learners) // 2
 
     @property
     def progress(self) -> tuple[int, int]:
-        return self.history[-1].figures.epoch if self.history else 0, self.planned_epochs
+        planned = max(learner.plan.epochs for learner in self.learners)
+        return self.history[-1].figures.epoch if self.history else 0, planned
 
     def progress_note(self) -> str:
         figures, metric = self.history[-1].figures, self.assignment.metric
@@ -167,7 +166,7 @@ class NetworkTeam(Team):
         """
         if self.assignment.split.fold is None or self.status == "diverged":
             return [[1.0] * self.size] * len(DevLogits._fields)
-        dataset, by_choice = self.feed.dataset, []
+        dataset, by_choice = self.assignment.feeds.dataset, []
         for learner, choices in zip(self.learners, self._raw_dev_logits, strict=True):
             rows, odd = learner.meter.dev_rows, learner.meter.odd
             choosing = (np.ones_like(odd), odd if odd.any() else ~odd, ~odd)

@@ -13,7 +13,9 @@ from ...data.splitting.splits import Split
 from ...model.members.member import Member
 from ...scoring.metric import Metric
 from ...tasks.task import Task, Weights
+from ..feed import Feed
 from ..feeds import Feeds
+from ..stopping import Epoch
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,14 +56,23 @@ class Follower(Protocol):
 
 
 class Team(ABC):
-    """Member i trains on `split.turn(i)`, so under folds a team has one for each fold."""
+    """Member i trains on `split.turn(i)`, so under folds a team has the same number for each fold."""
 
     kind: ClassVar[str]
 
+    def __init__(self, assignment: Assignment) -> None:
+        """Ready to train."""
+        self.assignment = assignment
+        self.history: list[Epoch] = []  # of its rounds, which for networks are epochs
+
     @classmethod
     @abstractmethod
-    def build(cls, assignment: Assignment) -> Self | None:
-        """Ready to train. None if the config has no members of this kind."""
+    def wanted_by(cls, config: Config) -> bool: ...
+
+    @classmethod
+    @abstractmethod
+    def planned_rounds(cls, config: Config) -> list[int]:
+        """The most that each member may train."""
 
     @classmethod
     @abstractmethod
@@ -72,6 +83,11 @@ class Team(ABC):
     @abstractmethod
     def train(cls, teams: Sequence[Self], followers: Sequence[Follower]) -> None:
         """Until each has ended, or a follower stops it. A team's result must not depend on the others."""
+
+    @property
+    @abstractmethod
+    def feeds(self) -> Sequence[Feed]:
+        """Each member's."""
 
     @property
     @abstractmethod
@@ -114,6 +130,21 @@ class Team(ABC):
     def kept_rounds(self) -> list[int]:
         """How far each member had trained when it was best."""
         return [self.progress[0]] * self.size
+
+    @property
+    def best_round(self) -> int:
+        """The middle member's."""
+        return sorted(self.kept_rounds)[self.size // 2]
+
+    @property
+    def rounds(self) -> int:
+        """That it has trained."""
+        return self.progress[0]
+
+    @property
+    def memory(self) -> int:
+        """Roughly, the bytes that `saved` gives while it trains."""
+        return 0
 
     @abstractmethod
     def saved(self) -> dict[str, Any]:
