@@ -45,7 +45,7 @@ def _problem(key: str, details: list[Any], known: set[str]) -> str:
     if first["type"] == "model_type":
         return f"must be a section of settings: {listing(_children(key, known), 20)}."
     if isinstance(cause := first.get("ctx", {}).get("error"), ConflictError):
-        return f"{cause}."
+        return str(cause) if "\n" in str(cause) else f"{cause}."  # a last line may point into the one above
     # Of a union's branches, those of the wrong type altogether say the least.
     telling = [detail for detail in details if not detail["type"].endswith("_type")] or details
     rules = dict.fromkeys(_rule(detail) for detail in telling)

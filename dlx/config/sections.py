@@ -1,5 +1,6 @@
 """Every setting, with its default and what it allows, a section at a time."""
 
+from datetime import date
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
@@ -7,6 +8,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 from .. import limits
 from ..engine.formulas.activations import ACTIVATIONS
 from .dotted import dotted
+from .formulas import FormulaError, parse
+from .messages import ConflictError
 from .tags import Stage, Trait
 
 
@@ -25,9 +28,21 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | int) else [] if value is None else value
 
 
+def _by_name(value: Any) -> Any:
+    """An override nests a name that has dots in it, and takes an entry away with null."""
+    flat = dotted(value)
+    return {name: entry for name, entry in flat.items() if entry is not None} if isinstance(flat, dict) else flat
+
+
+def _as_cells(value: Any) -> Any:
+    cells = value if isinstance(value, list | tuple) else [value]
+    return [str(cell) if isinstance(cell, bool | date) else cell for cell in cells]
+
+
 _NUMBER = BeforeValidator(_not_boolean)
 Name = Annotated[str, BeforeValidator(_as_text)]
 Names = Annotated[list[Name], BeforeValidator(_as_list)]
+StandIns = Annotated[list[int | float | str], Field(max_length=limits.STAND_INS), BeforeValidator(_as_cells)]
 Count = Annotated[int, Field(ge=1, le=10**9), _NUMBER]
 Seed = Annotated[int, Field(ge=0, lt=2**63), _NUMBER]
 Positive = Annotated[float, Field(gt=0, le=1e30), _NUMBER]
@@ -73,6 +88,12 @@ class Data(Section):
     categorical: Names = Field([], description="Columns to read as categories, though they look like numbers.")
     text: Names = Field([], description="Columns of free text.")
     tags: Names = Field([], description="Columns that hold lists, such as drama;crime.")
+    missing: Annotated[dict[Name, StandIns], BeforeValidator(_by_name), Stage.ENCODE, Trait.SHARED] = Field(
+        {}, description="Values that mean unknown, by column: {age: [0, 999]}."
+    )
+    derived: Annotated[
+        dict[Name, Name], Field(max_length=limits.FORMULAS), BeforeValidator(_by_name), Stage.ENCODE, Trait.SHARED
+    ] = Field({}, description="New inputs, each a name and a formula: {rooms_each: rooms / households}.")
     text_encoder: Annotated[str, Trait.MODEL] = Field(
         "words",
         min_length=1,
@@ -115,6 +136,18 @@ class Data(Section):
     @property
     def known_date_order(self) -> str:
         return "" if self.date_order == "auto" else self.date_order
+
+    @field_validator("derived")
+    @classmethod
+    def _well_formed(cls, formulas: dict[str, str]) -> dict[str, str]:
+        for name, formula in formulas.items():
+            if not name or name != name.strip():
+                raise ValueError("must give each formula a name, with no space at its ends")
+            try:
+                parse(formula)
+            except FormulaError as error:
+                raise ConflictError("data.derived", error.pointing_into(name, formula)) from None
+        return formulas
 
 
 class Split(Section):

@@ -28,13 +28,22 @@ def config_text(
             if open_sections[: depth + 1] != sections[: depth + 1]:
                 lines.append(f"{'  ' * depth}{section}:")
         open_sections = sections
-        indent, items = "  " * len(sections), value if key == "model.variants" else []  # a line to a member
+        indent, items = "  " * len(sections), _lines_under(key, value)
         line = f"{indent}{name}:" + (
             "" if items else f" {flow(_path_from(folder, value) if is_path(key, value) else value)}"
         )
         lines.append(f"{line:<28} {_comment(comments[key])}" if comments and key in comments else line)
-        lines += [f"{indent}  - {flow(item)}" for item in items]
+        lines += [f"{indent}  {item}" for item in items]
     return "\n".join(lines) + "\n"
+
+
+def _lines_under(key: str, value: Any) -> list[str]:
+    """For the settings that are easier to read with a line to each entry."""
+    if key == "model.variants":
+        return [f"- {flow(variant)}" for variant in value]
+    if key in ("data.derived", "data.missing"):
+        return [f"{flow(name)}: {flow(entry)}" for name, entry in value.items()]
+    return []
 
 
 def as_overrides(changes: Mapping[str, Any]) -> str:

@@ -15,6 +15,7 @@ from .parsing.dates import POSIX_LAST_YEAR, date_cells, dates_in_order
 from .parsing.durations import read_durations
 from .parsing.numerals import number_cells, numbers_with_mark, require_usable
 from .parsing.overflow import Overflow, packed
+from .parsing.stand_ins import without_markers
 from .parsing.tags import tag_hashes
 from .parsing.words import word_hashes
 from .rules import ReadingRules
@@ -40,6 +41,9 @@ class Column:
     padding_matters: bool = False  # whether 02134 and 2134 are different levels to a new file
     slots: int = 0  # for the hashes of a cell's words or tags
     tags: tuple[str, ...] = ()  # that the training file holds
+    stand_ins: tuple[float, ...] = ()  # numbers or times that mean unknown, by data.missing
+    markers: tuple[str, ...] = ()  # likewise, the keys of texts that are read as an empty cell
+    formulas_only: bool = False  # it is in data.drop, and is read only because a formula uses it
 
     @classmethod
     def of_target(cls, task: Task) -> Column:
@@ -51,6 +55,7 @@ class Column:
 
     def parsed(self, text: Text) -> np.ndarray:
         """Each cell's number or time, just as this column says that they are written."""
+        text = without_markers(text, self.markers)
         if self.kind == "date":
             dates = dates_in_order(text.values, self.style or "dmy", self.last_year, self.notation)
             return date_cells(text, dates, FIX_CELL)
@@ -61,7 +66,13 @@ class Column:
     def codes_of(self, values: Sequence[str]) -> np.ndarray:
         return np.array([self._code_of(value.strip()) for value in values], np.intp)
 
+    def is_marker(self, value: str) -> bool:
+        """A config reads 000 as the number 0, so leading zeros do not count."""
+        return unpadded(category_key(value)) in map(unpadded, self.markers)
+
     def _code_of(self, value: str) -> int:
+        if self.markers and self.is_marker(value):
+            value = ""
         if value in self._exact:
             return self._exact[value]
         key = category_key(value)
@@ -79,6 +90,20 @@ class Column:
         )
 
 
+def spellings(levels: Sequence[str]) -> dict[str, int]:
+    """ONNX cannot trim or fold text portably, so the usual ways to write each level are listed instead."""
+    column = Column("", "category", tuple(levels))
+    forms = [
+        form
+        for text in (*column.levels, *column.codes, "")
+        for form in (text, text.upper(), text.title(), text.capitalize())
+    ]
+    forms += [unpadded(form) for form in forms if form.isdigit()]
+    forms += [f"{form}.0" for form in forms if form.isdigit()]
+    forms = sorted({padded for form in forms for padded in (form, f" {form}", f"{form} ")})
+    return dict(zip(forms, column.codes_of(forms).tolist(), strict=True))
+
+
 @dataclass(frozen=True)
 class Pretrained:
     """The frozen model that describes a table's texts, or the images."""
@@ -87,6 +112,14 @@ class Pretrained:
     width: int  # of its features
     side: int = 0  # at which it sees images
     revision: str = ""  # its commit on the Hugging Face Hub, if it came from there
+
+
+@dataclass(frozen=True)
+class Formula:
+    """An entry of data.derived."""
+
+    name: str
+    text: str
 
 
 class TextPlace(NamedTuple):
@@ -116,14 +149,15 @@ class Inputs:
     pretrained: Pretrained | None = None
     rules: ReadingRules = field(default_factory=ReadingRules)
     target_notation: str = ""  # as a column's, for a target that is written as a time
+    formulas: tuple[Formula, ...] = ()  # of further columns, which the encoder works out from these
 
     @classmethod
     def from_description(cls, described: Mapping[str, Any]) -> Inputs:
         columns = tuple(Column(**column) for column in described["columns"])
         pretrained = Pretrained(**described["pretrained"]) if described["pretrained"] else None
-        return cls(
-            **{**described, "columns": columns, "pretrained": pretrained, "rules": ReadingRules(**described["rules"])}
-        )
+        formulas = tuple(Formula(**formula) for formula in described.get("formulas", ()))
+        parts = {"columns": columns, "pretrained": pretrained, "rules": ReadingRules(**described["rules"])}
+        return cls(**{**described, **parts, "formulas": formulas})
 
     @cached_property
     def texts(self) -> dict[int, TextPlace]:
@@ -184,7 +218,11 @@ class Inputs:
         """Renumbers a block's categories in place, as `wanted` numbers them. It may know fewer levels."""
         pairs = enumerate(zip(self.columns, wanted.columns, strict=True))
         # The last entry is for a level that is unseen already.
-        tables = {i: np.append(new.codes_of(old.levels), UNSEEN) for i, (old, new) in pairs if old.levels != new.levels}
+        tables = {
+            index: np.append(new.codes_of(old.levels), UNSEEN)
+            for index, (old, new) in pairs
+            if old.kind == "category" and (old.levels, old.markers) != (new.levels, new.markers)
+        }
 
         def recode(block: np.ndarray) -> np.ndarray:
             for index, table in tables.items():

@@ -1,6 +1,6 @@
 """All rows in one compact matrix. Splits are row numbers into it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -9,6 +9,7 @@ import numpy as np
 from ..tasks.task import Task
 from .columns import Inputs
 from .parsing.overflow import Overflow
+from .parsing.stand_ins import blanked
 from .parsing.term_counts import TermCounts
 
 _BLOCK_WORDS = 2**19
@@ -56,12 +57,29 @@ class Dataset:
         block = self._read_compactly(rows, columns)
         return block if self.offsets is None else block.astype(np.float64, copy=False)
 
+    def column(self, rows: np.ndarray, index: int, stand_ins: Sequence[float] = ()) -> np.ndarray:
+        """One column's values, with NaN for these."""
+        return blanked(self.read(rows, np.array([index]))[:, 0], self._as_kept(index, stand_ins))
+
     def reader(self, inputs: Inputs) -> Callable[[np.ndarray], np.ndarray]:
-        """What a model is given: `read`, with categories numbered as in `inputs`, and float32 if that loses nothing."""
+        """What a model is given: `read`, by the levels and stand-ins of `inputs`, and float32 if that loses nothing."""
         if self.features is not None:
             return partial(np.asarray(self.features).take, axis=0)
         recode = self.inputs.recoder(inputs)
-        return lambda rows: recode(self._read_compactly(rows))
+        unknown = {i: self._as_kept(i, column.stand_ins) for i, column in enumerate(inputs.columns) if column.stand_ins}
+
+        def read(rows: np.ndarray) -> np.ndarray:
+            block = recode(self._read_compactly(rows))
+            for index, stand_ins in unknown.items():
+                block[:, index] = blanked(block[:, index], stand_ins)
+            return block
+
+        return read
+
+    def _as_kept(self, index: int, numbers: Sequence[float]) -> list[float]:
+        """What these numbers are read back as. A large table rounds them."""
+        offset = 0.0 if self.offsets is None else float(self.offsets[index])
+        return [float(self.values.dtype.type(number - offset)) + offset for number in numbers]
 
     def _read_compactly(self, rows: np.ndarray, columns: np.ndarray | None = None) -> np.ndarray:
         values = np.asarray(self.values)  # a worker gets a memory map, whose every operation is slower

@@ -12,6 +12,7 @@ from ..config.loading import Overrides
 from ..config.tags import Stage
 from ..config.writing import config_text
 from ..data.dataset import Dataset
+from ..data.deriving.settings import dropped_sources, with_settings
 from ..data.loading.datasets import Loaded, hashed_as_by, load
 from ..data.loading.frozen import OFFLINE, Access, Frozen
 from ..data.loading.schema import Schema
@@ -45,7 +46,7 @@ from .scorable import require_scorable
 from .shared_columns import matched_on_shared_columns
 from .shared_rows import inherited_looks, positions, same_table
 from .snapshots import keep_data
-from .warm_start import earlier_run, load_start, protect_split, weights_file
+from .warm_start import earlier_run, load_start, protect_split, require_same_inputs, weights_file
 
 
 @dataclass(eq=False)
@@ -105,18 +106,19 @@ class Experiment:
 
     def _reading_for(self, config: Config, progress: Progress = SILENT) -> Loaded:
         config = config.model_copy(update={"split": self.config.split})  # a lone member's has no folds
-        if (key := config.decided_by(Stage.READ)) == self.config.decided_by(Stage.READ):
+        if (key := _reading_key(config)) == _reading_key(self.config):
             return Loaded(self.dataset, self.schema, None)
         if key not in self._other_readings:
             schema = self.schema.varied(self.config.data, config.data)
             self._other_readings[key] = _read(config, self.start, schema, False, Access(progress=progress))
-            self._drops_vary |= config.data.drop != self.config.data.drop
+            self._drops_vary |= config.data.drop != self.config.data.drop or bool(dropped_sources(config.data))
         return self._other_readings[key]
 
     def check(self, config: Config) -> None:
         """Refuse a variation that could not train, before any does."""
         dataset = self.dataset_for(config)
         check_size(config)
+        require_same_inputs(config, self.start)
         _check_suits(config, dataset)
         class_weights(config, dataset, self.split.train)
 
@@ -233,12 +235,17 @@ def bayes_error(config: Config, task: str, given: float | None = None) -> float 
     return noise_floor(config.data.path) if floor is None else floor
 
 
+def _reading_key(config: Config) -> str:
+    """Equal between configs that can share a data set. A formula calls for another only to get a dropped column."""
+    return f"{config.decided_by(Stage.READ)} {dropped_sources(config.data)}"
+
+
 def _checked_start(config: Config) -> tuple[WarmStart, Schema]:
     """With the schema of a first reading. A model that trains on is given its data by its own rules."""
     check_size(config)
     if config.training.device == "cuda":
         gpu()  # refuses before the data is read
-    start = load_start(config)
+    require_same_inputs(config, start := load_start(config))
     return start, Schema(start.inputs.rules) if start.inputs else Schema()
 
 
@@ -253,6 +260,7 @@ def _checked_reading(
 
 def _check_suits(config: Config, dataset: Dataset) -> None:
     chosen_metric(config, dataset.task, *dataset.own_labels)
+    with_settings(dataset.inputs, config.data, dataset.task.target)
     for member in config.member_configs if config.model.variants else [config]:
         check_suits(member, dataset)
 

@@ -14,6 +14,7 @@ import pyarrow as pa
 from ..config.config import Config, keys_with
 from ..config.loading import ConfigSource, Overrides, load_config, parse_overrides
 from ..config.tags import Stage
+from ..data.deriving.settings import dropped_sources
 from ..data.loading.sources import fingerprint
 from ..data.parsing.cells import cell_text, fold
 from ..data.readers.arrays import as_arrays, inputs_and_labels
@@ -84,6 +85,7 @@ def keep_data(config: Config, staging: Path, place: Path, prune: bool) -> tuple[
         for name in (*config.split.time_columns, config.split.group, config.data.target, config.data.weight)
         if name
     }
+    needed |= set(map(fold, dropped_sources(config.data)))
     unused = {fold(name) for name in config.data.drop} - needed if prune else set()
     for key, part in _DATA_KEYS.items():
         if (path := config.get(key)) and Path(path).parent.name.startswith(_TEMPORARY_PREFIX):
@@ -100,6 +102,9 @@ def keep_data(config: Config, staging: Path, place: Path, prune: bool) -> tuple[
         if Path(config.data.path).suffix == ".arrow":
             for key in ("data.drop", "data.categorical", "data.text", "data.tags"):
                 changes[key] = [name for name in config.get(key) if fold(name) not in unused]
+            changes["data.missing"] = {
+                name: listed for name, listed in config.data.missing.items() if fold(name) not in unused
+            }
     return config.changed(changes), rewritten
 
 

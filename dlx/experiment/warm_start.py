@@ -7,6 +7,7 @@ import numpy as np
 
 from ..config.config import Config
 from ..data.dataset import Dataset
+from ..data.deriving.settings import with_settings
 from ..data.readers.arrays import read_npz
 from ..data.readers.opening import existing
 from ..data.splitting.copies import repeats_are_natural
@@ -44,6 +45,20 @@ def load_start(config: Config) -> WarmStart:
         encoders = [network.encoder for network in networks]
         return WarmStart([network.arrays() for network in networks], encoders, model.task, model.inputs)
     return WarmStart([read_npz(Path(config.model.weights))]) if config.model.weights else COLD
+
+
+def require_same_inputs(config: Config, start: WarmStart) -> None:
+    """A model that trains on brings its own stand-ins and formulas, since its weights were fitted to them."""
+    if not (inputs := start.inputs):
+        return
+    formulas = {formula.name: formula.text for formula in inputs.formulas}
+    if config.data.derived not in ({}, formulas):
+        key = "data.derived"
+    elif with_settings(inputs, config.data).columns != inputs.columns:
+        key = "data.missing"
+    else:
+        return
+    raise InputError(f"model.weights: that run had another {key}. Remove {key} to keep its own, or train from scratch.")
 
 
 def protect_split(

@@ -82,16 +82,25 @@ class _Encoded:
 
     def changed(self, column: int, takers: np.ndarray, givers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The inputs that the column reaches, and their values (takers, those inputs) once it is the givers'."""
-        mixing = [(transform, span) for transform, span in self.encoder.spans if transform.mixes(column)]
+        derived = self.encoder.derived_from(column)
+        # A giver's inputs will not do where they depend on other columns too.
+        mixing = [
+            (transform, span)
+            for transform, span in self.encoder.spans
+            if any(map(transform.mixes, [column, *derived])) or np.isin(transform.sources, derived).any()
+        ]
         reached = self.encoder.sources == column
         for _, span in mixing:
             reached[span] = True
         inputs = np.flatnonzero(reached)
         x = self.x[givers[:, None], inputs]
-        for transform, span in mixing:
-            values, first = self.values[takers], np.searchsorted(inputs, span.start)
+        if mixing:
+            values = self.values[takers]
             values[:, column] = self.values[givers, column]
-            transform.apply(values, x[:, first : first + span.stop - span.start], self.passes)
+            table = self.encoder.table_of(values)
+            for transform, span in mixing:
+                first = np.searchsorted(inputs, span.start)
+                transform.apply(table, x[:, first : first + span.stop - span.start], self.passes)
         return inputs, x
 
 

@@ -25,7 +25,7 @@ def effect_of(dev: DevModel, dataset: Dataset, index: int, positive: int | None,
     `weights` say how many rows each of dev's stands for.
     """
     column, task = dataset.inputs.columns[index], dev.model.task
-    cells = dataset.read(dev.rows, np.array([index]))[:, 0]
+    cells = dataset.column(dev.rows, index, dev.model.inputs.columns[index].stand_ins)
     if len(donors := _donors(column, cells, weights)) < 2:
         return None
     count = _enough_rows(len(dev.rows), weights)

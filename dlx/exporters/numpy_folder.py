@@ -21,6 +21,8 @@ _SHIPPED = (
     "tasks/*.py",
     *(f"data/{name}.py" for name in ("__init__", "columns", "dataset", "rules")),
     *(f"data/loading/{name}.py" for name in ("__init__", "cell_reader")),
+    *(f"config/{name}.py" for name in ("__init__", "formulas")),
+    *(f"data/deriving/{name}.py" for name in ("__init__", "arithmetic", "derivation", "pairs", "steps")),
     "data/parsing/*.py",
     *(f"data/readers/{name}.py" for name in ("__init__", "decoding", "table")),
     *(f"data/encoding/{name}.py" for name in ("__init__", "encoder", "level_effects", "passes", "ridge", "statistics")),

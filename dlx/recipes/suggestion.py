@@ -60,11 +60,13 @@ def column_profiles(experiment: Experiment) -> list[ColumnProfile]:
         profile_column(column, rows, dataset.read(rows.rows, np.array([index]))[:, 0], apart)
         for index, column in enumerate(dataset.inputs.columns)
     ]
-    # That the time tells the target is why the split is by time.
+    # That the time tells the target is why the split is by time. What only formulas use is dropped already.
+    settled = {
+        *experiment.config.split.time_columns,
+        *(each.name for each in dataset.inputs.columns if each.formulas_only),
+    }
     profiles = [
-        replace(profile, dropped=False, note="", read_as="", may_leak=False)
-        if profile.name in experiment.config.split.time_columns
-        else profile
+        replace(profile, dropped=False, note="", read_as="", may_leak=False) if profile.name in settled else profile
         for profile in profiles
     ]
     if all(profile.dropped for profile in profiles):

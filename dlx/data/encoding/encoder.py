@@ -7,6 +7,7 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from ..columns import Inputs
+from ..deriving.derivation import Derivation, table_for
 from .passes import IN_NUMPY, Passes
 from .transforms import Transform
 from .transforms.input_shape import InputShape
@@ -14,18 +15,30 @@ from .transforms.input_shape import InputShape
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
+    """Its transforms see a table: the user's columns, and after them any that data.derived adds."""
+
     inputs: Inputs  # values are read as these, whose categories have only the levels that were kept
     transforms: tuple[Transform, ...]
+    derivation: Derivation | None = None
 
     @classmethod
     def of(cls, inputs: Inputs, transforms: list[Transform]) -> Encoder:
+        table = table_for(inputs)
         for transform in transforms:
-            inputs = transform.narrowed(inputs)
-        return cls(inputs, tuple(transforms))
+            table = transform.narrowed(table)
+        if not inputs.formulas:
+            return cls(table, tuple(transforms))
+        derivation = Derivation(inputs, table)
+        return cls(derivation.inputs, tuple(transforms), derivation)
+
+    @property
+    def names(self) -> list[str]:
+        """Of the table's columns."""
+        return [column.name for column in table_for(self.inputs).columns]
 
     @cached_property
     def sources(self) -> np.ndarray:
-        """The column that each input comes from."""
+        """The column of the table that each input comes from."""
         return np.concatenate([np.zeros(0, np.intp), *(transform.sources for transform in self.transforms)])
 
     @property
@@ -36,13 +49,22 @@ class Encoder:
     def shape(self) -> InputShape:
         return sum((transform.input_shape for transform in self.transforms), InputShape())
 
+    def derived_from(self, column: int) -> list[int]:
+        """The table's further columns that one of the user's goes into."""
+        return self.derivation.derived_from(column) if self.derivation else []
+
     def holding(self, column: int) -> Encoder:
         return replace(self, transforms=tuple(transform.holding(column) for transform in self.transforms))
 
     def encode(self, values: np.ndarray, out: np.ndarray, passes: Passes = IN_NUMPY) -> None:
         """values is (rows, columns), or pixels; out is (rows, width)."""
+        table = self.table_of(values)
         for transform, span in self.spans:
-            transform.apply(values, out[:, span], passes)
+            transform.apply(table, out[:, span], passes)
+
+    def table_of(self, values: np.ndarray) -> np.ndarray:
+        """What a transform is applied to."""
+        return self.derivation.apply(values) if self.derivation else values
 
     @cached_property
     def spans(self) -> list[tuple[Transform, slice]]:

@@ -39,6 +39,14 @@ class TrainingRows:
         self._units = rows if units is None else units[rows]
         self._targets: dict[int, np.ndarray] = {}
 
+    def of_table(self, table: Dataset) -> TrainingRows:
+        """The same rows, of a data set that was derived from this one."""
+        if table is self.dataset:
+            return self
+        derived = TrainingRows(table, self.rows, task=self.task)
+        derived._units = self._units
+        return derived
+
     @cached_property
     def weights(self) -> np.ndarray:
         """They average 1."""

@@ -16,6 +16,7 @@ from ..parsing.durations import HOURS, read_durations
 from ..parsing.missing_spellings import MissingSpellings
 from ..parsing.numerals import ParsedNumbers, number_cells, read_numbers, require_usable
 from ..parsing.overflow import Overflow, hold
+from ..parsing.stand_ins import blanked, without_markers
 from ..readers.table import Block, Spelling, Table
 
 _FAR = 3  # times the training values' whole span
@@ -69,7 +70,7 @@ class CellReader:
                         require_whole(cut, inputs)
                     self.cut[column.name, inputs.most_words(column)] += int(cut.sum())
                 else:
-                    by_column[index] = self.values(column, cells)
+                    by_column[index] = blanked(self.values(column, cells), column.stand_ins)
         self._watch(by_column[: len(names)], inputs.columns)
         return by_column.T
 
@@ -86,6 +87,7 @@ class CellReader:
                     len(column.levels) :
                 ].all()
             return codes
+        cells = without_markers(cells, column.markers)
         if spelling := self.settled.get(column.name):
             notation = column.notation if column.kind == "date" else spelling.notation
             return replace(column, style=spelling.style, notation=notation).parsed(cells)

@@ -16,7 +16,9 @@ from ...tasks.classification import Classification
 from ...tasks.task import Task, labelled
 from ..columns import Column, Inputs
 from ..dataset import Dataset
+from ..deriving.settings import check_names, dropped_sources
 from ..parsing.numerals import read_numbers
+from ..parsing.stand_ins import wordy_markers
 from ..readers import images
 from ..readers.arrays import Arrays
 from ..readers.builtin import TARGETS
@@ -142,7 +144,9 @@ class _Loading:
             labels = without_weightless(labels, self.weights)
         with table.locating(scan.label):
             target, y = infer_target(scan.label, labels, kind, table.decimal, self.given, numbered)
+        sources = {table.column(name, "data.drop") for name in dropped_sources(settings)}
         columns = scan.columns(settings.known_date_order, y, self.given)
+        columns = tuple(replace(column, formulas_only=column.name in sources) for column in columns)
         has_guessed_header = isinstance(table, DelimitedTable | ExcelTable) and not self.given.dialects
         if has_guessed_header and self.given.inference.checks_header and _header_is_data(columns, target):
             raise InputError(f"{table.label}: the first row looks like data, not names. {NO_HEADER}")
@@ -250,6 +254,9 @@ class _Loading:
         dropped = {table.column(name, "data.drop") for name in settings.drop if name and name != "Unnamed: 0"}
         if (weight := settings.weight and table.column(settings.weight, "data.weight")) == label:
             raise InputError(f"data.weight: {label!r} is the target. Name another column.")
+        barred = {weight or label: "data.weight's column", group or label: "split.group's column", label: "the target"}
+        check_names(settings, table.names, barred)
+        dropped -= {table.column(name, "data.drop") for name in dropped_sources(settings)}
         left_out = {label, group, weight, *dropped, *table.index}
         if not (inputs := [name for name in table.names if name not in left_out]):
             raise InputError(f"{table.label} has no columns left to use as inputs.")
@@ -273,6 +280,7 @@ class _Loading:
             self.progress,
             texts & {*inputs},
             tags & {*inputs},
+            {table.column(name, "data.missing"): wordy_markers(listed) for name, listed in settings.missing.items()},
         )
 
     def _append(self, part: str, source: Any) -> None:
@@ -338,6 +346,7 @@ def _check_kind(config: Config, opened: Opened, known: tuple[Inputs, Task] | Non
         if settings.text_encoder != "words" and not settings.text:
             raise InputError("data.text_encoder has nothing to encode. Name the columns of free text in data.text.")
         return
-    for key in ("split.group", "split.time", "data.drop", "data.categorical", "data.text", "data.tags", "data.weight"):
+    of_columns = ("drop", "categorical", "text", "tags", "weight", "missing", "derived")
+    for key in ("split.group", "split.time", *(f"data.{name}" for name in of_columns)):
         if config.get(key):
             raise InputError(f"{key} names a column, and images have none. Remove it.")

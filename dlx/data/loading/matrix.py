@@ -16,6 +16,14 @@ class Matrix:
         self.rows = 0
         self.may_compact = not always_exact
 
+    @classmethod
+    def with_room(cls, values: np.ndarray, offsets: np.ndarray | None, place: int, columns: int) -> Matrix:
+        """A copy of a finished one, with this many more columns from `place` on."""
+        matrix, places = cls(0, always_exact=True), np.full(columns, place)
+        matrix.values, matrix.rows = np.insert(np.asarray(values), places, 0, axis=1), len(values)
+        matrix.offsets = np.insert(np.zeros(values.shape[1]) if offsets is None else offsets, places, 0)
+        return matrix
+
     def append(self, block: np.ndarray) -> None:
         """Add float64 rows."""
         end = self.rows + len(block)

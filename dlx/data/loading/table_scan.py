@@ -1,7 +1,7 @@
 """Reading a training table whole, while finding out what its columns are."""
 
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,6 +13,7 @@ from ..columns import Column, Describe, Inputs
 from ..parsing.cells import CellError, Cells, Text, merge_spellings
 from ..parsing.numerals import LARGEST, read_numbers, require_usable
 from ..parsing.overflow import Overflow
+from ..parsing.stand_ins import without_markers
 from ..parsing.tags import tags_of
 from ..readers.conversion import dictionary_encoded, looks_like_codes, plain_numbers, strings, text_of
 from ..readers.table import Block, Table
@@ -47,8 +48,10 @@ class TableScan:
         progress: Progress,
         free_text: Collection[str] = (),
         tags: Collection[str] = (),
+        markers: Mapping[str, tuple[str, ...]] | None = None,
     ) -> None:
-        self.free_text, self.tags = free_text, tags
+        """`markers` are the words that mean unknown among each column's numbers or dates."""
+        self.free_text, self.tags, self.markers = free_text, tags, markers or {}
         self.table, self.inputs, self.label, self.categorical = table, inputs, label, categorical
         names = [name for name in table.names if name not in table.index] if hashed else []
         used = {*inputs, label}
@@ -125,12 +128,13 @@ class TableScan:
             return _with_tags(inference.tags(name, text), text)
         if name in self.free_text:
             return Column(name, "text", slots=inference.text_slots(text))
+        markers = self.markers.get(name, ())
         with self.table.locating(name):
             found = name not in self.categorical and inference.column(
-                name, text, decimal, date_order, schema.rules.year
+                name, without_markers(text, markers), decimal, date_order, schema.rules.year
             )
         if found:
-            return self._with_values(index, *found, text)
+            return replace(self._with_values(index, *found, text), markers=markers)
         groups = spelling_groups(text)
         apart = inference.levels_apart(text, groups, y)
         self.merged[name] = [" = ".join(group) for group in groups if not apart.intersection(group)]

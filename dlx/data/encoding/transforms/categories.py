@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 
 from ....engine.arrays import Graph, Value
-from ...columns import UNSEEN, Column, Inputs
-from ...parsing.cells import unpadded
+from ...columns import UNSEEN, Inputs, spellings
 from ..passes import Passes
 from ..statistics import TrainingRows
 from .input_shape import InputShape
@@ -84,17 +83,3 @@ def commonest(rows: TrainingRows, index: int, most: int) -> tuple[tuple[str, ...
         # A level that one row holds teaches nothing, and may be someone's name.
         order = order[counts[order] > 1][:most]
     return tuple(column.levels[code] for code in seen[order]), len(order) < len(seen)
-
-
-def spellings(levels: Sequence[str]) -> dict[str, int]:
-    """ONNX cannot trim or fold text portably, so the usual ways to write each level are listed instead."""
-    column = Column("", "category", tuple(levels))
-    forms = [
-        form
-        for text in (*column.levels, *column.codes, "")
-        for form in (text, text.upper(), text.title(), text.capitalize())
-    ]
-    forms += [unpadded(form) for form in forms if form.isdigit()]
-    forms += [f"{form}.0" for form in forms if form.isdigit()]
-    forms = sorted({padded for form in forms for padded in (form, f" {form}", f"{form} ")})
-    return dict(zip(forms, column.codes_of(forms).tolist(), strict=True))
