@@ -149,7 +149,9 @@ def plain_ids(dataset: Dataset, rows: np.ndarray) -> list[str]:
     training, found = TrainingRows(dataset, rows), []
     for index in dataset.inputs.positions("category", "number") if len(rows) >= _LEAST_ROWS else ():
         column, cells = dataset.inputs.columns[index], dataset.read(rows, np.array([index]))[:, 0]
-        if not (cells % 1).any() and len(distinct := np.unique(cells)) > 0.95 * len(cells):
+        if column.formulas_only or (cells % 1).any():
+            continue
+        if len(distinct := np.unique(cells)) > 0.95 * len(cells):
             is_text = column.kind == "category" and _are_sentences([column.levels[int(code)] for code in distinct])
             if not is_text and _identifying(column, training, cells, distinct, np.arange(len(cells))):
                 found.append(column.name)

@@ -184,3 +184,18 @@ def test_an_estimator_takes_formulas():
 def test_settings_that_do_not_suit_the_table(change, problem):
     with pytest.raises(InputError, match=problem):
         dlx.train({}, {"data.target": "y", "data.missing.load": "refused"} | change, data=deliveries(60))
+
+
+def test_beside_text_and_tags_under_a_split_by_a_dropped_time():
+    frame = deliveries(300)[["sent on", "arrived", "depot", "y"]].query("arrived > '2000'")
+    rng = np.random.default_rng(0)
+    frame["note"] = [" ".join(rng.choice(["late", "fine", "lost", "wet"], 5)) for _ in frame.index]
+    frame["extras"] = [";".join(rng.choice(["cold", "heavy", "glass"], 2)) for _ in frame.index]
+    frame["by hand"] = (pd.to_datetime(frame.arrived) - pd.to_datetime(frame["sent on"])).dt.days
+    settings = TRAINING | {"data.text": "note", "data.tags": "extras", "split.time": "sent on", "data.drop": "sent on"}
+    instead = {"data.derived.days": DERIVED["days"], "data.drop": ["sent on", "by hand"]}
+    derived = dlx.train({}, settings | instead, data=frame)
+    by_hand = dlx.train({}, settings, data=frame)
+    expected = dlx.predict(by_hand.run, frame).prediction
+    np.testing.assert_allclose(dlx.predict(derived.run, frame).prediction, expected, atol=0.01)
+    assert dlx.evaluate(derived.run).score == pytest.approx(dlx.evaluate(by_hand.run).score, 1e-3)

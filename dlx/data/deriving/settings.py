@@ -11,7 +11,7 @@ from ...errors import InputError, suggest
 from ..columns import Column, Formula, Inputs
 from ..parsing.cells import Text, category_key, fold, match_name
 from ..parsing.stand_ins import wordy_markers
-from .steps import column_named, locating, steps_of
+from .steps import locating, no_such_column, steps_of
 
 
 def dropped_sources(settings: Data) -> list[str]:
@@ -32,7 +32,10 @@ def check_names(settings: Data, names: Sequence[str], barred: Mapping[str, str])
             raise InputError(f"data.derived: there is a column called {found!r} already. Choose another name.")
         with locating(formula):
             for term in parse(formula.text).names():
-                if (found := column_named(term, [*names, *settings.derived])) in barred:
+                if (found := match_name(term.text, [*names, *settings.derived])) is None:
+                    others = [name for name in (*names, *settings.derived) if name not in (*barred, formula.name)]
+                    raise no_such_column(term, others)
+                if found in barred:
                     raise FormulaError(term, f"{found!r} is {barred[found]}, which no input can be made from.")
 
 

@@ -48,10 +48,8 @@ def locating(formula: Formula) -> Iterator[None]:
         raise InputError(f"data.derived {error.pointing_into(formula.name, formula.text)}") from None
 
 
-def column_named(term: Term, names: Sequence[str]) -> str:
-    if (found := match_name(term.text, names)) is None:
-        raise FormulaError(term, f"There is no column {term.text!r}. {suggest(term.text, names)}")
-    return found
+def no_such_column(name: Term, choices: Sequence[str]) -> FormulaError:
+    return FormulaError(name, f"There is no column {name.text!r}. {suggest(name.text, choices)}")
 
 
 @lru_cache(maxsize=256)
@@ -71,7 +69,9 @@ def _steps(formulas: tuple[Formula, ...], columns: tuple[tuple[str, str], ...]) 
 
 def _with_exact_names(term: Term, names: Sequence[str]) -> Term:
     if term.kind == "name":
-        return replace(term, text=column_named(term, names))
+        if (found := match_name(term.text, names)) is None:
+            raise no_such_column(term, names)
+        return replace(term, text=found)
     return replace(term, operands=tuple(_with_exact_names(operand, names) for operand in term.operands))
 
 
