@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ..checks.faults.fault import DataFault
+from ..checks.faults.search import find_faults
 from ..checks.leaks import Leak, split_leak
 from ..config.config import Config
 from ..config.loading import Overrides, parse_overrides, stem
@@ -44,6 +46,7 @@ class Initialised(Shown):
     image: tuple[int, int, int] | None
     warnings: list[str]
     advice: list[str]
+    data_faults: list[DataFault]
 
     def __fspath__(self) -> str:
         return os.fspath(self.config)
@@ -52,7 +55,8 @@ class Initialised(Shown):
         notes = [
             f"{column.name}: {'dropped, ' * column.dropped}{column.note}" for column in self.columns if column.note
         ]
-        return [f"Wrote {self.config}", f"{self.rows:,} rows, for {self.task} of {self.target!r}.", *notes[:8]]
+        notes = notes[:8] + [fault.sentence for fault in self.data_faults]
+        return [f"Wrote {self.config}", f"{self.rows:,} rows, for {self.task} of {self.target!r}.", *notes]
 
 
 def init(
@@ -99,7 +103,14 @@ def init(
     merged = [f"In {name!r}, read as one: {listing(merges)}." for name, merges in dataset.merged.items()]
     decided += [f"Wrote metric.name: {name}, since {why}." for name, why in filter(None, [recipe.get("metric.name")])]
     advice = image_notes(experiment, written)
-    notes += merged + advice + ([leak.choice if leak.is_sure else leak.doubt] if leak else [])
+    not_numbers = {column.name for column in profiles if column.dropped or column.read_as}
+    faults = [fault.described for fault in find_faults(experiment, ignored=not_numbers)]
+    notes += (
+        [fault.sentence for fault in faults]
+        + merged
+        + advice
+        + ([leak.choice if leak.is_sure else leak.doubt] if leak else [])
+    )
     heading = "\n".join(
         [f"Train with: {command('train', path.name)}", *(" ".join(note.split()) for note in notes[:30] if note)]
     )
@@ -118,6 +129,7 @@ def init(
         dataset.inputs.image,
         decided + dataset.warnings + merged,
         advice,
+        faults,
     )
 
 

@@ -43,6 +43,10 @@ ORIGIN = _vocabulary(
     "birth birthday birthdate born dob hire hired built build founded release released manufactured expiry expires "
     "since joined model remod renovated"
 )
+LATITUDE, LONGITUDE = _vocabulary("lat latitude"), _vocabulary("lon lng long longitude")
+# Measurements that nobody has none of, unless another word makes them an amount, as in `weight_loss`.
+NEVER_ZERO = _vocabulary("age height weight bmi mass pressure pulse glucose cholesterol year") | LATITUDE | LONGITUDE
+AMOUNT = _vocabulary("gain loss change diff difference delta per of")
 
 
 def words_of(name: str) -> list[str]:
