@@ -40,6 +40,8 @@ def _initialised(result: Initialised) -> None:
         rows = [(c.name, c.kind, f"{c.distinct:,}", f"{c.missing:,}", "dropped: " * c.dropped + c.note) for c in shown]
         table(("column", "kind", "distinct", "missing", ""), rows, "<<>><", ["yellow" if c.note else "" for c in shown])
         line("Counts are of the training rows.", "dim")
+    for fault in result.data_faults:
+        line(fault.sentence, "yellow")
     for sentence in result.advice:
         line(sentence)
     line(f"Wrote {result.config}", wrap=False)

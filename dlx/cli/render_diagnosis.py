@@ -46,7 +46,7 @@ def show_diagnosed(result: Diagnosed, everything: bool = False) -> None:
 
 
 def _notes(result: Diagnosis, everything: bool) -> list[str]:
-    error, notes = error_metric(result.task), list(result.findings)
+    error, notes = error_metric(result.task), [*(fault.sentence for fault in result.data_faults), *result.findings]
     if everything or "data_mismatch" in (result.verdict, *result.also):
         notes += [f"{shift.column} differs between train and dev: {shift.description}." for shift in result.shifts[:5]]
     if everything or result.verdict == "plateau":

@@ -45,14 +45,20 @@ class Config(Section):
                 raise ConflictError(key, f"is used only by {name}. Set metric.name to that, or remove it")
         if self.model.embedding == "bins" and self.data.bins < 2:
             raise ConflictError("model.embedding", "is bins, which needs data.bins. Set that, or model.embedding=none")
+        if self.model.trees == "only" and self.model.weights:
+            raise ConflictError("model.weights", "starts networks, and model.trees: only leaves none. Remove one")
         self._check_members()
         return self
 
     def _check_members(self) -> None:
-        for key in ("split.folds", "model.ensemble"):
-            if self.get(key) not in (1, self.members):
-                counted = "model.variants lists" if self.model.variants else "split.folds makes"
-                raise ConflictError(key, f"is {self.get(key)}, but {counted} {self.members} members. Make them agree")
+        counted = "model.variants lists" if self.model.variants else "split.folds makes"
+        if self.model.ensemble not in (1, self.members):
+            problem = f"is {self.model.ensemble}, but {counted} {self.members} members. Make them agree"
+            raise ConflictError("model.ensemble", problem)
+        if self.members % self.split.folds:
+            counted = "model.variants lists" if self.model.variants else "model.ensemble is"
+            problem = f"is {self.split.folds}, but {counted} {self.members} members. Give each fold as many"
+            raise ConflictError("split.folds", problem)
         for number, variant in enumerate(self.model.variants, 1):
             for key in variant:
                 if (setting := _settings().get(key)) is None:
@@ -70,7 +76,7 @@ class Config(Section):
 
     @property
     def members(self) -> int:
-        return len(self.model.variants) or (self.split.folds if self.split.folds > 1 else self.model.ensemble)
+        return len(self.model.variants) or max(self.split.folds, self.model.ensemble)
 
     def member(self, index: int) -> Config:
         """The config that one member trains by."""

@@ -165,7 +165,7 @@ class Split(Section):
         None, description="A column to split by, oldest first. Or its parts, the largest first: [year, month]."
     )
     folds: Annotated[int, Field(ge=1, le=limits.ENSEMBLE), _NUMBER] = Field(
-        1, description="Train and dev take turns, a fold to a member. Dev figures are then out-of-fold."
+        1, description="Train and dev take turns, each member leaving one fold out. Dev figures are then out-of-fold."
     )
     like: Annotated[str | None, Trait.PATH] = Field(
         None, description="A run: rows that it knew keep their parts, and only new rows are dealt."

@@ -117,6 +117,7 @@ class Contest:
             train_before=before,
             train_after=after,
             confirmed=confirmed,
+            finding=probe.finding,
         )
 
 

@@ -4,6 +4,7 @@ import statistics
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
+from ..checks.faults.fault import DataFault
 from ..checks.shifts import Shift
 from ..explaining.slices import Slice
 from ..scoring.intervals import Interval
@@ -46,6 +47,7 @@ class Remedy:
     train_before: float | None = None
     train_after: float | None = None
     confirmed: bool = True  # on the real config, rather than only screened on a cheaper one
+    finding: str = ""  # what in the data suggested it
 
     @property
     def outcome(self) -> str:
@@ -81,6 +83,7 @@ class Diagnosis(Judged):
     bayes_error: float | None = None
     # The rest comes from retraining.
     tested: bool = False
+    data_faults: list[DataFault] = field(default_factory=list)
     reason: str = ""  # what in the figures shows the verdict
     method: str = ""
     screening: str = ""  # how the remedies that are not confirmed were measured

@@ -39,6 +39,9 @@ def retrained(run: Run, trials: Trials, reading: Diagnosis, clock: Clock) -> Dia
         epochs,
         stopped_early=scores.stopped_early and not diverged,
         beaten_by_linear=behind_linear > reading.worthwhile and reading.verdict == "high_variance",
+        held_out=None
+        if diverged
+        else (experiment.split.dev, run.dev_model().task.beliefs(run.dev_predictions().logits)),
     )
     probing = Probing(judge, situation, clock)
     found = probing.run(reading.verdict)
@@ -49,4 +52,5 @@ def retrained(run: Run, trials: Trials, reading: Diagnosis, clock: Clock) -> Dia
     # The first reading's other signs were guesses, which the remedies have now answered.
     memorising = curve_findings(scores, history) if diagnosis.verdict == "high_variance" else []
     diagnosis = replace(diagnosis, method=judge.method, findings=memorising + run.read(Inspection).findings)
+    diagnosis = replace(diagnosis, data_faults=[fault.described for fault in situation.faults])
     return diagnosis if diverged else with_subsets(run, trials, diagnosis, clock, probing.effort, epochs)

@@ -33,7 +33,7 @@ def tested_verdict(reading: Diagnosis, scores: Scores, found: Findings, rows: in
     elif best:
         verdict, doubt = best.family, " That is unconfirmed: there was time only to screen it." * (not best.confirmed)
         sentence = f"{_MEANINGS[verdict]} With {best.name}, {describe_gain(best, metric)}.{doubt}"
-        reason = _reason(best, metric) + _OF_SINGLE_MEMBERS * (scores.folds > 1)
+        reason = f"{best.finding} {_reason(best, metric)}".lstrip() + _OF_SINGLE_MEMBERS * (scores.folds > 1)
         if chief := found.chief:
             reason += f" With {chief.name} alone, the gain is {metric.show_gain(chief.gain, chief.before)}."
     else:

@@ -87,7 +87,7 @@ def _mistakes(experiment: Experiment, model: Model, dev: DevPredictions) -> tupl
 
 def _selected_inputs(encoder: Encoder, first_weights: np.ndarray) -> tuple[list[str], list[str]]:
     """The columns that still have a weight, strongest first, and those that have none."""
-    columns = encoder.inputs.columns
+    columns = encoder.names
     strength = np.bincount(encoder.sources, np.abs(first_weights).sum(axis=(0, 2)), len(columns))
-    names = [columns[index].name for index in np.argsort(-strength, kind="stable")]
+    names = [columns[index] for index in np.argsort(-strength, kind="stable")]
     return names[: np.count_nonzero(strength)], names[np.count_nonzero(strength) :]

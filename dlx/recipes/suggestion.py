@@ -138,6 +138,7 @@ def table_size(experiment: Experiment, profiles: list[ColumnProfile] | None = No
         levels=sum(min(count, 2 * MANY_LEVELS) for count in levels),
         many_levels=max(levels, default=0) > MANY_LEVELS,
         may_fold=may_fold,
+        outputs=dataset.task.objective.outputs,
     )
 
 

@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+from ..training.boosting import Boosting
+
 Recipe = dict[str, tuple[Any, str]]
 
 _WORK = 4e11  # rows × weights over a whole training: under half a minute on two cores
@@ -10,7 +12,6 @@ MOST_EMBEDDED = 200  # numeric columns
 _MOST_BINS = 1200  # of all the columns together
 _WIDE = range(60_000, 400_000)  # rows. Fewer gain little from wider layers, and more would take minutes
 _MANY_NUMBERS = 30
-MOST_TREE_OUTPUTS = 30  # each class takes trees of its own
 _MOST_FOLDED_ROWS = 150_000  # beyond it a dev set is a small share, and folds would add little
 _EPOCHS, _STEPS = 42, 1700  # usually; and at least
 
@@ -22,6 +23,10 @@ class TableSize(NamedTuple):
     many_levels: bool = False  # whether some category has too many for an input each
     may_fold: bool = True
     outputs: int = 1
+
+    @property
+    def suits_trees(self) -> bool:
+        return Boosting(self.rows, self.numbers + self.levels, self.outputs).is_affordable
 
 
 def table_recipe(size: TableSize) -> Recipe:
@@ -50,7 +55,7 @@ def table_recipe(size: TableSize) -> Recipe:
         "training.eval_every": (max(1, epochs // 50), ""),
         "early_stopping.patience": (10, "measurements without a gain"),
     }
-    if size.outputs <= MOST_TREE_OUTPUTS and not only_text:
+    if size.suits_trees:
         recipe["model.trees"] = (True, "boosted trees join the networks, and count as far as they earn it on dev")
     if size.may_fold and count > 2 and rows <= _MOST_FOLDED_ROWS:
         recipe["split.folds"] = (

@@ -35,7 +35,7 @@ class Boosting:
 
     rows: int
     inputs: int
-    objective: Objective
+    outputs: int
 
     @property
     def leaves(self) -> int:
@@ -44,7 +44,7 @@ class Boosting:
     @property
     def seconds_a_round(self) -> float:
         leaves = min(self.leaves, 1 + self.rows / 15)
-        return self.objective.outputs * (1e-4 + 4e-7 * leaves * min(self.inputs, 8 * self.inputs**0.5) + self._by_rows)
+        return self.outputs * (1e-4 + 4e-7 * leaves * min(self.inputs, 8 * self.inputs**0.5) + self._by_rows)
 
     @property
     def _by_rows(self) -> float:
@@ -52,8 +52,16 @@ class Boosting:
 
     @property
     def most_rounds(self) -> int:
-        affordable = _SECONDS * max(1.0, self.rows / _USUAL_ROWS) ** 0.8 / self.seconds_a_round
-        return ROUNDS_AT_ONCE * round(np.clip(affordable, _LEAST_ROUNDS, MOST_ROUNDS) / ROUNDS_AT_ONCE)
+        return ROUNDS_AT_ONCE * round(np.clip(self._rounds_in_time, _LEAST_ROUNDS, MOST_ROUNDS) / ROUNDS_AT_ONCE)
+
+    @property
+    def is_affordable(self) -> bool:
+        """Each output takes trees of its own, so with very many even the least rounds take too long."""
+        return self._rounds_in_time >= _LEAST_ROUNDS / 4
+
+    @property
+    def _rounds_in_time(self) -> float:
+        return _SECONDS * max(1.0, self.rows / _USUAL_ROWS) ** 0.8 / self.seconds_a_round
 
     @property
     def learning_rate(self) -> float:
@@ -64,21 +72,21 @@ class Boosting:
         """Most small tables stop after a hundred rounds or so, and large ones later."""
         return 0.02 + self.seconds_a_round * min(self.most_rounds, 130 + self.rows / 50)
 
-    def settings(self, randomised: bool) -> dict[str, Any]:
+    def settings(self, objective: Objective, randomised: bool) -> dict[str, Any]:
         """`randomised` trees draw their thresholds by lot (Geurts, Ernst and Wehenkel, 2006), so they err otherwise."""
-        settings = _SETTINGS | self._loss | {"num_leaves": self.leaves, "learning_rate": self.learning_rate}
+        settings = _SETTINGS | _loss_of(objective) | {"num_leaves": self.leaves, "learning_rate": self.learning_rate}
         settings["min_data_in_leaf"] = max(1, min(10, self.rows // 30))
         if randomised:
             settings |= {"extra_trees": True, "feature_fraction": 0.7, "bagging_freq": 0}
             settings["min_data_in_leaf"] = min(3, settings["min_data_in_leaf"])
         return settings | ({"feature_fraction": 1.0} if self.inputs <= _FEW_INPUTS else {})
 
-    @property
-    def _loss(self) -> dict[str, Any]:
-        if isinstance(self.objective, LinearOutput):
-            return {"objective": "l1" if self.objective.loss == "absolute_error" else "l2"}
-        outputs = self.objective.outputs
-        return {"objective": "multiclass", "num_class": outputs} if outputs > 1 else {"objective": "binary"}
+
+def _loss_of(objective: Objective) -> dict[str, Any]:
+    if isinstance(objective, LinearOutput):
+        return {"objective": "l1" if objective.loss == "absolute_error" else "l2"}
+    outputs = objective.outputs
+    return {"objective": "multiclass", "num_class": outputs} if outputs > 1 else {"objective": "binary"}
 
 
 class Booster:

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from ..config.sections import Augment
 from ..data.dataset import sample
 from ..data.encoding.encoder import Encoder
-from ..data.encoding.fitting import compiled_passes
+from ..data.encoding.fitting import compiled_passes, held_out_inputs
 from ..data.encoding.statistics import TrainingRows
 from ..data.encoding.transforms import Transform
 from ..engine.arrays import Array
@@ -32,7 +32,7 @@ class Feed:
         self.augmenter: Augmenter | None = None
         self.kept: Array = None
         self._training_rows = training.rows
-        self._held_out = {transform: transform.held_out(training) for transform in encoder.transforms}
+        self._held_out = held_out_inputs(training, encoder)
         size = len(dataset.y) * encoder.width * np.dtype(dtype).itemsize
         if size <= (device.free_memory() // 4 if isinstance(device, Cuda) else KEPT_BYTES):
             encoded = np.empty((len(dataset.y), encoder.width), dtype)
@@ -97,7 +97,7 @@ class Feed:
     def _encode(self, rows: np.ndarray, out: np.ndarray) -> None:
         start = 0
         for block in self.dataset.in_blocks(rows, self.encoder.width, _ENCODED_AT_ONCE):
-            values, of_block = self.read(block), out[start : start + len(block)]
+            values, of_block = self.encoder.table_of(self.read(block)), out[start : start + len(block)]
             for transform, span in self.encoder.spans:
                 self._apply(transform, block, values, of_block[:, span])
             start += len(block)

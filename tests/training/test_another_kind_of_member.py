@@ -133,5 +133,5 @@ def test_it_is_averaged_saved_and_exported():
 def test_on_folds_each_row_is_explained_by_the_members_that_it_was_scored_by():
     run = trained(houses(300), "both", split={"folds": 3})
     explained = dlx.explain(run)
-    assert run.members == 6 and explained.score == pytest.approx(run.dev.score, rel=1e-4)
+    assert run.members == 6 and explained.score == pytest.approx(run.dev.honest.score, rel=1e-4)
     assert explained.columns[0].name == "area"

@@ -5,10 +5,10 @@ To add one, yield a Probe from the file of its kind, and give its setting a phra
 
 from ...recipes.suggestion import table_size
 from ...recipes.tables import settings_of, table_recipe
-from . import capacity, images, optimisation, regularisation, tables
+from . import capacity, derived, images, optimisation, regularisation, tables
 from .probe import Change, Probe, Situation, effective, rounded
 
-_KINDS = (optimisation, capacity, regularisation, tables, images)
+_KINDS = (optimisation, capacity, regularisation, tables, derived, images)
 
 
 def probes(situation: Situation) -> list[Probe]:
@@ -39,6 +39,7 @@ def fresh_starts(situation: Situation) -> list[Probe]:
         for_task = dataset.task.suggested_settings(judged, dataset.y[situation.experiment.split.train])
         for_task.pop("model.min_prediction", None)  # only the user knows whether new rows keep to it
         recipe = plain | settings_of(table_recipe(size) | for_task)
+        recipe.pop("model.trees", None)  # a remedy of their own
         team = recipe.pop("model.variants")[:4]
         changes["a fresh start with one network of init's recipe"] = recipe
         if config.split.folds in (1, len(team)):

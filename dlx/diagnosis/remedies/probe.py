@@ -6,6 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
+from ...checks.faults.fault import Fault
+from ...checks.faults.search import find_faults
 from ...config.config import Config
 from ...experiment.experiment import Experiment
 from ...tasks.task import Task
@@ -27,6 +31,7 @@ class Probe:
     lacking: str = ""  # why it cannot be tried on this machine
     whole_recipe: bool = False  # it brings its own way of training, so a gain does not show which fault it mended
     foreseen: bool = False  # the run itself gives a reason for it, so it is confirmed however it screens
+    finding: str = ""  # what in the data suggested it, in whole sentences
 
     @property
     def key(self) -> str:
@@ -44,6 +49,11 @@ class Situation:
     stopped_early: bool
     beaten_by_linear: bool = False
     died_on_its_seed: bool = False  # then remedies are set against that failure, and not the config's other seeds
+    held_out: tuple[np.ndarray, np.ndarray] | None = None  # dev rows, and the config's held-out beliefs about them
+
+    @cached_property
+    def faults(self) -> list[Fault]:
+        return find_faults(self.experiment, self.config)
 
     @cached_property
     def rows(self) -> int:
@@ -84,14 +94,15 @@ def effective(probe: Probe, config: Config) -> Probe:
 def combine(config: Config, parts: Sequence[Probe]) -> Probe | None:
     """The first probe, plus each later one that touches other settings. None if that leaves only the first."""
     change: Change = {}
-    used: list[str] = []
+    used: list[Probe] = []
     for part in parts:
         if not change.keys() & part.change.keys() and not (used and part.reading_seconds):
             change |= part.change
-            used.append(part.name)
+            used.append(part)
     if len(used) < 2 or ("data.pretrained" in change or "model.variants" in change):  # those replace the whole network
         return None
-    return effective(Probe(parts[0].family, change, name=" + ".join(used)), config)
+    name, finding = " + ".join(part.name for part in used), " ".join(part.finding for part in used if part.finding)
+    return effective(Probe(parts[0].family, change, name=name, finding=finding), config)
 
 
 def fitting_depth(config: Config, change: Change) -> Change:

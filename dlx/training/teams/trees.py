@@ -24,7 +24,6 @@ from ...model.members.trees import TreesMember
 from ..boosting import MOST_ROUNDS, ROUNDS_AT_ONCE, Booster, Boosting
 from ..feed import Feed
 from ..meter import Meter
-from ..plans import loss_name
 from ..stopping import Epoch, Figures, Measurement
 from .team import Assignment, DevLogits, Follower, Team
 
@@ -65,7 +64,7 @@ class TreeTeam(Team):
         if not assignment.brief and inputs_learn_from_targets(assignment.feeds.dataset.inputs, config.data):
             assignment.feeds.prepare([config] * split.folds, split, task)
         self._feeds = [assignment.feeds.of_member(at, config, turn, task) for at, turn in enumerate(self.turns)]
-        self.plan = Boosting(len(self.turns[0].train), self.feeds[0].encoder.width, task.objective)
+        self.plan = Boosting(len(self.turns[0].train), self.feeds[0].encoder.width, task.objective.outputs)
         size = self.plan.rows * (self.size * (self.plan.inputs + 40 * task.objective.outputs) + 8 * self.plan.inputs)
         limits.require_memory(size, f"model.trees: growing {self.size} forests", "Use fewer members, or no trees.")
         self.starts = [self._start(at) for at in range(self.size)]
@@ -83,9 +82,8 @@ class TreeTeam(Team):
     @classmethod
     def rough_seconds(cls, config: Config, dataset: Dataset, split: Split, epochs: float | None) -> float:
         rows = len(split.train) * (split.folds - 1) // split.folds if split.folds > 1 else len(split.train)
-        objective = dataset.task.learnt_by(loss_name(config, dataset.task), None).objective
         width = rough_shape(dataset.inputs, inputs_config(config).data).width
-        return config.members * Boosting(rows, width, objective).rough_seconds
+        return config.members * Boosting(rows, width, dataset.task.objective.outputs).rough_seconds
 
     @classmethod
     def train(cls, teams: Sequence[Self], followers: Sequence[Follower]) -> None:
@@ -161,7 +159,7 @@ class TreeTeam(Team):
             self._grown = [[Forest(**saved_under(f"{at}/", saved))] for at in range(self.size)]
 
     def _begin(self) -> None:
-        nothing = Forest.of_stumps(0, self.plan.objective.outputs, self.plan.leaves - 1)
+        nothing = Forest.of_stumps(0, self.plan.outputs, self.plan.leaves - 1)
         self._status, self._grown, self.history = "running", [[nothing] for _ in self.turns], []
         self._losses = []
 
@@ -211,8 +209,9 @@ class TreeTeam(Team):
         return logits.astype(self.assignment.config.training.dtype)
 
     def _settings(self, member: int) -> dict[str, Any]:
+        randomised = member // _PLAIN_FORESTS % 2 == 1
         seed = np.random.default_rng([self.assignment.config.seed, member]).integers(2**31)
-        return self.plan.settings(randomised=member // _PLAIN_FORESTS % 2 == 1) | {"seed": int(seed)}
+        return self.plan.settings(self.assignment.task.objective, randomised) | {"seed": int(seed)}
 
     def _grower(self, member: int) -> _Grower:
         assignment, feed, turn, start = self.assignment, self.feeds[member], self.turns[member], self.starts[member]
