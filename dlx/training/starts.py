@@ -28,6 +28,7 @@ class WarmStart:
     # In place of what dev would choose, by kind of team: how far each member trains, and the team's share.
     rounds: Mapping[str, Sequence[int]] = field(default_factory=dict)
     shares: Mapping[str, float] = field(default_factory=dict)
+    boosting: Mapping[str, float] = field(default_factory=dict)  # LightGBM's settings, in place of the plan's
 
     def of_member(self, index: int) -> WarmStart:
         first = index % max(1, len(self.tensors))

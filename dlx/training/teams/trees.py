@@ -211,7 +211,8 @@ class TreeTeam(Team):
     def _settings(self, member: int) -> dict[str, Any]:
         randomised = member // _PLAIN_FORESTS % 2 == 1
         seed = np.random.default_rng([self.assignment.config.seed, member]).integers(2**31)
-        return self.plan.settings(self.assignment.task.objective, randomised) | {"seed": int(seed)}
+        given = self.assignment.feeds.start.boosting
+        return self.plan.settings(self.assignment.task.objective, randomised) | {**given, "seed": int(seed)}
 
     def _grower(self, member: int) -> _Grower:
         assignment, feed, turn, start = self.assignment, self.feeds[member], self.turns[member], self.starts[member]
