@@ -28,6 +28,10 @@ IMAGE_FILE_PIXELS = 150_000_000
 IMAGE_SIDE = 1_024  # after resizing
 SHUFFLES = 1_000
 TRIALS = 10_000
+HORIZON = 10_000  # steps
+SEASONS = 4
+SERIES_CELLS = 100_000_000  # series × steps × the columns that vary
+FORECAST_ROWS = 20_000_000  # series × horizon
 
 _PROCESS = Path("/proc/self")
 # By file system: the files of the limit and the usage, and the prefix of the statistics that include subgroups.

@@ -12,8 +12,31 @@ from pydantic.fields import FieldInfo
 from ..errors import suggest
 from .dotted import set_dotted
 from .messages import ConflictError, explain
-from .sections import Data, Diagnosis, EarlyStopping, Metric, Model, Name, Regularizer, Section, Seed, Split, Training
+from .sections import (
+    Data,
+    Diagnosis,
+    EarlyStopping,
+    Forecast,
+    Metric,
+    Model,
+    Name,
+    Regularizer,
+    Section,
+    Seed,
+    Split,
+    Training,
+)
 from .tags import Stage, Trait
+
+_NOT_IN_A_FORECAST = {
+    "data.dev_path": "It is scored by backtests on its own history, so put all rows in data.path",
+    "data.test_path": "To score it on later rows, run dlx evaluate RUN FILE",
+    "data.derived": "Add the column to the table itself",
+    "split.group": "Name the columns that tell series apart in forecast.series",
+    "split.folds": "It is scored by backtests. For several members, set model.ensemble",
+    **dict.fromkeys(("data.weight", "data.text", "data.tags", "data.pretrained"), "Remove it"),
+    **dict.fromkeys(("split.like", "model.weights", "model.conv", "training.class_weight"), "Remove it"),
+}
 
 
 class Config(Section):
@@ -25,6 +48,7 @@ class Config(Section):
     seed: Seed = Field(0, description="Decides weights, order, dropout and augmentation, never the split.")
     data: Data
     split: Split = Field(default_factory=Split)
+    forecast: Forecast = Field(default_factory=Forecast)
     model: Model = Field(default_factory=Model)
     regularizer: Regularizer = Field(default_factory=Regularizer)
     training: Training = Field(default_factory=Training)
@@ -48,7 +72,21 @@ class Config(Section):
         if self.model.trees == "only" and self.model.weights:
             raise ConflictError("model.weights", "starts networks, and model.trees: only leaves none. Remove one")
         self._check_members()
+        self._check_forecast()
         return self
+
+    def _check_forecast(self) -> None:
+        if not self.forecast.horizon:
+            if given := [name for name, value in self.forecast if value != getattr(Forecast(), name)]:
+                raise ConflictError(f"forecast.{given[0]}", "is used only by a forecast. Set forecast.horizon too")
+            return
+        for key, instead in _NOT_IN_A_FORECAST.items():
+            if self.get(key) != _settings()[key].field.default:
+                raise ConflictError(key, f"does not apply to a forecast. {instead}")
+        if self.metric.name not in ("auto", "mae", "rmse", "rmsle"):
+            raise ConflictError("metric.name", "must be mae, rmse or rmsle in a forecast")
+        if self.data.task == "classification":
+            raise ConflictError("data.task", "must be regression in a forecast, which predicts a number")
 
     def _check_members(self) -> None:
         counted = "model.variants lists" if self.model.variants else "split.folds makes"

@@ -352,6 +352,25 @@ class Metric(Section):
     )
 
 
+Season = Annotated[int, Field(ge=1, le=10**6), _NUMBER]
+
+
+class Forecast(Section):
+    stage = Stage.SPLIT
+
+    horizon: Annotated[int, Field(ge=1, le=limits.HORIZON), _NUMBER] | None = Field(
+        None, description="Steps ahead. Setting it makes the run a forecast, and split.time names the time."
+    )
+    series: Names = Field([], description="The columns that tell series apart.")
+    season: Literal["auto"] | Season | Annotated[list[Season], Field(max_length=limits.SEASONS)] = Field(
+        "auto", description="Steps in a season, or a list of them. [] is none."
+    )
+    known: Names = Field([], description="Columns whose future values will be given, such as a holiday or a price.")
+    history: Annotated[int, Field(ge=4, le=10**9), _NUMBER] | None = Field(
+        None, description="Only so many of the latest steps are learnt from and looked at. null is all."
+    )
+
+
 class Diagnosis(Section):
     stage = Stage.REPORT
 

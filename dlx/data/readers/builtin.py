@@ -11,9 +11,11 @@ import numpy as np
 from ...config.config import BUILTIN
 from ...errors import InputError, suggest
 from .arrays import Arrays
+from .shops import weekly_sales
 
 _FILES = {"digits": "digits.npz", "penguins": "penguins.csv"}
-TARGETS = {"builtin:penguins": "species"}
+TARGETS = {"builtin:penguins": "species", "builtin:shops": "sales"}
+_SHOPS, _SHOPS_OPTIONS = "shops", {"rows": 2496.0, "noise": 0.04, "seed": 0.0}
 _MOST_CELLS = 100_000_000
 
 Generated = tuple[np.ndarray, np.ndarray]
@@ -70,26 +72,30 @@ _GENERATORS: dict[str, tuple[Callable[[np.random.Generator, int, float], Generat
 }
 
 
-def builtin_source(name: str) -> Path | Arrays:
+def builtin_source(name: str) -> Path | Arrays | dict[str, np.ndarray]:
     """`builtin:NAME`, where a generated set may go on with `?rows=500&noise=0.1&extra=20&seed=1`."""
     kind, options = _parse(name)
     if kind in _FILES:
         return Path(str(resources.files("dlx.data") / "builtin_sets" / _FILES[kind]))
     rng, rows = np.random.default_rng(int(options["seed"])), int(options["rows"])
+    if kind == _SHOPS:
+        return weekly_sales(rng, rows, options["noise"])
     x, y = _GENERATORS[kind][0](rng, rows, options["noise"])
     return Arrays(name, np.hstack([x, rng.standard_normal((rows, int(options["extra"])))]), y)
 
 
 def noise_floor(name: str) -> float | None:
     """The Bayes error of a generated set."""
-    return _parse(name)[1].get("noise") if name.startswith(BUILTIN) else None
+    kind, options = _parse(name) if name.startswith(BUILTIN) else ("", {})
+    return options["noise"] if kind in _GENERATORS else None
 
 
 def _parse(name: str) -> tuple[str, dict[str, float]]:
     kind, _, query = name.removeprefix(BUILTIN).partition("?")
-    if kind not in _FILES and kind not in _GENERATORS:
-        raise InputError(f"data.path: there is no built-in set {kind!r}. {suggest(kind, [*_FILES, *_GENERATORS])}")
+    if kind not in (kinds := [*_FILES, *_GENERATORS, _SHOPS]):
+        raise InputError(f"data.path: there is no built-in set {kind!r}. {suggest(kind, kinds)}")
     options = {"rows": 3000.0, "noise": _GENERATORS[kind][1], "extra": 0.0, "seed": 0.0} if kind in _GENERATORS else {}
+    options |= _SHOPS_OPTIONS if kind == _SHOPS else {}
     for key, value in parse_qsl(query, keep_blank_values=True):
         if key not in options or len(value) > 15 or not value.replace(".", "", 1).isdecimal():
             raise InputError(
@@ -97,7 +103,8 @@ def _parse(name: str) -> tuple[str, dict[str, float]]:
             )
         options[key] = float(value)
     if options and (
-        options["rows"] * (5 + options["extra"]) > _MOST_CELLS or (kind != "regression" and options["noise"] > 0.5)
+        options["rows"] * (5 + options.get("extra", 0)) > _MOST_CELLS
+        or (kind != "regression" and options["noise"] > 0.5)
     ):
         raise InputError(f"data.path: {name} is past the limit of {_MOST_CELLS:,} cells, or of 0.5 for label noise.")
     return kind, options
