@@ -162,7 +162,7 @@ def prepare(config: Config, destination: Destination | None = None, progress: Pr
     assert cells
     split, row_keys = split_rows(dataset, config.split, list(fingerprints), cells), RowKeys.of(cells)
     if config.split.like:
-        earlier = open_run(config.split.like, KINDS)
+        earlier = open_run(config.split.like, {*KINDS} - {"forecast"})
         stored = earlier.stored_split()
         if (was := _rows_in(earlier, config, schema, fingerprints, cells)) is None:
             raise InputError(
@@ -242,6 +242,12 @@ def _reading_key(config: Config) -> str:
 
 def _checked_start(config: Config) -> tuple[WarmStart, Schema]:
     """With the schema of a first reading. A model that trains on is given its data by its own rules."""
+    if config.forecast.horizon:
+        raise InputError(
+            "forecast.horizon makes this a forecast, which sweep, tune, curve, gradcheck and the estimators do not "
+            "apply to. Use dlx train, and then dlx diagnose to backtest other settings. To try your own, train with "
+            "KEY=VALUE and use dlx compare."
+        )
     check_size(config)
     if config.training.device == "cuda":
         gpu()  # refuses before the data is read

@@ -85,6 +85,7 @@ def keep_data(config: Config, staging: Path, place: Path, prune: bool) -> tuple[
         for name in (*config.split.time_columns, config.split.group, config.data.target, config.data.weight)
         if name
     }
+    needed |= set(map(fold, config.forecast.series))
     needed |= set(map(fold, dropped_sources(config.data)))
     unused = {fold(name) for name in config.data.drop} - needed if prune else set()
     for key, part in _DATA_KEYS.items():
@@ -98,7 +99,8 @@ def keep_data(config: Config, staging: Path, place: Path, prune: bool) -> tuple[
                 shutil.move(path, kept)
             changes[key] = os.fspath(place / DATA / kept.name)
     if "train" in rewritten:
-        changes["split.like"] = os.fspath(place)  # the split went by the dropped columns too
+        if not config.forecast.horizon:
+            changes["split.like"] = os.fspath(place)  # the split went by the dropped columns too
         if Path(config.data.path).suffix == ".arrow":
             for key in ("data.drop", "data.categorical", "data.text", "data.tags"):
                 changes[key] = [name for name in config.get(key) if fold(name) not in unused]
@@ -126,6 +128,8 @@ def _write_arrow(table: pa.Table, path: Path) -> None:
 
 def _with_its_runs_split(source: ConfigSource | None, config: Config) -> Config:
     """A config that lies in a run keeps that run's split, unless it asks for another."""
+    if config.forecast.horizon:  # its backtests follow from the times alone
+        return config
     if not isinstance(source, str | os.PathLike) or not (Path(source).parent / RunRecord.FILE).is_file():
         return config
     with suppress(InputError):  # the config is still good beside a damaged run

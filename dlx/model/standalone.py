@@ -60,13 +60,13 @@ class Standalone:
             return self.model.logits(self.encoder.features(rows))
         if inputs.image:
             return self.model.logits(np.asarray(rows).reshape(len(rows), *inputs.image))
-        block = _by_column(rows, [column.name for column in inputs.columns])
+        block = by_column(rows, [column.name for column in inputs.columns])
         table = Table("The data", list(block))
         names = inputs.find(table.names, table.label)
-        return self.model.logits((reader or self.reader()).rows(table, block, inputs, names, first_row, _cells))
+        return self.model.logits((reader or self.reader()).rows(table, block, inputs, names, first_row, cells_of))
 
 
-def _by_column(rows: Any, names: list[str]) -> dict[str, Any]:
+def by_column(rows: Any, names: list[str]) -> dict[str, Any]:
     """From a list of dicts, a dict of columns, a data frame, or a matrix whose columns have these names."""
     if isinstance(rows, list) and rows and isinstance(rows[0], Mapping):
         rows = {name: [row.get(name) for row in rows] for name in {name: None for row in rows for name in row}}
@@ -76,7 +76,7 @@ def _by_column(rows: Any, names: list[str]) -> dict[str, Any]:
     return {str(name).strip(): rows[name] for name in getattr(rows, "columns", rows)}
 
 
-def _cells(column: Any, kind: str, decimal: str) -> Cells:
+def cells_of(column: Any, kind: str, decimal: str) -> Cells:
     if kind == "number" and getattr(getattr(column, "dtype", None), "kind", "O") == "m":
         return np.asarray(column) / np.timedelta64(1, "s")
     if kind == "number" and isinstance(column, list) and all(isinstance(cell, int | float | None) for cell in column):
@@ -85,7 +85,7 @@ def _cells(column: Any, kind: str, decimal: str) -> Cells:
     return np.asarray(column, np.float64) if numeric else Text.of(column)
 
 
-def _records(file: IO[str]) -> Iterator[dict[str, str]]:
+def records_in(file: IO[str]) -> Iterator[dict[str, str]]:
     """The same rows as `dlx predict` finds."""
     lines = csv.reader(file)
     header = next((cells for cells in lines if any(cell.strip() for cell in cells)), [])
@@ -95,7 +95,7 @@ def _records(file: IO[str]) -> Iterator[dict[str, str]]:
         yield dict(zip(header, cells, strict=True))
 
 
-def _written(column: OutputColumn) -> list[Any]:
+def written(column: OutputColumn) -> list[Any]:
     if isinstance(column, np.ndarray):
         return column.tolist()
     names, places = column
@@ -110,11 +110,11 @@ def main(path: Path) -> None:
     task, done = standalone.model.task, 0
     try:
         with Path(sys.argv[1]).open(encoding="utf-8-sig", newline="") as file:
-            rows = _records(file)
+            rows = records_in(file)
             out.writerow(task.columns(np.zeros((0, task.objective.outputs))))
             while block := list(islice(rows, _BLOCK_ROWS)):
                 columns = task.columns(standalone.logits(block, reader, done).astype(np.float64))
-                out.writerows(zip(*map(_written, columns.values()), strict=True))
+                out.writerows(zip(*map(written, columns.values()), strict=True))
                 done += len(block)
         for warning in reader.warnings():
             print(f"Warning: {printable(warning)}", file=sys.stderr)

@@ -135,6 +135,9 @@ class Baselines:
 
     constant: Score  # the best prediction that ignores the inputs
     linear: Score
+    # Where the table has one row for each series and time.
+    last_value: Score | None = None
+    seasonal: Score | None = None
 
 
 @dataclass(frozen=True)
@@ -241,7 +244,8 @@ class Scores(Judged):
         if len(self.kinds) > 1:
             kinds = self.kinds.items()
             rows += [(f"{name} alone", dev, kind, f"{kind.weight:.0%} of the model") for name, kind in kinds]
-        return rows + [(f"{name} baseline", score, score.honest, "") for name, score in vars(self.baselines).items()]
+        baselines = {name.replace("_", " "): score for name, score in vars(self.baselines).items() if score}
+        return rows + [(f"{name} baseline", score, score.honest, "") for name, score in baselines.items()]
 
     def summary_notes(self) -> list[str]:
         notes = [self.final_model.sentence] if self.final_model else []

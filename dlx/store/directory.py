@@ -19,7 +19,7 @@ from ..scoring.scores import Scores
 from ..shell import command
 from ..version import __version__
 from . import files, temporaries
-from .run import CONFIG, CONTENTS, REPLACED, TRAINING_LOCK, TUNED, Run, RunRecord
+from .run import CONFIG, CONTENTS, MODELS, REPLACED, TRAINING_LOCK, TUNED, Run, RunRecord
 
 RUNS = Path("runs")
 RunSource = str | os.PathLike[str] | None
@@ -100,7 +100,7 @@ def open_run(source: RunSource, kinds: Collection[str] = ("train",)) -> Run:
     """The run at a path or under runs/. With none, the newest finished training run."""
     if source is None:
         if run := newest_run():
-            return run
+            return open_run(run.path, kinds)
         others = f"Name one of these, or train another: {listing(found)}" if (found := _unusable_since("")) else ""
         raise InputError(f"There is no finished run in {RUNS}/. {others or 'Train one first: dlx train CONFIG'}")
     path = Path(source)
@@ -110,13 +110,22 @@ def open_run(source: RunSource, kinds: Collection[str] = ("train",)) -> Run:
     kind = run.record.kind
     if kind == "tune" and kind not in kinds and (run / TUNED).is_dir():
         return open_run(run / TUNED)
+    if kind == "forecast" and kind not in kinds:
+        raise InputError(
+            f"{run.path} holds a forecast, which this does not apply to. For the coming steps, from its own or a newer "
+            f"history: {command('forecast', run.path)}. To see what would improve it: {command('diagnose', run.path)}. "
+            "It has trained up to the last row, so to learn from newer rows, train its config on them: "
+            f"{command('train', run / CONFIG, 'data.path=FILE')}"
+        )
     if kind not in kinds:
         raise InputError(f"{run.path} holds a {kind}, not a trained model. Train one of its configs with dlx train.")
     return run
 
 
-def open_finished(source: RunSource) -> Run:
-    run = open_run(source)
+def open_finished(source: RunSource, kinds: Collection[str] = ("train",)) -> Run:
+    run = open_run(source, kinds)
+    if run.is_forecast and run.record.status == "diverged":
+        raise InputError(f"{run.path} diverged, so it has no model. Train again with a lower training.learning_rate.")
     if run.record.status in ("running", "interrupted"):
         kept = f" The run that it replaces is kept in {run / REPLACED}." * (run / REPLACED).is_dir()
         raise InputError(f"{run.path} has not finished.{kept} If it was interrupted: {command('resume', run.path)}")
@@ -154,7 +163,7 @@ def neighbours(run: Run) -> list[Run]:
     return []
 
 
-def newest_run(kinds: Collection[str] = ("train",), statuses: Collection[str] = ("finished",)) -> Run | None:
+def newest_run(kinds: Collection[str] = MODELS, statuses: Collection[str] = ("finished",)) -> Run | None:
     found = []
     for run in all_runs():
         try:
@@ -176,7 +185,7 @@ def _unusable_since(since: str) -> list[str]:
             written = next(path for path in (run / CONFIG, run / _RECORD, run.path) if path.exists()).stat().st_mtime
             created, status = datetime.fromtimestamp(written, UTC).isoformat(timespec="milliseconds"), "unreadable"
         else:
-            if record.kind != "train" and (record.kind != "tune" or (run / TUNED).exists()):
+            if record.kind not in MODELS and (record.kind != "tune" or (run / TUNED).exists()):
                 continue
             created, status = record.created, record.status.replace("running", "running, or killed")
         if created > since and status != "finished":

@@ -29,8 +29,9 @@ from ..training.stopping import Epoch, Figures
 from . import files, migrations, temporaries
 from .migrations import FORMAT, old_readings
 
-Kind = Literal["train", "curve", "sweep", "tune"]
+Kind = Literal["train", "curve", "sweep", "tune", "forecast"]
 KINDS = get_args(Kind)
+MODELS = ("train", "forecast")  # the kinds that hold a model
 
 
 class Stored(Protocol):
@@ -111,7 +112,7 @@ CONFIG = "config.yaml"
 HISTORY = "history.csv"
 MODEL, DEV_MODEL, DEV_HALVES = "model.npz", "dev_model.npz", "dev_halves.npz"
 SPLIT = "split.npz"
-DEV = "dev_predictions.npz"
+DEV, BACKTESTS = "dev_predictions.npz", "backtests.npz"
 PICTURES, CHECKPOINT, REPORT = "pictures.npz", "checkpoint.npz", "report.html"
 NEXT, BEST, MISLABELLED = "next.yaml", "best.yaml", "mislabelled.csv"
 PLOTS, TRIALS, DATA, TUNED = "plots", "trials", "snapshot", "run"
@@ -119,7 +120,7 @@ PLOTS, TRIALS, DATA, TUNED = "plots", "trials", "snapshot", "run"
 CONTENTS = (
     *(f"{name}.json" for name in ("run", "metrics", "diagnosis", "inspection", "curve", "evaluation", "sweep", "tune")),
     *("explanation.json", Schema.FILE),
-    *(MODEL, DEV_MODEL, DEV_HALVES),
+    *(MODEL, DEV_MODEL, DEV_HALVES, BACKTESTS),
     *(CONFIG, HISTORY, SPLIT, DEV, PICTURES, CHECKPOINT, REPORT, NEXT, BEST, MISLABELLED),
     *(PLOTS, TRIALS, DATA, TUNED),
 )
@@ -140,6 +141,10 @@ class Run:
     @property
     def record(self) -> RunRecord:
         return self.read(RunRecord)
+
+    @property
+    def is_forecast(self) -> bool:
+        return self.record.kind == "forecast"
 
     @property
     def _format(self) -> int:

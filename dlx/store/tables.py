@@ -1,7 +1,10 @@
 """Writing tables that are safe to open in a spreadsheet."""
 
+import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -10,8 +13,11 @@ import pyarrow.csv
 
 from ..data.parsing.cells import inert
 from ..data.readers.conversion import number_array, string_array
-from ..errors import printable
+from ..errors import InputError, printable
 from ..tasks.task import OutputColumn
+from . import files
+
+Output = str | os.PathLike[str] | IO[bytes] | None
 
 
 class TableWriter:
@@ -50,3 +56,28 @@ class TableWriter:
         self.file.write((separator.join(quoted) + "\n").encode())  # Arrow would quote every name
         options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator, batch_size=2**14)
         return pyarrow.csv.CSVWriter(self.file, schema, write_options=options)
+
+
+def check_output(output: Output, force: bool, sources: Iterable[object]) -> Path | None:
+    """Its path, if it has one. `sources` are what the predictions are made from."""
+    if not isinstance(output, str | os.PathLike):
+        return None
+    path = Path(output)
+    if any(isinstance(source, str | os.PathLike) and path.resolve() == Path(source).resolve() for source in sources):
+        raise InputError(f"{path} is the data itself. Choose another -o.")
+    if path.suffix.lower() in (".gz", ".xlsx", ".xls", ".json"):
+        raise InputError(f"{path}: predictions are written as .csv, .tsv or .parquet.")
+    files.refuse_overwrite(path, force)
+    return path
+
+
+@contextmanager
+def table_writer(output: str | os.PathLike[str] | IO[bytes]) -> Iterator[TableWriter]:
+    """A file at a path is whole or absent."""
+    if isinstance(output, str | os.PathLike):
+        with files.atomic(Path(output)) as file:
+            yield (writer := TableWriter(file, Path(output).suffix))
+            writer.close()
+    else:
+        yield (writer := TableWriter(output))
+        writer.close()
