@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .api.evaluate import evaluate
     from .api.explain import explain
     from .api.export import export
+    from .api.forecast import forecast
     from .api.gradcheck import gradcheck
     from .api.init import init
     from .api.predict import load, predict
@@ -41,6 +42,7 @@ __all__ = [
     "evaluate",
     "explain",
     "export",
+    "forecast",
     "gradcheck",
     "init",
     "load",

@@ -12,7 +12,8 @@ from ..scoring.intervals import Interval
 from ..scoring.scores import Judged, Scores
 from ..store import files
 from ..store.directory import RunSource, borrowed_figures, open_finished
-from ..store.run import PLOTS, Run
+from ..store.run import MODELS, PLOTS, Run
+from .forecasts.compare import ForecastComparison, compare_forecasts
 from .shown import Shown
 
 
@@ -46,13 +47,15 @@ class Comparison(Shown):
         return self.plot
 
 
-def compare(*runs: RunSource, output: str | os.PathLike[str] | None = None, force: bool = False) -> Comparison:
+def compare(
+    *runs: RunSource, output: str | os.PathLike[str] | None = None, force: bool = False
+) -> Comparison | ForecastComparison:
     """Compare each run with the first. The overlaid curves go to `output`, or among the last run's plots."""
     from ..report.comparison_plots import draw_comparison
 
     if len(runs) < 2:
         raise InputError("Name at least two runs to compare.")
-    opened = [open_finished(run) for run in runs]
+    opened = [open_finished(run, MODELS) for run in runs]
     plot = Path(output) if output else opened[-1] / PLOTS / "compare.png"
     if output:
         files.refuse_overwrite(plot, force)
@@ -62,6 +65,8 @@ def compare(*runs: RunSource, output: str | os.PathLike[str] | None = None, forc
         for key in flat[0]
         if key != "name" and any(config[key] != flat[0][key] for config in flat)
     }
+    if any(run.is_forecast for run in opened):
+        return compare_forecasts(opened, settings, plot)
     # The error is only the default, so all are compared by the first metric that was chosen.
     judge = next((run for run in opened if not run.read(Scores).by_error), opened[0])
     results = [(_row(opened[0]), ""), *(_against(opened[0], run, judge) for run in opened[1:])]

@@ -20,7 +20,8 @@ from ..report import preload, refresh
 from ..scoring.scores import Scores
 from ..search.runner import Trials, Workers
 from ..store.directory import RunSource, borrowed_figures, open_finished, passed_over
-from ..store.run import MISLABELLED, NEXT, PLOTS, TRIALS, InRun, Run
+from ..store.run import MISLABELLED, MODELS, NEXT, PLOTS, TRIALS, InRun, Run
+from .forecasts.diagnose import ForecastDiagnosed, diagnose_forecast
 from .shown import Shown
 
 DEFAULT_BUDGET = 120.0
@@ -49,13 +50,17 @@ def diagnose(
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress = SILENT,
-) -> Diagnosed:
+) -> Diagnosed | ForecastDiagnosed:
     """Say why a run is not better, and write next.yaml. `quick` only reads what is stored.
 
     `overrides` of the run's paths say where its data is now.
     """
-    started, opened = time.time(), relocated(open_finished(run), overrides)
+    started, opened = time.time(), relocated(open_finished(run, MODELS), overrides)
     require_budget(budget)
+    if opened.is_forecast:
+        if bayes_error is not None:
+            raise InputError("--bayes-error does not apply to a forecast, which is held against the simple rules.")
+        return diagnose_forecast(opened, quick, started + budget, passed_over(run, opened), progress)
     warnings = passed_over(run, opened) + borrowed_figures(opened)
     with nullcontext() if quick and bayes_error is None else opened.in_use():
         diagnosis = stored = opened.read(Diagnosis)

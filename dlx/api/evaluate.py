@@ -23,8 +23,9 @@ from ..scoring.evaluation import Evaluation, evaluate_logits, with_coverage
 from ..scoring.scores import Scores, Truth
 from ..shell import command
 from ..store.directory import RunSource, neighbours, now, open_finished, passed_over
-from ..store.run import InRun, Look, Run, RunRecord
+from ..store.run import MODELS, InRun, Look, Run, RunRecord
 from ..tasks.task import labelled
+from .forecasts.evaluate import ForecastEvaluated, evaluate_forecast
 from .predict import LoadedModel, Outputs
 from .shown import Shown
 
@@ -46,15 +47,17 @@ def evaluate(
     *,
     range: float | None = None,
     progress: Progress = SILENT,
-) -> Evaluated:
+) -> Evaluated | ForecastEvaluated:
     """Score the run's test set, or other labelled `data`. `overrides` of the run's paths say where its data is now.
 
     A regression's ranges are checked too, at the level of `range` or else at 90%.
     """
     changes = parse_overrides(overrides)
     moved = {key: changes.pop(key) for key in (*keys_with(Trait.PATH), *keys_with(Trait.MODEL)) if key in changes}
-    opened = relocated(open_finished(run), moved)
+    opened = relocated(open_finished(run, MODELS), moved)
     with opened.in_use():
+        if opened.is_forecast:
+            return evaluate_forecast(opened, data, changes, range, passed_over(run, opened))
         loaded = LoadedModel(opened, changes, progress)
         warnings = passed_over(run, opened) + loaded.warnings
         _require_new_rows(opened, data)
@@ -204,7 +207,7 @@ def _looks_by_others(run: Run) -> dict[Look, str]:
     found: dict[Look, str] = {}
     for other in neighbours(run):
         with suppress(InputError):  # a damaged neighbour is no reason to withhold this run's score
-            if (looks := other.record.all_looks) and share_test_set(run, other):
+            if (looks := other.record.all_looks) and not other.is_forecast and share_test_set(run, other):
                 in_tune = (other.path.parent / RunRecord.FILE).exists()
                 found |= dict.fromkeys(looks, other.path.parent.name if in_tune else other.path.name)
     return found

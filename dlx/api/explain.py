@@ -1,6 +1,6 @@
 """dlx explain: which columns the model leans on, and how."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -16,12 +16,17 @@ from ..explaining.dev_model import DevModel
 from ..explaining.effects import effect_of
 from ..explaining.explanation import Explanation
 from ..explaining.importance import dominance_note, importances
+from ..forecasting.backtests import Backtests
+from ..forecasting.importance import explanation_of
+from ..forecasting.recording import backtested_members
+from ..forecasting.scores import ForecastScores
+from ..forecasting.study import Study
 from ..model.model import Halves, Model
 from ..progress import SILENT, Progress
 from ..report import refresh
 from ..scoring.scores import Truth
 from ..store.directory import RunSource, borrowed_figures, open_finished, passed_over
-from ..store.run import PLOTS, InRun
+from ..store.run import MODELS, PLOTS, InRun, Run
 from .shown import Shown
 
 _EFFECTS = 4
@@ -33,6 +38,8 @@ _RARE_ROWS = 1000  # of each class, that a sample keeps if it can
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Explained(Shown, InRun, Explanation):
+    of_forecast: bool = False  # then its `columns` are kinds of input, and its rows are backtests
+
     def summary(self) -> list[str]:
         show = self.judged_by.show_gain
         leaders = ", ".join(f"{each.name} ({each.remark or show(each.importance)})" for each in self.columns[:5])
@@ -53,22 +60,34 @@ def explain(
     if repeats < 1:
         raise InputError("--repeats must be at least 1.")
     limits.require_at_most(repeats, limits.SHUFFLES, "--repeats", "A few are enough.")
-    opened = relocated(open_finished(run), overrides)
-    warnings, model = passed_over(run, opened) + borrowed_figures(opened), opened.dev_model()
-    if model.inputs.image:
-        raise InputError(
-            f"explain ranks a table's columns, and {opened.path} reads images. Its report shows its mistakes."
-        )
-    if opened.record.status == "diverged":
-        raise InputError(f"{opened.path} diverged, so its model has nothing to explain. Run dlx diagnose on it.")
+    opened = relocated(open_finished(run, MODELS), overrides)
+    warnings = passed_over(run, opened) + ([] if opened.is_forecast else borrowed_figures(opened))
     with opened.in_use():
-        explanation = _explained(reopen(opened.require_data()), model, opened.dev_halves(), repeats, progress)
+        explanation = (_of_forecast if opened.is_forecast else _of_model)(opened, repeats, progress)
         try:
             opened.write(explanation)
             refresh(opened, "explanation")
         except OSError as error:
             warnings.append(f"This explanation was not stored in {opened.path}: {error.strerror or error}.")
-    return Explained(**vars(explanation), run=opened.path, warnings=warnings)
+    return Explained(**vars(explanation), run=opened.path, warnings=warnings, of_forecast=opened.is_forecast)
+
+
+def _of_forecast(run: Run, repeats: int, progress: Progress) -> Explanation:
+    explanation = explanation_of(Backtests(Study.reopened(run), backtested_members(run)), repeats, progress)
+    if not (scores := run.read(ForecastScores)).fallback:
+        return explanation
+    note = f'This is of the model that was backtested. The saved one uses only "{scores.best_rule_name}".'
+    return replace(explanation, notes=[note])
+
+
+def _of_model(run: Run, repeats: int, progress: Progress) -> Explanation:
+    if (model := run.dev_model()).inputs.image:
+        raise InputError(
+            f"explain ranks a table's columns, and {run.path} reads images. Its report shows its mistakes."
+        )
+    if run.record.status == "diverged":
+        raise InputError(f"{run.path} diverged, so its model has nothing to explain. Run dlx diagnose on it.")
+    return _explained(reopen(run.require_data()), model, run.dev_halves(), repeats, progress)
 
 
 def _explained(experiment: Experiment, model: Model, halves: Halves, repeats: int, progress: Progress) -> Explanation:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,13 @@ from ..data.rules import ReadingRules
 from ..errors import InputError, listing
 from ..experiment.experiment import prepare
 from ..experiment.snapshots import configured, in_memory
+from ..forecasting.tables import Panel
 from ..recipes.profiles import ColumnProfile
 from ..recipes.suggestion import column_profiles, image_notes, suggested_config
 from ..recipes.tables import Recipe
 from ..shell import command
 from ..store import files
+from .forecasts.init import ForecastInitialised, init_forecast
 from .shown import Shown
 
 _IMAGE_SIDE, _FEW_IMAGES = 32, 2000
@@ -65,9 +68,13 @@ def init(
     output: str | os.PathLike[str] | None = None,
     overrides: Overrides = (),
     *,
+    horizon: int | None = None,
     force: bool = False,
-) -> Initialised:
-    """Write a commented config with the strong recipe. Data that is in memory is saved beside it."""
+) -> Initialised | ForecastInitialised:
+    """Write a commented config with the strong recipe. Data that is in memory is saved beside it.
+
+    With a `horizon`, it is the config of a forecast of so many steps.
+    """
     path = Path(
         output or f"{'data' if in_memory(data) else stem(Path(data).resolve() if Path(data).is_dir() else data)}.yaml"
     )
@@ -75,7 +82,11 @@ def init(
         raise InputError(f"{path} is the data itself. Choose another -o.")
     files.refuse_overwrite(path, force)
     given = parse_overrides(overrides) | ({"data.target": target} if target else {})
+    given |= {} if horizon is None else {"forecast.horizon": horizon}
     with configured(None, given, data) as config:
+        keep_data = partial(_saved_beside, path, config, force) if in_memory(data) else dict[str, Any]
+        if config.forecast.horizon:
+            return init_forecast(config, given, path, keep_data)
         experiment = prepare(_ready_to_read(config))
         profiles, leak = column_profiles(experiment), None
         if not given.keys() & {"split.group", "split.time", "split.like"}:
@@ -84,12 +95,7 @@ def init(
         if leak and leak.is_sure:  # columns are judged on the training rows of the split that will be used
             experiment = prepare(experiment.config.changed(leak.settings))
             profiles = column_profiles(experiment)
-        if in_memory(data):
-            copy = path.with_suffix(Path(config.data.path).suffix).resolve()
-            files.refuse_overwrite(copy, force)
-            with files.atomic(copy) as file:
-                file.write(Path(config.data.path).read_bytes())
-            given |= {"data.path": str(copy), "data.target": config.data.target}
+        given |= keep_data()
 
     dataset = experiment.dataset
     written, recipe = suggested_config(experiment, profiles, given)
@@ -102,7 +108,7 @@ def init(
     ]
     merged = [f"In {name!r}, read as one: {listing(merges)}." for name, merges in dataset.merged.items()]
     decided += [f"Wrote metric.name: {name}, since {why}." for name, why in filter(None, [recipe.get("metric.name")])]
-    advice = image_notes(experiment, written)
+    advice = image_notes(experiment, written) + ([panel.advice] if (panel := Panel.within(experiment)) else [])
     not_numbers = {column.name for column in profiles if column.dropped or column.read_as}
     faults = [fault.described for fault in find_faults(experiment, ignored=not_numbers)]
     notes += (
@@ -131,6 +137,15 @@ def init(
         advice,
         faults,
     )
+
+
+def _saved_beside(path: Path, config: Config, force: bool) -> dict[str, Any]:
+    """Copies data that was in memory, and returns the settings that lead to the copy."""
+    copy = path.with_suffix(Path(config.data.path).suffix).resolve()
+    files.refuse_overwrite(copy, force)
+    with files.atomic(copy) as file:
+        file.write(Path(config.data.path).read_bytes())
+    return {"data.path": str(copy), "data.target": config.data.target}
 
 
 def _about(leak: Leak | None) -> tuple[Recipe, list[str]]:

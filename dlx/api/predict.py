@@ -22,10 +22,9 @@ from ..errors import InputError
 from ..model.model import Misses, Model
 from ..progress import SILENT, Progress
 from ..scoring.conformal import fit_ranges
-from ..store import files
 from ..store.directory import RunSource, open_run, passed_over
 from ..store.run import DEV, Run
-from ..store.tables import TableWriter
+from ..store.tables import TableWriter, check_output, table_writer
 
 _ENDS = ("low", "high")
 _PIECE_WORK = 2**27  # multiplications that are worth a thread of their own
@@ -162,21 +161,13 @@ def predict(
     """
     loaded = _loaded(run, overrides, progress)
     level = None if range is None else loaded.require_range(range)
-    model, path = loaded.model, Path(output) if isinstance(output, str | os.PathLike) else None
-    if path:
-        if isinstance(data, str | os.PathLike) and path.resolve() == Path(data).resolve():
-            raise InputError(f"{path} is the data itself. Choose another -o.")
-        if path.suffix.lower() in (".gz", ".xlsx", ".xls", ".json"):
-            raise InputError(f"{path}: predictions are written as .csv, .tsv or .parquet.")
-        files.refuse_overwrite(path, force)
+    model, path = loaded.model, check_output(output, force, [data])
     stream = loaded.stream(data, [id] if isinstance(id, str) else id)
 
     arrays: dict[str, Any] = {}
-    if path:
-        with files.atomic(path) as file:
-            rows = _write(loaded, stream, level, TableWriter(file, path.suffix))
-    elif output is not None:
-        rows = _write(loaded, stream, level, TableWriter(output))  # type: ignore[arg-type]
+    if output is not None:
+        with table_writer(output) as writer:
+            rows = _write(loaded, stream, level, writer)
     else:
         blocks = list(loaded.blocks(stream, level))
         logits, ends = Outputs.joined([outputs for outputs, _ in blocks])
@@ -210,5 +201,4 @@ def _write(loaded: LoadedModel, stream: RowStream, level: float | None, writer: 
             raise InputError(f"--id {clash.pop()} has the name of an output column. Rename it in the data.")
         writer.write({**carried, **columns})
         rows += len(logits)
-    writer.close()
     return rows

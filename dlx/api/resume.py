@@ -11,6 +11,7 @@ from ..report import preload
 from ..search.runner import Trials, Workers
 from ..store.directory import RunSource, newest_run, open_run
 from ..store.run import KINDS
+from .forecasts.train import ForecastTrained, resume_forecast
 from .sweep import Swept, complete_sweep, swept
 from .train import Trained, resume_training
 from .tune import Tuned, complete_tune, tuned
@@ -24,13 +25,13 @@ def resume(
     jobs: int | None = None,
     cluster: str | None = None,
     progress: Progress = SILENT,
-) -> Trained | Swept | Tuned:
+) -> Trained | Swept | Tuned | ForecastTrained:
     """Go on with a run, sweep or tune; by default the newest unfinished one. A finished one is just read.
 
     `overrides` of the run's paths say where its data is now.
     """
     started = time.time()
-    found = newest_run(("train", "sweep", "tune"), ("running", "interrupted")) if run is None else None
+    found = newest_run(("train", "sweep", "tune", "forecast"), ("running", "interrupted")) if run is None else None
     if run is None and found is None:
         raise InputError("There is no unfinished run in runs/. Name one: dlx resume RUN")
     opened = relocated(open_run(found.path if found else run, KINDS), overrides)
@@ -39,6 +40,8 @@ def resume(
         raise InputError(f"{opened.path} holds a curve, which cannot be resumed. Run dlx curve again.")
     if record.status in ("running", "interrupted"):
         opened.require_data()
+    if record.kind == "forecast":
+        return resume_forecast(opened, progress)
     if record.kind == "train":
         return resume_training(opened, progress)
     if record.status == "finished":

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import InputError, suggest
+from ..forecasting.scores import ForecastScores
 from ..scoring.intervals import Interval
 from ..scoring.metrics import METRICS
 from ..scoring.scores import Scores
@@ -83,9 +84,11 @@ def _place(key: str, row: RunRow) -> tuple[Any, ...]:
 
 
 def _row(run: Run) -> RunRow:
-    record, scores = run.record, run.read_if_present(Scores)
+    record = run.record
     row = RunRow(run.path, record.kind, record.status, record.created, test_looks=len(record.all_looks))
-    if not scores:
+    if run.is_forecast:
+        return _with_backtests(row, backtests) if (backtests := run.read_if_present(ForecastScores)) else row
+    if not (scores := run.read_if_present(Scores)):
         return row
     return replace(
         row,
@@ -105,3 +108,10 @@ def _row(run: Run) -> RunRow:
         seconds=scores.seconds,
         refit_of=scores.refit_of,
     )
+
+
+def _with_backtests(row: RunRow, scores: ForecastScores) -> RunRow:
+    dev = scores.dev
+    row = replace(row, dev_error=dev.error, expected_error=dev.error, interval=dev.interval, seconds=scores.seconds)
+    row = replace(row, dev_score=dev.score, expected_score=dev.score, score_interval=dev.score_interval)
+    return replace(row, task=scores.task, metric=scores.metric)

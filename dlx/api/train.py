@@ -18,6 +18,7 @@ from ..experiment.experiment import Experiment, bayes_error, prepare, reopen
 from ..experiment.finishing import Finishing
 from ..experiment.recorder import Recorder
 from ..experiment.snapshots import configured
+from ..forecasting.tables import with_simple_rules
 from ..inspection.examination import dev_slices, examine
 from ..inspection.health import divergence_cause
 from ..progress import SILENT, Progress
@@ -28,6 +29,7 @@ from ..store.directory import Destination, RunSource
 from ..store.run import DEV_MODEL, PLOTS, InRun, Run
 from ..training.callbacks import ShowProgress
 from ..training.fit import fit
+from .forecasts.train import ForecastTrained, train_forecast
 from .shown import Shown
 
 _LONG_SCORING = 5e9  # multiplications
@@ -67,9 +69,11 @@ def train(
     out: RunSource = None,
     force: bool = False,
     progress: Progress = SILENT,
-) -> Trained:
+) -> Trained | ForecastTrained:
     """Train one model, and write its run directory. The test set is never scored."""
     with Destination(out, force) as destination, configured(config, overrides, data) as settings:
+        if settings.forecast.horizon:
+            return train_forecast(settings, destination, progress)
         return train_experiment(prepare(settings, destination, progress), destination, progress)
 
 
@@ -139,9 +143,9 @@ def _write_results(run: Run, finishing: Finishing, found: list[leaks.Leak]) -> N
     )
     run.write_dev_halves(fitted.halves(), model)
     dev, shifts = results.write_dev_predictions(run, experiment, fitted, held_out), train_dev_shifts(experiment)
-    scores = results.scores_of(experiment, fitted, held_out)
+    scores, of_rules = with_simple_rules(results.scores_of(experiment, fitted, held_out), experiment)
     run.write(scores := replace(scores, dev_shifted=bool(shifts), final_model=finishing.record))
-    inspection, advice = examine(run, experiment, fitted, model, dev), list(map(leaks.advice, found))
+    inspection, advice = examine(run, experiment, fitted, model, dev), [*map(leaks.advice, found), *of_rules]
     run.write(replace(inspection, findings=advice + inspection.findings))
 
     floor = bayes_error(experiment.config, scores.task)

@@ -49,11 +49,12 @@ def command(example: str) -> Callable[[Any], Any]:
     return app.command(epilog=f"\b\nExample:\n  {example}")
 
 
-@command("dlx init churn.csv --target churned")
+@command("dlx init churn.csv --target churned\n  dlx init sales.csv --target sales --horizon 13")
 def init(
     data: Annotated[str, Argument(metavar="DATA", help="A table, image folder, .npz or IDX file.")],
     settings: Settings = None,
     target: Annotated[list[str] | None, Option(metavar="COLUMN", help="The column to predict.")] = None,
+    horizon: Annotated[int | None, Option(metavar="N", min=1, help="Forecast its next N steps in time.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="CONFIG", help="By default, ./<stem>.yaml.")
     ] = None,
@@ -67,7 +68,8 @@ def init(
             "and list the others in its data.drop."
         )
     with Session(json) as session:
-        session.show(dlx.init(data, targets[0] if targets else None, output, settings or (), force=force))
+        column = targets[0] if targets else None
+        session.show(dlx.init(data, column, output, settings or (), horizon=horizon, force=force))
 
 
 @command("dlx train churn.yaml regularizer.keep_prob=0.8")
@@ -240,6 +242,34 @@ def predict(
         progress = session.progress if output or not sys.stdout.isatty() else dlx.Progress()
         options: dict[str, Any] = {"id": id or (), "range": range, "force": force, "progress": progress}
         session.show(dlx.predict(run, data, destination, settings or (), **options))
+
+
+@command("dlx forecast --range 0.9 -o next_quarter.csv\n  dlx forecast runs/sales-001 newer.csv --future prices.csv")
+def forecast(
+    arguments: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="[RUN] [HISTORY] [KEY=VALUE]...",
+            help="A forecast's run, by default the newest; a history, by default its own; such as data.decimal=comma.",
+        ),
+    ] = None,
+    future: Annotated[
+        Path | None, Option(metavar="FILE", help="The coming values of the columns in forecast.known.")
+    ] = None,
+    range: Annotated[float | None, Option(metavar="P", help="Add `low` and `high`: 0.9 gives 90% ranges.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="By default, standard output.")
+    ] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Forecast the steps that follow a history."""
+    paths, settings = _paths_and_settings(arguments, most=2)
+    run = paths.pop(0) if len(paths) == 2 or (paths and not Path(paths[0]).is_file()) else None
+    with Session(json) as session:
+        destination = output or (None if json else sys.stdout.buffer)
+        options: dict[str, Any] = {"future": future, "range": range, "force": force}
+        session.show(dlx.forecast(run, paths[0] if paths else None, destination, settings, **options))
 
 
 @command("dlx compare runs/churn-001 runs/churn-002")

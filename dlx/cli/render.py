@@ -9,8 +9,9 @@ from ..scoring.metrics import METRICS
 from ..shell import command
 from ..store.run import PLOTS, REPORT
 from .render_diagnosis import show_diagnosed
+from .render_forecasts import RENDERERS
 from .render_runs import show_evaluated, show_explained, show_trained
-from .terminal import line, suggest, table
+from .terminal import line, settings_table, suggest, table
 
 if TYPE_CHECKING:
     from ..api.compare import Comparison
@@ -120,15 +121,7 @@ def _tuned(result: Tuned) -> None:
 
 def _compared(result: Comparison) -> None:
     names = [str(run.run) for run in result.runs]
-    if result.settings:
-        table(
-            ["setting", *names],
-            ([key, *map(flow, values)] for key, values in result.settings.items()),
-            "<" + ">" * len(names),
-        )
-    else:
-        line("The settings are the same.")
-    line()
+    settings_table(names, result.settings)
     rows = [
         (
             name,
@@ -154,10 +147,12 @@ def _run_table(result: RunTable) -> None:
             metric, scores = METRICS[run.metric], (run.train_score, run.dev_score, run.expected_score)
             name, shown = (
                 run.metric + " (out-of-fold)" * run.out_of_fold,
-                [metric.show(score or 0.0) for score in scores],
+                ["" if score is None else metric.show(score) for score in scores],
             )
-            figures = [name, *shown, metric.show_interval(run.score_interval), f"{run.best_epoch}/{run.epochs}"]
+            epochs = "" if run.epochs is None else f"{run.best_epoch}/{run.epochs}"
+            figures = [name, *shown, metric.show_interval(run.score_interval), epochs]
         status = f"refit; figures of {run.refit_of}" if run.refit_of else run.status
+        status += " forecast" * (run.kind == "forecast")
         rows.append([run.run, status, *figures, run.test_looks or "", (run.created or "")[:16].replace("T", " ")])
     headings = "run", "status", "metric", "train", "dev", "expected", "90% interval", "kept epoch", "test looks"
     if rows:
@@ -201,7 +196,7 @@ def _exported(result: Exported) -> None:
     line(f"Inputs: {listing(result.inputs)}")
 
 
-_RENDERERS: dict[str, Any] = {
+_RENDERERS: dict[str, Any] = RENDERERS | {
     "Comparison": _compared,
     "Curved": _curved,
     "Diagnosed": show_diagnosed,

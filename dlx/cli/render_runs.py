@@ -76,7 +76,9 @@ def show_evaluated(result: Evaluated) -> None:
 def show_explained(result: Explained) -> None:
     metric, shown = result.judged_by, result.columns[:_MOST_COLUMNS]
     line(f"Run: {result.run}", "dim", wrap=False)
-    line(f"Dev {metric.label} is {metric.show(result.score)}. With one column shuffled, it is worse by:", "bold")
+    part, unit = ("backtest", "input") if result.of_forecast else ("dev", "column")
+    score = f"{part.capitalize()} {metric.label} is {metric.show(result.score)}"
+    line(f"{score}. With one {unit} shuffled, it is worse by:", "bold")
     longest = max(column.importance for column in shown)
     rows = [
         (
@@ -88,13 +90,14 @@ def show_explained(result: Explained) -> None:
         for column in shown
     ]
     table(
-        ("column", metric.gain_unit, "90% interval", ""),
+        (unit, metric.gain_unit, "90% interval", ""),
         rows,
         "<>><",
         ["dim" * (not column.matters) for column in shown],
     )
     more = f" --json has the other {len(result.columns) - len(shown):,}." * (len(shown) < len(result.columns))
-    line(f"On {result.rows:,} dev rows. Columns that say the same thing share their importance.{more}", "dim")
+    sharing = f"{unit.capitalize()}s that say the same thing share their importance."
+    line(f"On {result.rows:,} {part} rows. {sharing}{more}", "dim")
     for effect in result.effects:
         line(f"• {effect.sentence}")
     for note in result.notes:

@@ -2,13 +2,14 @@
 
 import io
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 
 from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from ..config.yaml12 import flow
 from ..errors import printable
 
 
@@ -39,3 +40,12 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], align: str,
         if any(row):
             text.append("  " + "  ".join(padded).rstrip() + "\n", style)
     _console().print(text, end="", soft_wrap=True)
+
+
+def settings_table(runs: Sequence[str], settings: Mapping[str, Sequence[object]]) -> None:
+    """Those that differ between the runs."""
+    if settings:
+        table(["setting", *runs], ([key, *map(flow, each)] for key, each in settings.items()), "<" + ">" * len(runs))
+    else:
+        line("The settings are the same.")
+    line()

@@ -1,10 +1,12 @@
 """A Python package that needs only NumPy: the model, and copies of the very modules that dlx predicts with."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..data.columns import Inputs
 from ..errors import InputError
+from ..forecasting.model.forecaster import Forecaster
 from ..model.arrays import to_arrays
 from ..model.model import Model
 from ..model.standalone import ENCODER
@@ -75,26 +77,75 @@ _IMAGE_ROWS = """`rows` holds the pixels of images. `read_images` gives them fro
 {pixels}"""
 _PIXELS = "Pixels that you have already must be raw values, in an array of shape (images, {0}, {1}, {2})."
 _PHOTOGRAPHS = "Each image is an array of RGB bytes of shape (height, width, 3), with about {side} × {side} pixels."
+_FORECASTING = (
+    "forecasting/__init__.py",
+    "forecasting/history/*.py",
+    "forecasting/model/*.py",
+    "data/loading/periods.py",
+)
+_FORECAST_PACKAGE = '''"""A forecast exported by dlx. See README.md."""
+
+from pathlib import Path
+
+from ._dlx.forecasting.model.standalone import Standalone
+
+forecast = Standalone(Path(__file__).with_name("model.npz")).forecast
+'''
+_FORECAST_SCRIPT = '''"""python predict.py HISTORY.csv [--future FILE] [--range P] > forecasts.csv"""
+
+from pathlib import Path
+
+from _dlx.forecasting.model.standalone import main
+
+if __name__ == "__main__":
+    main(Path(__file__).with_name("model.npz"))
+'''
+_FORECAST_README = """# A forecast exported by dlx
+
+It needs Python 3.14 and NumPy 2, and nothing else. From the folder above this one:
+
+    import {name}
+    {name}.forecast(history, future=None, range=0.9)  # a dict of columns, for the next {steps}
+
+`history` is a list of dicts, a dict of columns or a data frame. Cells are raw, as in the training file.
+For a comma-separated file: `python {name}/predict.py HISTORY.csv --range 0.9 > forecasts.csv`
+
+Columns: {columns}
+
+Those whose coming values `future` (or `--future FILE`) must give: {known}
+"""
 
 
 def write_folder(model: Model, folder: Path, force: bool, encoder: Checkpoint | None = None) -> None:
+    inputs = model.inputs
+    needs = "also `pip install tokenizers`, for its text encoder" if encoder and inputs.texts else "nothing else"
+    readme = _README.format(name=folder.name, needs=needs, rows=_rows(inputs, folder.name))
+    _write_package(folder, force, _SHIPPED, {"__init__.py": _PACKAGE, "predict.py": _SCRIPT, "README.md": readme})
+    files.write_bundle(folder / MODEL, to_arrays(model))
+    if encoder:
+        portable.write_encoder(encoder, folder / ENCODER)
+
+
+def write_forecast_folder(forecaster: Forecaster, folder: Path, force: bool) -> None:
+    schema = forecaster.schema
+    columns, known = (", ".join(repr(column.name) for column in each) for each in (schema.columns, schema.known))
+    steps = schema.grid.counted(forecaster.plan.horizon)
+    readme = _FORECAST_README.format(name=folder.name, steps=steps, columns=columns, known=known or "none")
+    texts = {"__init__.py": _FORECAST_PACKAGE, "predict.py": _FORECAST_SCRIPT, "README.md": readme}
+    _write_package(folder, force, _SHIPPED + _FORECASTING, texts)
+    files.write_bundle(folder / MODEL, forecaster.arrays())
+
+
+def _write_package(folder: Path, force: bool, shipped: Sequence[str], texts: dict[str, str]) -> None:
     if folder.exists() and not (folder.is_dir() and force):
         raise InputError(f"{folder} already exists. Choose another -o, or pass --force to export into it.")
     if (folder / "run.json").exists():
         raise InputError(f"{folder} is a run directory. Choose another -o.")
     shutil.rmtree(folder / "_dlx", ignore_errors=True)
-    inputs = model.inputs
-    needs = "also `pip install tokenizers`, for its text encoder" if encoder and inputs.texts else "nothing else"
-    modules = [path for pattern in _SHIPPED for path in _SOURCE.glob(pattern)]
-    texts = {f"_dlx/{path.relative_to(_SOURCE)}": path.read_text(encoding="utf-8") for path in modules}
-    texts |= {"_dlx/__init__.py": "", "__init__.py": _PACKAGE, "predict.py": _SCRIPT}
-    for name, text in (
-        texts | {"README.md": _README.format(name=folder.name, needs=needs, rows=_rows(inputs, folder.name))}
-    ).items():
+    modules = [path for pattern in shipped for path in _SOURCE.glob(pattern)]
+    copies = {f"_dlx/{path.relative_to(_SOURCE)}": path.read_text(encoding="utf-8") for path in modules}
+    for name, text in (copies | {"_dlx/__init__.py": ""} | texts).items():
         files.write_text(folder / name, text)
-    files.write_bundle(folder / MODEL, to_arrays(model))
-    if encoder:
-        portable.write_encoder(encoder, folder / ENCODER)
 
 
 def _rows(inputs: Inputs, name: str) -> str:

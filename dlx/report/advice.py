@@ -25,3 +25,9 @@ def next_step(run: Path, diagnosis: Diagnosis, is_refit: bool = False) -> Step:
     if diagnosis.ran_out_of_time:
         return Step(command("diagnose", run, "--budget", 600), "goes on with the remedies that there was no time for")
     return Step(command("curve", run), "shows whether more data would help")
+
+
+def next_forecast_step(run: Path, diagnosis: Diagnosis) -> Step:
+    if diagnosis.next or (diagnosis.verdict == "not_learning" and not diagnosis.tested):
+        return next_step(run, diagnosis)
+    return Step(command("forecast", run, "--range", 0.9, "-o", "forecast.csv"), "writes the coming steps, with ranges")

@@ -18,7 +18,8 @@ _RUNG_COLORS = {"floor": GREY, "train": BLUE, "train-dev": SKY, "dev": ORANGE}
 
 def draw(run: Run) -> None:
     diagnosis, folder = run.read(Diagnosis), run / PLOTS
-    _ladder(folder / "ladder.png", diagnosis)
+    if diagnosis.ladder:
+        _ladder(folder / "ladder.png", diagnosis)
     for name in ("remedies.png", "bullseye.png"):
         (folder / name).unlink(missing_ok=True)
     if diagnosis.remedies:

@@ -23,7 +23,7 @@ def draw(run: Run) -> None:
 
 def _importance(path: Path, explanation: Explanation) -> None:
     columns, metric = explanation.columns[:_MOST_COLUMNS], explanation.judged_by
-    unit, names = 100 if metric.is_rate else 1, [short(column.name) for column in columns]
+    unit, names = 100 if metric.is_rate else 1, [short(column.name, 30) for column in columns]
     with figure(path, 1.1 + 0.27 * len(columns), left=0.35 + 0.08 * max(map(len, names))) as axes:
         colors = [BLUE if column.matters else GREY for column in columns]
         axes.barh(range(len(columns)), [unit * column.importance for column in columns], 0.65, color=colors)
