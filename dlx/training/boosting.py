@@ -89,6 +89,13 @@ def _loss_of(objective: Objective) -> dict[str, Any]:
     return {"objective": "multiclass", "num_class": outputs} if outputs > 1 else {"objective": "binary"}
 
 
+def quieten_this_thread() -> None:
+    """LightGBM keeps its verbosity by thread, and a forest may grow on another than the one that began it."""
+    import lightgbm
+
+    lightgbm.Dataset(np.zeros((1, 1)), params=_SETTINGS).construct()
+
+
 class Booster:
     """One forest while it grows."""
 

@@ -21,7 +21,7 @@ from ...model.arrays import saved_under
 from ...model.forest import Forest
 from ...model.members.member import Member
 from ...model.members.trees import TreesMember
-from ..boosting import MOST_ROUNDS, ROUNDS_AT_ONCE, Booster, Boosting
+from ..boosting import MOST_ROUNDS, ROUNDS_AT_ONCE, Booster, Boosting, quieten_this_thread
 from ..feed import Feed
 from ..meter import Meter
 from ..stopping import Epoch, Figures, Measurement
@@ -166,7 +166,7 @@ class TreeTeam(Team):
     def _grow(self, followers: Sequence[Follower]) -> None:
         self._begin()
         started, cores = time.perf_counter(), 1 if self.assignment.brief else min(self.size, available_cores())
-        with ThreadPoolExecutor(cores) as threads:
+        with ThreadPoolExecutor(cores, initializer=quieten_this_thread) as threads:
             each: Callable[..., Iterable[Any]] = threads.map if cores > 1 else map
             growers = list(each(self._grower, range(self.size)))
             while True:
