@@ -72,7 +72,7 @@ def forecast(
     warnings = passed_over(run, opened)
     if (scores := opened.read(ForecastScores)).fallback:
         warnings.append(f'These forecasts are by the simple rule "{scores.best_rule_name}", which backtested best.')
-    past = _read_history(opened, history, settings)
+    past = _read_history(opened, forecaster.schema, history, settings)
     if future is not None and not forecaster.schema.known:
         warnings.append("The future's file was not used, since the run has no forecast.known.")
     elif future is not None:
@@ -107,12 +107,12 @@ def _open_forecast(source: RunSource) -> Run:
     return run
 
 
-def _read_history(run: Run, source: Any, settings: Data) -> History:
-    schema, dialect = run.read(SeriesSchema), None
+def _read_history(run: Run, schema: SeriesSchema, source: Any, settings: Data) -> History:
+    dialect = None
     if source is None:
         source = run.require_data().config().data.path
         if fingerprint(source, schema.rules) == run.record.fingerprints["train"]:
-            dialect = schema.dialects["train"]
+            dialect = run.read(SeriesSchema).dialects["train"]
     sheet, warnings = read_sheet(source, settings, schema, schema.columns, dialect=dialect)
     history = history_of(sheet, schema)
     return replace(history, warnings=warnings + history.warnings)

@@ -1,7 +1,7 @@
 """Forecasting from recent origins, and what that settles: trust in the members, any fallback, and the ranges."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,7 @@ _TRUSTS = np.linspace(0, 1, 11)
 _PULL = 0.15  # toward the usual trust, as a share of the loss
 _WIDENINGS, _SWELLINGS = (0.03, 0.1, 0.2, 0.35, 0.5), (0.0, 0.5, 1.0)
 _MOST_MISSES = 50_000
-_UNFORESEEN = 0.25  # by which ranges widen, over the number of stretches that the backtests saw
+_UNFORESEEN, _FEW_MISSES = 0.25, 3.0  # ranges widen by these, over the backtests' number of stretches and of misses
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +69,13 @@ class Backtests:
         history, rule = self.study.history, self.fallback
         used = self.rules.better(self.outcomes)[1] if rule else self.predictions
         trust = self.trust_at(history.length - 1)
-        return Forecaster(history.schema, self.study.plan, members, trust, rule, self._ranges(used))
+        schema, plan = history.schema, self.study.plan
+        schema = replace(  # so that a later history need not have the columns that turned out to be of no use
+            schema,
+            descriptors=tuple(column for column in schema.descriptors if column.name in plan.describing),
+            past=tuple(column for column in schema.past if column.name in dict(plan.leads)),
+        )
+        return Forecaster(schema, plan, members, trust, rule, self._ranges(used))
 
     @cached_property
     def _losses_up_to(self) -> np.ndarray:
@@ -103,6 +109,6 @@ class Backtests:
             return float(np.mean(np.maximum(0.9 * over, -0.1 * over)))
 
         shape = min(itertools.product(_WIDENINGS, _SWELLINGS), key=loss)
-        margin = 1 + _UNFORESEEN / (int(outcomes.stretches.max()) + 1)
+        margin = 1 + _UNFORESEEN / (int(outcomes.stretches.max()) + 1) + _FEW_MISSES / len(misses)
         surest = float(np.clip(1 - 3 / len(misses), 0.5, LEVELS[-1]))
         return Ranges(*shape, margin * np.quantile(sizes(shape)[0], LEVELS), surest)

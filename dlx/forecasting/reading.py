@@ -91,6 +91,7 @@ class FirstReading:
         schema = SeriesSchema(target, parts, grid_of(times, parts[0].unit != "number"), tuple(keys), rules=self.rules)
         records = Records.of(self.sheet, schema)
         others = [self.column(name) for name in self.names if name not in {*taken, *self.dropped, *table.index}]
+        others = [column for column in others if not np.isnan(records.given(column)).all()]
         fixed = [column for column in others if is_fixed_within(records.series, records.given(column))]
         return replace(
             schema,

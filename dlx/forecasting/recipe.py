@@ -38,14 +38,15 @@ MEMBERS: Recipe = {
 def found_layout(config: Config, reading: FirstReading, finds_series: bool) -> dict[str, Any]:
     """split.time and forecast.series, unless the config has them."""
     known = {reading.table.column(name, "forecast.known") for name in config.forecast.known}
-    names = [name for name in reading.names if name not in {reading.target, *reading.table.index}]
+    names = [name for name in reading.names if name != reading.target]
     times = [reading.table.column(name, "split.time") for name in config.split.time_columns]
     keys = None if finds_series else [reading.table.column(name, "forecast.series") for name in config.forecast.series]
     columns = [reading.column(name) for name in names if name not in known]
     if not (layout := layout_of(columns, reading.ordered_values, times, keys)):
         raise InputError(
             f"No column of {reading.table.label} looks like a time. Name it with split.time=COLUMN, or its parts with "
-            f"split.time=[year,month]. The columns are: {listing(map(repr, names), 30)}."
+            f"split.time=[year,month]. The columns are: {listing(map(repr, names), 30)}. If the time is a data "
+            "frame's index, call reset_index() first."
         )
     times = [part.column.name for part in layout.parts]
     return {"split.time": times if times[1:] else times[0], "forecast.series": layout.keys.names}

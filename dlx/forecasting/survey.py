@@ -56,7 +56,7 @@ def layout_of(
                 raise
             continue
         times = joined(units, parts)
-        if len(distinct := np.unique(times[timed := ~np.isnan(times)])) < (1 if time else 3):
+        if len(distinct := np.unique(times[timed := ~np.isnan(times)])) < (1 if time else min(3, len(times))):
             continue
         grid = grid_of(distinct, units[0] != "number")
         steps, others = grid.steps_from_anchor(distinct), [each for each in columns if each not in of_time]

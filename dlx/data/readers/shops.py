@@ -9,9 +9,11 @@ _LAST_FRIDAY = np.datetime64("2025-10-31")
 def weekly_sales(rng: np.random.Generator, rows: int, noise: float) -> dict[str, np.ndarray]:
     """About so many rows. `noise` is the share by which a week's sales stray."""
     shape = shops, weeks = len(_SHOPS), min(max(1, rows // len(_SHOPS)), 10_000)
-    fridays = _LAST_FRIDAY - 7 * np.arange(weeks)[::-1]
+    fridays = _LAST_FRIDAY - np.timedelta64(7, "D") * np.arange(weeks)[::-1]
     day = (fridays - fridays.astype("M8[Y]")).astype(int)
-    days_left = ((fridays.astype("M8[Y]") + 1) - fridays).astype(int)  # the same for a date in every year
+    days_left = ((fridays.astype("M8[Y]") + np.timedelta64(1, "Y")) - fridays).astype(
+        int
+    )  # the same for a date in every year
     black_friday, before_christmas = (days_left > 32) & (days_left < 40), (days_left > 7) & (days_left < 15)
     by_the_sea, promotion = np.arange(shops) % 3 == 0, rng.random(shape) < 0.08
 

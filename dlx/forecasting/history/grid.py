@@ -53,8 +53,8 @@ class Grid:
         in_units = self.anchor + places * float(self.size)
         if self.unit != "months":
             return in_units
-        months = in_units.astype(np.int64).astype("M8[M]")
-        days = np.minimum(months.astype("M8[D]") + (self.day - 1), (months + 1).astype("M8[D]") - 1)
+        wanted, last = month_starts(in_units) + (self.day - 1) * DAY, month_starts(in_units + 1) - DAY
+        days = dates_of(np.minimum(wanted, last))
         return seconds_of(np.busday_offset(days, 0, self.weekend_roll) if self.weekend_roll else days)
 
     @property
@@ -124,6 +124,10 @@ def dates_of(times: np.ndarray) -> np.ndarray:
 def months_of(times: np.ndarray) -> np.ndarray:
     """Since January 1970."""
     return moments_of(times).astype("M8[M]").astype(np.int64)
+
+
+def month_starts(months: np.ndarray) -> np.ndarray:
+    return seconds_of(months.astype(np.int64).astype("M8[M]"))
 
 
 def seconds_of(moments: np.ndarray) -> np.ndarray:

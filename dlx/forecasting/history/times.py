@@ -9,7 +9,7 @@ import numpy as np
 from ...data.columns import Column
 from ...data.parsing.cells import Text
 from ...tasks.task import OutputColumn
-from .grid import DAY, HOUR, MINUTE, WEEK, Grid, days_into, months_of, seconds_of, weekdays_of
+from .grid import DAY, HOUR, MINUTE, WEEK, Grid, days_into, month_starts, months_of, weekdays_of
 
 _MONTHS_IN = {"half": 6, "quarter": 3, "month": 1}
 _SECONDS_IN = {"hour": HOUR, "minute": MINUTE, "clock": 1}
@@ -36,7 +36,7 @@ def joined(units: Sequence[str], parts: Sequence[np.ndarray]) -> np.ndarray:
     times = _from_first(units[0], first)
     for unit, part in zip(units[1:], others, strict=True):
         if unit in _MONTHS_IN:
-            times = _month_starts(months_of(times) // 12 * 12 + (part - 1) * _MONTHS_IN[unit])
+            times = month_starts(months_of(times) // 12 * 12 + (part - 1) * _MONTHS_IN[unit])
         elif unit == "week":  # ISO's first week holds 4 January
             times = times + 3 * DAY - weekdays_of(times + 3 * DAY) * DAY + (part - 1) * WEEK
         else:
@@ -56,16 +56,12 @@ def time_columns(
 
 def _from_first(unit: str, values: np.ndarray) -> np.ndarray:
     if unit == "year":
-        return _month_starts((values - 1970) * 12)
+        return month_starts((values - 1970) * 12)
     if unit == "yyyymm":
-        return _month_starts((values // 100 - 1970) * 12 + values % 100 - 1)
+        return month_starts((values // 100 - 1970) * 12 + values % 100 - 1)
     if unit == "yyyymmdd":
         return _from_first("yyyymm", values // 100) + (values % 100 - 1) * DAY
     return values
-
-
-def _month_starts(months: np.ndarray) -> np.ndarray:
-    return seconds_of(months.astype(np.int64).astype("M8[M]"))
 
 
 def _in_iso_form(grid: Grid, times: np.ndarray, zones: np.ndarray | None) -> Text:

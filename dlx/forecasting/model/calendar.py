@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..history.grid import DAY, HOUR, Grid, days_into, moments_of, months_of, seconds_of, weekdays_of
+from ..history.grid import DAY, HOUR, Grid, days_into, month_starts, months_of, weekdays_of
 
 _NEAR_EASTER = 10  # days
 
@@ -29,10 +29,10 @@ def easter(times: np.ndarray) -> np.ndarray:
     full_moon = (19 * golden + century - century // 4 - (century - (century + 8) // 25 + 1) // 3 + 15) % 30
     to_sunday = (32 + 2 * (century % 4) + 2 * (within // 4) - full_moon - within % 4) % 7
     after_22_march = full_moon + to_sunday - 7 * ((golden + 11 * full_moon + 22 * to_sunday) // 451)
-    return seconds_of(((year - 1970) * 12 + 2).astype("M8[M]")) + (21 + after_22_march) * DAY
+    return month_starts((year - 1970) * 12 + 2) + (21 + after_22_march) * DAY
 
 
 def a_year_before(times: np.ndarray) -> np.ndarray:
     """The same date and time of day."""
-    months = moments_of(times).astype("M8[M]")
-    return times - seconds_of(months) + seconds_of(months - 12)
+    months = months_of(times)
+    return times - month_starts(months) + month_starts(months - 12)

@@ -40,8 +40,7 @@ def pattern_of(windows: np.ndarray, season: int) -> np.ndarray:
     cycles = min(CYCLES, -(-windows.shape[1] // season))
     windows = windows[:, -(cycles + 1) * season :]
     ratios = divided(windows, _moving_mean(windows, season))[:, -cycles * season :]
-    ratios = np.pad(ratios, [(0, 0), (cycles * season - ratios.shape[1], 0)], constant_values=np.nan)
-    ratios = ratios.reshape(len(windows), cycles, season)
+    ratios = _by_cycle(ratios, season)
 
     middle, noise = median_of(ratios, axis=1), _noise(ratios)
     reach = (_OUTLYING * noise)[:, None, None]
@@ -61,12 +60,21 @@ def pattern_of(windows: np.ndarray, season: int) -> np.ndarray:
     return np.where((lived >= season)[:, None], factors, 1.0)
 
 
+def _by_cycle(values: np.ndarray, season: int) -> np.ndarray:
+    """(windows, cycles, season), ending with a whole cycle."""
+    padded = np.pad(values, [(0, 0), (-values.shape[1] % season, 0)], constant_values=np.nan)
+    return padded.reshape(len(values), -1, season)
+
+
 def _moving_mean(windows: np.ndarray, season: int) -> np.ndarray:
     """Over one season around each moment. Within half a season of either end, it goes on along its slope."""
     length, seen = windows.shape[1], ~np.isnan(windows)
     width = min(season, length)
-    sums, counts = (np.pad(np.cumsum(each, axis=1), [(0, 0), (1, 0)]) for each in (np.nan_to_num(windows), seen))
-    means = divided(sums[:, width:] - sums[:, :-width], counts[:, width:] - counts[:, :-width])  # by first moment
+    # A gap takes its phase out of the mean. So each value counts as its phase's usual share, and not as 1.
+    usual = mean_of(_by_cycle(windows, season), axis=1)
+    shares = np.nan_to_num(divided(usual, mean_of(usual)[:, None], 1.0))[:, np.arange(-length, 0) % season] * seen
+    sums, counts = (np.pad(np.cumsum(each, axis=1), [(0, 0), (1, 0)]) for each in (np.nan_to_num(windows), shares))
+    means = divided(sums[:, width:] - sums[:, :-width], counts[:, width:] - counts[:, :-width] - _TINY)  # by start
     last = length - width
     first = np.minimum(seen.argmax(axis=1), last)[:, None]
     wanted = np.arange(length) - (width - 1) / 2
