@@ -10,14 +10,14 @@ from ..config.writing import config_text
 from ..cores import one_blas_thread
 from ..diagnosis.budget import Clock
 from ..diagnosis.diagnosis import Tuning
-from ..diagnosis.tuning import tuned_config
+from ..diagnosis.tuning import Tuner
 from ..experiment.experiment import prepare
 from ..experiment.snapshots import configured
 from ..progress import SILENT, Progress
 from ..report import preload, refresh
-from ..search.judge import Judge, automatic_folds
 from ..search.resuming import resumable
 from ..search.runner import Trials, Workers
+from ..search.whole_model import remedies_judge
 from ..store import files
 from ..store.directory import Destination, RunSource
 from ..store.run import BEST, TRIALS, TUNED, InRun, Run
@@ -54,7 +54,10 @@ def tune(
     cluster: str | None = None,
     progress: Progress = SILENT,
 ) -> Tuned:
-    """Apply remedies until none helps or the budget ends. Leaves best.yaml, and a run trained from it."""
+    """Apply remedies until none helps or the budget ends, and spend the rest on more members.
+
+    Leaves best.yaml, and a run trained from it.
+    """
     started = time.time()
     require_budget(budget)
     with Destination(out, force) as destination, configured(config, overrides, data) as settings:
@@ -70,13 +73,12 @@ def complete_tune(run: Run, trials: Trials, started: float) -> Tuned:
     with resumable(run, experiment):
         trials.folder = run / TRIALS
         if not (run / BEST).exists():
-            best, tuning = tuned_config(
-                Judge(trials, automatic_folds(experiment)), Clock(started, run.record.request["budget"])
-            )
+            best, tuning = Tuner(remedies_judge(trials), Clock(started, run.record.request["budget"])).run()
             run.write(tuning)
-            changed = {key: f"was {experiment.config.get(key)}" for key in experiment.config.differences(best)}
-            heading = "\n".join(f"Step {number}: {step.name}" for number, step in enumerate(tuning.steps, 1))
-            files.write_text(run / BEST, config_text(best, run.path, heading or "No remedy helped.", changed))
+            changed = experiment.config.differences(best).keys() - {"model.variants"}
+            notes = {key: f"was {experiment.config.get(key)}" for key in changed}
+            steps = [f"Step {number}: {step.name}" for number, step in enumerate(tuning.steps, 1)]
+            files.write_text(run / BEST, config_text(best, run.path, "\n".join([*steps, tuning.stopped]), notes))
         if (run / TUNED).exists():
             resume_training(Run(run / TUNED, run.moved), trials.progress)
         else:

@@ -6,6 +6,7 @@ from ..config.config import Config
 from ..scoring.bootstrap import Gain
 from ..search.judge import Judge, Scored
 from ..search.sketch import Sketch
+from ..training.teams.trees import grow_alike
 from .budget import Clock, Until
 from .diagnosis import NO_MEMORY, Remedy, Verdict
 from .remedies.probe import Probe, Situation
@@ -30,10 +31,20 @@ class Contest:
     def seconds(self, probe: Probe | None = None) -> float:
         """Roughly, for one seed on one core, of a probe or of the unchanged config."""
         if (key := probe.key if probe else "") not in self._seconds:
-            config, base = self.config.changed(probe.change if probe else {}), self.config
-            stops_alike = (config.training.epochs, config.early_stopping) == (base.training.epochs, base.early_stopping)
-            self._seconds[key] = self.judge.seconds(config, self.situation.epochs_run if stops_alike else None)
+            config, epochs = self._with_epochs(probe)
+            if probe and grow_alike(config, self.config):  # they are grown once, for the unchanged config
+                config = config.changed({"model.trees": False})
+            self._seconds[key] = self.judge.seconds(config, epochs)
         return self._seconds[key]
+
+    def training_seconds(self, probe: Probe | None = None) -> float:
+        return self.judge.training_seconds(*self._with_epochs(probe))
+
+    def _with_epochs(self, probe: Probe | None) -> tuple[Config, int | None]:
+        """Its config, and the epochs after which that should stop, if the run tells."""
+        config, base = self.config.changed(probe.change if probe else {}), self.config
+        stops_alike = (config.training.epochs, config.early_stopping) == (base.training.epochs, base.early_stopping)
+        return config, self.situation.epochs_run if stops_alike else None
 
     def run(self, probes: Sequence[Probe], seeds: int, label: str, until: Until) -> None:
         """What cannot finish in time is not started."""
@@ -100,9 +111,10 @@ class Contest:
         seeds = min(scored.seeds, self.baseline.seeds)
         before, after = self.baseline.mean("train_score", seeds), scored.mean("train_score", seeds)
         gap = metric.gain(gain.before, self.baseline.mean("last_train_score", seeds))
+        mended = fault_mended(probe.family, gain.gain, metric.gain(before, after), gap)
         return Remedy(
             name=probe.name,
-            family=fault_mended(probe.family, gain.gain, metric.gain(before, after), gap),
+            family=probe.family if probe.of_the_inputs else mended,
             change=probe.change,
             gain=gain.gain,
             interval=gain.interval,

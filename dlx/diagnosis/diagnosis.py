@@ -149,3 +149,4 @@ class Tuning(Judged):
 
     stopped: str  # why it ended
     steps: list[Remedy]  # each one's family is its reason
+    unproven: dict[str, Any] = field(default_factory=dict)  # the changes that the rest of the budget went into

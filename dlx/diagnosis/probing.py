@@ -11,7 +11,7 @@ from ..search.sketch import Sketch
 from .budget import Clock, Until
 from .contest import Contest
 from .diagnosis import NO_MEMORY, NO_TIME, Remedy, Verdict
-from .remedies import fresh_starts, optimisation, probes
+from .remedies import examined, fresh_starts, optimisation, probes
 from .remedies.probe import Probe, Situation, combine, effective
 
 # The effort is in seconds of one core, by a guess from counts alone, so what is tried seldom depends on a clock.
@@ -33,6 +33,8 @@ class Findings:
     untried: dict[str, str] = field(default_factory=dict)  # with the reason, by name
     least: float | None = None  # δ
     screening: str = ""
+    candidates: list[Remedy] = field(default_factory=list)  # all that were measured, combinations too
+    ruled_out: list[str] = field(default_factory=list)  # the kinds of change that were looked at, in words
 
 
 class Probing:
@@ -43,10 +45,9 @@ class Probing:
         self.unread: dict[str, str] = {}  # why the data was not read for a probe, by its name
         # A config that hardly trains says little about how long its remedies take.
         sound = effective(Probe("undertrained", optimisation.sound_training(situation)), self.config)
-        one_network = self.real.seconds(sound) / self.config.members
-        wanted = max(_TRAININGS * max(self.real.seconds(), one_network), _LEAST_EFFORT) * max(
-            1, clock.seconds / _USUAL_BUDGET
-        )
+        one_network = self.real.training_seconds(sound) / self.config.members
+        wanted = max(_TRAININGS * max(self.real.training_seconds(), one_network), _LEAST_EFFORT)
+        wanted *= max(1, clock.seconds / _USUAL_BUDGET)
         self.effort = min(wanted, _USABLE * self.workers * max(clock.left(), 0.05))
 
     def run(self, suspected: Verdict | None) -> Findings:
@@ -91,11 +92,8 @@ class Probing:
         share, until = (_SCREENING, Until.SCREENING) if confirmable else (1 - _RACING, Until.SCREENING_ALONE)
         if (affordable := self._rounds(share, found)) < 1:
             self.screen = Contest(Sketch(self.real.judge, self.config, affordable), self.situation, self.clock)
-        trials, started = self.real.judge.trials, time.time()
-        before = trials.seconds_trained
         self.screen.run(found, 1, "Trying each remedy", until)
-        if (work := trials.seconds_trained - before) > 4:
-            self.clock.pace = self.workers * (time.time() - started) / work
+        self.clock.pace = self.real.judge.trials.pace or self.clock.pace
         if (rest := [probe for probe in found if probe.key not in self.screen.tried]) and not self._promising(found):
             self.screen.run(rest, 1, "Trying the rest", Until.LAST_TRIALS)  # with no winner yet, that beats repeating
 
@@ -121,7 +119,8 @@ class Probing:
         ranked = [probe for probe, _ in hopeful]
         # The best single change tells the fault, and the best of all goes into next.yaml.
         foreseen = [probe for probe in singles if probe.foreseen]
-        first = [*[probe for probe in ranked if probe in singles][:1], *ranked[:1], *foreseen]
+        telling = [probe for probe in ranked if probe in singles and not probe.whole_recipe]
+        first = [*telling[:1], *ranked[:1], *foreseen]
         order = {each.key: each for each in (*first, *(probe for probe in ranked if probe in leaders), *ranked)}
         if not order:
             return
@@ -166,7 +165,8 @@ class Probing:
         recipes = [probe.change for probe in singles if probe.whole_recipe]
         chief = best and _chief_part(best, [remedy for remedy in remedies if remedy.change not in recipes])
         best = replace(best, family=chief.family) if best and chief else best
-        return Findings(remedies, best, chief, lead, untried, judged.least, sketch.method if sketch else "")
+        screening, ruled_out = sketch.method if sketch else "", examined(self.situation, remedies)
+        return Findings(remedies, best, chief, lead, untried, judged.least, screening, [*measured.values()], ruled_out)
 
     def _screened_clearly(self, remedy: Remedy) -> bool:
         return remedy.gain > self.screen.least and remedy.simultaneous_interval[0] > 0 and not remedy.diverged
@@ -221,7 +221,7 @@ def choose_next(candidates: Sequence[Remedy], least: float) -> Remedy | None:
     helping = [remedy for remedy in candidates if remedy.helps]
     most = max((remedy.gain for remedy in helping), default=0)
     near = [remedy for remedy in helping if remedy.gain >= most - least / 3]
-    return min(near, key=lambda remedy: (len(remedy.change), -remedy.gain), default=None)
+    return min(near, key=lambda each: ("model.trees" in each.change, len(each.change), -each.gain), default=None)
 
 
 def _chief_part(best: Remedy, singles: Sequence[Remedy]) -> Remedy | None:

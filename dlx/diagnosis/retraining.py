@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from ..inspection.inspection import Inspection
 from ..scoring.scores import Scores
-from ..search.judge import Judge, automatic_folds
 from ..search.runner import Trials
 from ..search.trial import Outcome, Trial
+from ..search.whole_model import remedies_judge
 from ..store.run import Run
 from .budget import Clock
 from .diagnosis import Diagnosis
@@ -30,18 +30,17 @@ def retrained(run: Run, trials: Trials, reading: Diagnosis, clock: Clock) -> Dia
             pace = scores.seconds * min(1.5, trials.pool.workers) / trials.seconds(itself, scores.epochs)
             clock.pace = min(pace, _SLOWEST_PACE)
 
-    judge = Judge(trials, automatic_folds(experiment))
+    judge = remedies_judge(trials)
     epochs = config.training.epochs if diverged else max(1, scores.epochs)
     behind_linear = experiment.metric.gain(scores.dev.honest.score, scores.baselines.linear.honest.score)
+    beliefs = run.dev_model().task.beliefs(run.dev_predictions().logits)
     situation = Situation(
         experiment,
         config,
         epochs,
         stopped_early=scores.stopped_early and not diverged,
         beaten_by_linear=behind_linear > reading.worthwhile and reading.verdict == "high_variance",
-        held_out=None
-        if diverged
-        else (experiment.split.dev, run.dev_model().task.beliefs(run.dev_predictions().logits)),
+        held_out=None if diverged else (experiment.split.dev, beliefs),
     )
     probing = Probing(judge, situation, clock)
     found = probing.run(reading.verdict)

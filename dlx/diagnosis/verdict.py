@@ -14,7 +14,7 @@ _MEANINGS = {
     "high_bias": "High bias: the model is too simple or too constrained.",
     "high_variance": "High variance: the model fits noise in its training rows.",
 }
-_OF_SINGLE_MEMBERS = " These are single networks' figures: their average is better already, and usually gains less."
+_POOR_INPUTS = "High bias: the inputs, as they stand, hide something that the model needs."
 
 
 def tested_verdict(reading: Diagnosis, scores: Scores, found: Findings, rows: int) -> Diagnosis:
@@ -32,8 +32,10 @@ def tested_verdict(reading: Diagnosis, scores: Scores, found: Findings, rows: in
         sentence += f"{describe_gain(best, metric)}, but a constant already scores {constant}."
     elif best:
         verdict, doubt = best.family, " That is unconfirmed: there was time only to screen it." * (not best.confirmed)
-        sentence = f"{_MEANINGS[verdict]} With {best.name}, {describe_gain(best, metric)}.{doubt}"
-        reason = f"{best.finding} {_reason(best, metric)}".lstrip() + _OF_SINGLE_MEMBERS * (scores.folds > 1)
+        of_inputs = verdict == "high_bias" and best.change.keys() & {"data.derived", "data.missing"}
+        meaning = _POOR_INPUTS if of_inputs else _MEANINGS[verdict]
+        sentence = f"{meaning} With {best.name}, {describe_gain(best, metric)}.{doubt}"
+        reason = best.finding if of_inputs else f"{best.finding} {_reason(best, metric)}".lstrip()
         if chief := found.chief:
             reason += f" With {chief.name} alone, the gain is {metric.show_gain(chief.gain, chief.before)}."
     else:
@@ -69,6 +71,10 @@ def describe_change(metric: Metric, before: float, after: float, interval: Inter
     low, high = (metric.show_size(end, before) for end in (interval if gain >= 0 else (-interval[1], -interval[0])))
     size = f"{'better' if gain >= 0 else 'worse'} by {metric.show_gain(abs(gain), before)} (90%: {low} to {high})"
     return f"{metric.label} went from {metric.show(before)} to {metric.show(after)}, {size}"
+
+
+def _in_words(things: list[str]) -> str:
+    return ", and ".join(filter(None, [", ".join(things[:-1]), things[-1]]))
 
 
 def _only_stops_guessing(best: Remedy, scores: Scores) -> bool:
@@ -129,8 +135,8 @@ def _without_a_remedy(reading: Diagnosis, scores: Scores, found: Findings, rows:
         screened = "" if any(remedy.confirmed for remedy in found.remedies) else " They were only screened."
         return "plateau", (
             f"A plateau: none of {len(found.remedies)} remedies made dev {metric.label} clearly better by "
-            f"{metric.show_gain(reading.worthwhile)} or more.{screened} "
-            "What is left to improve is the data."
+            f"{metric.show_gain(reading.worthwhile)} or more.{screened} That rules out {_in_words(found.ruled_out)}. "
+            "What is left is more rows, truer labels, or columns that say something new."
         )
     lead = max(doubtful, key=lambda remedy: remedy.gain)
     needed = rows * max(2, ((lead.gain - lead.simultaneous_interval[0]) * 1.3 / lead.gain) ** 2)

@@ -67,6 +67,10 @@ class Judge:
         """Roughly, for one seed on one core. `epochs` are those after which it is expected to stop."""
         return sum(self.trials.seconds(trial, epochs) for trial in self.trials_for(config, 1))
 
+    def training_seconds(self, config: Config, epochs: float | None = None) -> float:
+        """What the effort of a diagnosis is reckoned in."""
+        return self.seconds(config, epochs)
+
     def trials_for(self, config: Config, seeds: int) -> list[Trial]:
         numbered = enumerate(self.splits * seeds)
         return [Trial(config.model_copy(update={"seed": config.seed + index}), split) for index, split in numbered]

@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from .. import limits
@@ -20,7 +20,8 @@ from .trial import Outcome, Paused, Trial
 from .worker import Job
 
 _WORTH_PROCESSES = 0.6  # seconds of work
-_STORED = [field.name for field in fields(Outcome) if field.name != "paused"]
+_TELLING_SECONDS = 4.0
+_STORED = [field.name for field in fields(Outcome) if field.repr]
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Trials(contextlib.ExitStack):
         super().__init__()
         self.experiment, self.progress, self.folder = experiment, workers.progress, folder
         self.known: dict[str, Outcome] = {}
-        self.seconds_trained = 0.0  # by the rough guess
+        self._seconds_guessed = self._seconds_taken = 0.0  # of one core, by the trials so far
         self.paused: dict[str, Paused] = {}
         self.room = limits.free_memory() / 4  # for paused trials. Any more start again, to the same result
         available = available_cores()
@@ -68,6 +69,11 @@ class Trials(contextlib.ExitStack):
 
     def run_all(self, trials: Sequence[Trial], label: str) -> list[Outcome]:
         return [outcome for outcome in self.run(trials, label) if outcome]
+
+    @property
+    def pace(self) -> float | None:
+        """How much slower than the rough guess the trials have been, once that can be told."""
+        return self._seconds_taken / self._seconds_guessed if self._seconds_taken > _TELLING_SECONDS else None
 
     def has(self, trial: Trial) -> bool:
         return self._recall(trial.key())
@@ -109,8 +115,14 @@ class Trials(contextlib.ExitStack):
                 if outcome:
                     self._keep(trials[index], until, outcome)
                     trials_done += 1
-                    self.seconds_trained += trial_seconds(trials[index], datasets[index], outcome.epochs)
+                    self._time(trials[index], outcome)
             self.progress.update(seconds_done, f"{trials_done} of {len(trials)} trainings")
+
+    def _time(self, trial: Trial, outcome: Outcome) -> None:
+        if not outcome.grew_trees:
+            trial = replace(trial, config=trial.config.changed({"model.trees": False}))
+        self._seconds_guessed += self.seconds(trial, outcome.epochs)
+        self._seconds_taken += outcome.seconds
 
     def _keep(self, trial: Trial, until: float, outcome: Outcome) -> None:
         if (

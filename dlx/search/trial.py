@@ -41,4 +41,7 @@ class Outcome:
     last_train_score: float | None = None  # at the last epoch, which shows memorising that early stopping hides
     recent_gain: float = 0.0  # of the dev score, over the second half of those epochs
     beliefs: np.ndarray | None = None  # (rows, classes) probabilities, or (rows, 1) numbers
-    paused: Paused | None = field(default=None, repr=False)  # to go on from. Not stored
+    # The rest is not stored.
+    paused: Paused | None = field(default=None, repr=False)  # to go on from
+    seconds: float = field(default=0.0, repr=False)  # its share of its job's
+    grew_trees: bool = field(default=False, repr=False)  # rather than having none, or an earlier trial's

@@ -15,6 +15,7 @@ from ..training.callbacks import Callback, Deadline, Pause
 from ..training.fit import fit_many
 from ..training.fitted import Fit
 from ..training.starts import WarmStart
+from ..training.teams.trees import TreeTeam
 from .trial import Outcome, Paused, Trial
 
 _SCORED_ROWS = 8192  # of train, at the end
@@ -37,12 +38,14 @@ def train_job(dataset: Dataset, job: Job) -> tuple[int, list[Outcome | None]]:
     """The job's number and its outcomes, with None for a trial that the deadline cut short."""
     if time.time() > job.deadline:
         return job.number, [None] * len(job.trials)
-    pause = Pause(job.until)
+    pause, started = Pause(job.until), time.perf_counter()
     callbacks = [_GoOn(job.paused), pause, Deadline(job.deadline)]
     fits = fit_many([(t.config, t.split) for t in job.trials], dataset, callbacks, start=job.start, brief=True)
-    return job.number, [
-        _outcome(fit, trial) if _has_arrived(fit, pause) else None for fit, trial in zip(fits, job.trials, strict=True)
-    ]
+    pairs = zip(fits, job.trials, strict=True)
+    outcomes = [_outcome(fit, trial) if _has_arrived(fit, pause) else None for fit, trial in pairs]
+    for outcome in filter(None, outcomes):
+        outcome.seconds = (time.perf_counter() - started) / len(outcomes)
+    return job.number, outcomes
 
 
 def _has_arrived(fit: Fit, pause: Pause) -> bool:
@@ -82,6 +85,7 @@ def _outcome(fit: Fit, trial: Trial) -> Outcome:
         recent_gain=_recent_gain(fit, metric.score(dev.y, on_dev.scored, dev.weights)) if paused else 0.0,
         beliefs=None if trial.belief_rows is None else fit.calibrated_task.beliefs(fit.logits(trial.belief_rows)),
         paused=fit.saved() if paused else None,
+        grew_trees=any(isinstance(team, TreeTeam) and team.has_grown for team in fit.teams.values()),
     )
 
 

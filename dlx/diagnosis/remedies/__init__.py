@@ -3,24 +3,52 @@
 To add one, yield a Probe from the file of its kind, and give its setting a phrase in naming.py.
 """
 
+from collections.abc import Sequence
+
+from ...config.config import Config
 from ...recipes.suggestion import table_size
 from ...recipes.tables import settings_of, table_recipe
-from . import capacity, derived, images, optimisation, regularisation, tables
+from ...training.teams.trees import grow_alike
+from ..diagnosis import Remedy
+from . import capacity, derived, images, kinds, optimisation, regularisation, tables
 from .probe import Change, Probe, Situation, effective, rounded
 
-_KINDS = (optimisation, capacity, regularisation, tables, derived, images)
+_KINDS = (optimisation, capacity, regularisation, tables, derived, kinds, images)
 
 
 def probes(situation: Situation) -> list[Probe]:
     """Those that would change something, each with only the keys that it changes."""
     found = (effective(probe, situation.config) for kind in _KINDS for probe in kind.probes(situation))
-    return list({probe.key: probe for probe in found if probe.change}.values())
+    return list({probe.key: probe for probe in found if _matters(probe, situation.config)}.values())
+
+
+def examined(situation: Situation, tried: Sequence[Remedy]) -> list[str]:
+    """The kinds of change that a diagnosis has looked at, in words."""
+    trees, found = situation.config.model.trees, []
+    if trees != "only":
+        found.append("the network's settings")
+    if trees:
+        found.append("the kind of model (it has trees already)")
+    elif any("model.trees" in remedy.change for remedy in tried):
+        found.append("boosted trees")
+    if derived.can_screen(situation):
+        found.append("derived inputs such as ratios and distances")
+    return found
+
+
+def _matters(probe: Probe, config: Config) -> bool:
+    """Trees alone are deaf to a network's settings."""
+    if config.model.trees == "only" and "model.trees" not in probe.change:
+        return not grow_alike(config, config.changed(probe.change))
+    return bool(probe.change)
 
 
 def fresh_starts(situation: Situation) -> list[Probe]:
     """For a config with several faults at once, where mending any one of them shows nothing."""
     config, dataset = situation.config, situation.experiment.dataset
     if config.model.weights or config.model.variants or config.model.conv or config.data.pretrained:
+        return []
+    if config.model.trees == "only":
         return []
     plain = optimisation.sound_training(situation) | capacity.no_regularisation(config)
     plain |= {
@@ -42,7 +70,7 @@ def fresh_starts(situation: Situation) -> list[Probe]:
         recipe.pop("model.trees", None)  # a remedy of their own
         team = recipe.pop("model.variants")[:4]
         changes["a fresh start with one network of init's recipe"] = recipe
-        if config.split.folds in (1, len(team)):
+        if len(team) % config.split.folds == 0:
             changes["a fresh start with init's team of networks"] = recipe | {
                 "model.variants": team,
                 "model.ensemble": 1,

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ...checks.faults.fault import Fault
 from ...errors import listing
 from ..screening.screen import Lead, screen
 from .probe import Change, Probe, Situation
 
+_probe = partial(Probe, "high_bias", of_the_inputs=True)
 _MOST_BLANKED_ALONE = 2
 _PRIOR = 8.0  # the screen has seen that it explains something, which is more than any setting can say
 
@@ -20,7 +22,12 @@ def probes(situation: Situation) -> Iterator[Probe]:
     alone = [[fault] for fault in mendable[:_MOST_BLANKED_ALONE]]
     for faults in [mendable, *alone] if len(mendable) > 1 else alone:
         columns = listing(dict.fromkeys(name for fault in faults for name in fault.columns), 3)
-        yield Probe("high_bias", _blanking(situation, faults), 2, name=f"suspect values in {columns} read as unknown")
+        yield _probe(_blanking(situation, faults), 2, name=f"suspect values in {columns} read as unknown")
+
+
+def can_screen(situation: Situation) -> bool:
+    columns = situation.experiment.dataset.inputs.columns
+    return situation.held_out is not None and len(columns) > 1 and not situation.config.model.weights
 
 
 def _of_derived_inputs(situation: Situation, mendable: Sequence[Fault]) -> Iterator[Probe]:
@@ -53,7 +60,7 @@ def _deriving(situation: Situation, leads: Sequence[Lead], mendable: Sequence[Fa
     if any(lead.candidate.levels > data.max_levels for lead in leads):
         change["data.target_statistics"] = True
     name = f"the derived input{'s' * (len(added) > 1)} {listing(added)}"
-    return Probe("high_bias", change, _PRIOR, name=name, finding=" ".join(lead.sentence for lead in leads))
+    return _probe(change, _PRIOR, name=name, finding=" ".join(lead.sentence for lead in leads))
 
 
 def _blanking(situation: Situation, faults: Sequence[Fault], only: Collection[str] | None = None) -> Change:

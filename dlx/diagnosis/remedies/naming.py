@@ -42,6 +42,7 @@ def _dropout(new: float, old: float | list[float]) -> str:
 # In the order of how much they say. A setting that is not here only goes along with one that is.
 _PHRASES: dict[str, Phrase] = {
     "data.pretrained": lambda new, old: "a pretrained model's features",
+    "model.trees": lambda new, old: "networks beside the trees" if old else "boosted trees beside the network",
     "data.text_encoder": lambda new, old: "a pretrained model for the text",
     "data.text": lambda new, old: f"{listing(name for name in new if name not in old)} as free text",
     "data.tags": lambda new, old: f"{listing(name for name in new if name not in old)} as lists of tags",

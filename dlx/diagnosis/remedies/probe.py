@@ -31,6 +31,7 @@ class Probe:
     lacking: str = ""  # why it cannot be tried on this machine
     whole_recipe: bool = False  # it brings its own way of training, so a gain does not show which fault it mended
     foreseen: bool = False  # the run itself gives a reason for it, so it is confirmed however it screens
+    of_the_inputs: bool = False  # it gives what the model lacked, which is bias whatever it does to train
     finding: str = ""  # what in the data suggested it, in whole sentences
 
     @property
@@ -102,7 +103,7 @@ def combine(config: Config, parts: Sequence[Probe]) -> Probe | None:
     if len(used) < 2 or ("data.pretrained" in change or "model.variants" in change):  # those replace the whole network
         return None
     name, finding = " + ".join(part.name for part in used), " ".join(part.finding for part in used if part.finding)
-    return effective(Probe(parts[0].family, change, name=name, finding=finding), config)
+    return effective(Probe(parts[0].family, change, name=name, of_the_inputs=parts[0].of_the_inputs, finding=finding), config)
 
 
 def fitting_depth(config: Config, change: Change) -> Change:

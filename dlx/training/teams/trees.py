@@ -51,6 +51,14 @@ def inputs_config(config: Config) -> Config:
     )
 
 
+def grow_alike(config: Config, other: Config) -> bool:
+    """Whether both have trees, and the same ones on the same rows and seed."""
+    first, second = (
+        (inputs_config(each), each.members, each.model.loss, each.training.class_weight) for each in (config, other)
+    )
+    return bool(config.model.trees and other.model.trees) and first == second
+
+
 class TreeTeam(Team):
     """The forests grow in step and keep one number of rounds, which all the folds together choose better than each."""
 
@@ -69,6 +77,7 @@ class TreeTeam(Team):
         limits.require_memory(size, f"model.trees: growing {self.size} forests", "Use fewer members, or no trees.")
         self.starts = [self._start(at) for at in range(self.size)]
         self.given_rounds = next(iter(assignment.feeds.start.rounds.get(self.kind, ())), None)
+        self.has_grown = False  # its trees, rather than having been given them
         self._begin()
 
     @classmethod
@@ -165,6 +174,7 @@ class TreeTeam(Team):
 
     def _grow(self, followers: Sequence[Follower]) -> None:
         self._begin()
+        self.has_grown = True
         started, cores = time.perf_counter(), 1 if self.assignment.brief else min(self.size, available_cores())
         with ThreadPoolExecutor(cores) as threads:
             each: Callable[..., Iterable[Any]] = threads.map if cores > 1 else map

@@ -1,0 +1,17 @@
+"""Remedies in the kind of model."""
+
+from collections.abc import Iterator
+
+from ...recipes.suggestion import table_size
+from .probe import Probe, Situation
+
+_TREES = "Trees split on thresholds where a network bends smoothly, so each makes up for some of the other's mistakes."
+
+
+def probes(situation: Situation) -> Iterator[Probe]:
+    trees, experiment = situation.config.model.trees, situation.experiment
+    if trees == "only":
+        yield Probe("high_bias", {"model.trees": True}, 4, whole_recipe=True)
+    elif not trees and not experiment.dataset.inputs.image:
+        lacking = "" if table_size(experiment).suits_trees else "trees would take too long on so many classes or inputs"
+        yield Probe("high_bias", {"model.trees": True}, 4, lacking=lacking, whole_recipe=True, finding=_TREES)
