@@ -16,13 +16,15 @@ _LEAST_CODES = 20  # with fewer, bins tell the values apart as well
 _NEIGHBOURS = (1, 3, 10, 30, 100)  # levels on either side
 EVIDENCE = 4.0  # standard errors
 _LEAD = 2.0  # of identity over size
+_SCATTERED = 10  # whole numbers in their range for each that is used
 _TRIED_TEXTS = 5000
 
 
-def names_things(cells: np.ndarray, targets: np.ndarray) -> bool:
+def names_things(cells: np.ndarray, targets: np.ndarray, among_codes: bool = False) -> bool:
     """Whether a number's identity predicts clearly better than its size, as a zip code's does.
 
-    Identity is judged by a value's other rows, and size by the rows of the values on either side of it.
+    Identity is judged by a value's other rows, and size by the rows of the values on either side of it. Codes that
+    were handed out in order say something by their size too, so `among_codes`, scattered numbers need no such lead.
     """
     known = ~np.isnan(cells)
     distinct, level, counts = np.unique(cells[known], return_inverse=True, return_counts=True)
@@ -38,7 +40,8 @@ def names_things(cells: np.ndarray, targets: np.ndarray) -> bool:
     # A common value counts as little as a rare one, or one such as 0 would speak for the whole column.
     weights = (trust / counts)[level, None]
     by_size = max(_explained(guess, targets, weights) for guess in guesses)
-    return _explained(by_identity, targets, weights) > _LEAD * by_size
+    scattered = np.ptp(distinct) > _SCATTERED * len(distinct)
+    return _explained(by_identity, targets, weights) > (1 / _LEAD if among_codes and scattered else _LEAD) * by_size
 
 
 def explained_as_text(column: Column, codes: np.ndarray, task: Task, y: np.ndarray) -> float:

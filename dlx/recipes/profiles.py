@@ -36,7 +36,9 @@ class ColumnProfile:
     may_leak: bool = False  # it tells so much that it may be known only after the target is
 
 
-def profile_column(column: Column, rows: TrainingRows, cells: np.ndarray, apart: np.ndarray) -> ColumnProfile:
+def profile_column(
+    column: Column, rows: TrainingRows, cells: np.ndarray, apart: np.ndarray, among_codes: bool = False
+) -> ColumnProfile:
     """`cells` are the column's in these rows, and `apart` the places of one row of each unit."""
     y, task, ordered = rows.dataset.y[rows.rows], rows.dataset.task, column.kind != "category"
     missing = empty_cells(column, cells)
@@ -61,7 +63,7 @@ def profile_column(column: Column, rows: TrainingRows, cells: np.ndarray, apart:
         once = np.unique(cells, return_index=True)[1]  # or a sentence's repeats would seem to give its target away
         why = "sentences that repeat, read by their words so that a new one means something"
         return _as_text(ColumnProfile(*found), why, explained_as_text(column, cells[once], task, y[once]))
-    codes = column.kind == "number" and names_things(cells[apart], rows.targets(_COMPARED_CLASSES)[apart])
+    codes = column.kind == "number" and names_things(cells[apart], rows.targets(_COMPARED_CLASSES)[apart], among_codes)
     if len(known) >= _LEAST_ROWS and not codes and (reason := _identifying(column, rows, cells, distinct, apart)):
         return ColumnProfile(*found, True, reason)
     by_emptiness = emptiness_note(missing, y, task)

@@ -56,10 +56,14 @@ def column_profiles(experiment: Experiment) -> list[ColumnProfile]:
     dataset, split = experiment.dataset, experiment.split
     rows = TrainingRows(dataset, sample(np.union1d(split.train, split.train_dev), _PROFILED_ROWS))
     apart = np.sort(np.unique(split.units[rows.rows], return_index=True)[1])
-    profiles = [
-        profile_column(column, rows, dataset.read(rows.rows, np.array([index]))[:, 0], apart)
-        for index, column in enumerate(dataset.inputs.columns)
-    ]
+
+    def profile_of(index: int, among_codes: bool = False) -> ColumnProfile:
+        cells = dataset.read(rows.rows, np.array([index]))[:, 0]
+        return profile_column(dataset.inputs.columns[index], rows, cells, apart, among_codes)
+
+    profiles = list(map(profile_of, range(len(dataset.inputs.columns))))
+    if sum(profile.read_as == "data.categorical" for profile in profiles) > 1:
+        profiles = [profile_of(at, True) if each.kind == "number" else each for at, each in enumerate(profiles)]
     # That the time tells the target is why the split is by time. What only formulas use is dropped already.
     settled = {
         *experiment.config.split.time_columns,

@@ -22,6 +22,7 @@ class Feeds:
     def __init__(self, dataset: Dataset, start: WarmStart = COLD, threads: int = 1) -> None:
         self.dataset, self.start, self.threads = dataset, start, threads
         self._made: dict[Hashable, Feed] = {}
+        self._rows: dict[Hashable, TrainingRows] = {}
 
     def of_member(self, index: int, config: Config, turn: Split, task: Task) -> Feed:
         if self.start.feeds:
@@ -30,7 +31,7 @@ class Feeds:
         task = task.continued(config)  # the loss plays no part in the inputs
         key = turn.digest, config.decided_by(Stage.ENCODE), task, given
         if key not in self._made:
-            rows = TrainingRows(self.dataset, turn.train, turn.units, task)
+            rows = self._rows.setdefault((turn.digest, task), TrainingRows(self.dataset, turn.train, turn.units, task))
             device = training_device(config.training.device, self.threads)
             self._made[key] = Feed(rows, given or fit_encoder(rows, config.data), config.training.dtype, device)
         return self._made[key]

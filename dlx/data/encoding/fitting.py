@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -27,11 +28,17 @@ _ROUGH_PAIRS = 1000  # levels
 def fit_encoder(rows: TrainingRows, settings: Data) -> Encoder:
     inputs = with_settings(rows.inputs, settings)
     table = rows.of_table(derived_dataset(rows.dataset, inputs))
-    fitted = (kind.fit(table, settings) for kind in TRANSFORMS.values())
+    fitted = (_fitted(kind, table, settings) for kind in TRANSFORMS.values())
     encoder = Encoder.of(inputs, [transform for transform in fitted if transform])
     if not encoder.width:
         raise InputError("No column has a value in the training rows, so there is nothing to learn from.")
     return encoder
+
+
+def _fitted(kind: type[Transform], rows: TrainingRows, settings: Data) -> Transform | None:
+    """Networks and trees share what is learnt from targets, on which only one setting bears."""
+    fit = partial(kind.fit, rows, settings)
+    return rows.once((kind, settings.target_statistics), fit) if kind.learns_from_targets else fit()
 
 
 def held_out_inputs(rows: TrainingRows, encoder: Encoder) -> dict[Transform, np.ndarray | None]:
@@ -43,7 +50,7 @@ def held_out_inputs(rows: TrainingRows, encoder: Encoder) -> dict[Transform, np.
         )
         inputs = replace(rows.inputs, columns=tuple(columns), formulas=encoder.inputs.formulas)
         rows = rows.of_table(derived_dataset(rows.dataset, inputs))
-    return {transform: transform.held_out(rows) for transform in encoder.transforms}
+    return {each: rows.once(each, partial(each.held_out, rows)) for each in encoder.transforms}
 
 
 def rough_shape(inputs: Inputs, settings: Data) -> InputShape:

@@ -1,8 +1,8 @@
 """What the training rows show, which is all that preprocessing may be fitted on."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,6 +38,13 @@ class TrainingRows:
         self.dataset, self.rows, self.inputs, self.task = dataset, rows, dataset.inputs, task or dataset.task
         self._units = rows if units is None else units[rows]
         self._targets: dict[int, np.ndarray] = {}
+        self._learnt: dict[Hashable, Any] = {}
+
+    def once[T](self, key: Hashable, learn: Callable[[], T]) -> T:
+        """For what is slow to fit, and is the same for every encoder of these rows."""
+        if key not in self._learnt:
+            self._learnt[key] = learn()
+        return self._learnt[key]
 
     def of_table(self, table: Dataset) -> TrainingRows:
         """The same rows, of a data set that was derived from this one."""

@@ -103,7 +103,9 @@ def combine(config: Config, parts: Sequence[Probe]) -> Probe | None:
     if len(used) < 2 or ("data.pretrained" in change or "model.variants" in change):  # those replace the whole network
         return None
     name, finding = " + ".join(part.name for part in used), " ".join(part.finding for part in used if part.finding)
-    return effective(Probe(parts[0].family, change, name=name, of_the_inputs=parts[0].of_the_inputs, finding=finding), config)
+    return effective(
+        Probe(parts[0].family, change, name=name, of_the_inputs=parts[0].of_the_inputs, finding=finding), config
+    )
 
 
 def fitting_depth(config: Config, change: Change) -> Change:

@@ -1,6 +1,7 @@
 """From raw values to a network's inputs. A new transform is a file here, and a line in TRANSFORMS."""
 
 from .categories import Categories
+from .code_pairs import CodePairs
 from .dates import Dates
 from .images import Features, Images
 from .numbers import Bins, Numbers
@@ -16,6 +17,7 @@ TRANSFORMS: dict[str, type[Transform]] = {
     "dates": Dates,
     "categories": Categories,
     "target_statistics": TargetStatistics,
+    "code_pairs": CodePairs,
     "tags": Tags,
     "texts": Texts,
     "images": Images,
