@@ -48,7 +48,7 @@ def nested_codes(seed: int = 0) -> pd.DataFrame:
     effects |= {"manager title": 1.5, "resource department": 1.3, "department title": 1.0, "resource family": 0.8}
     for names, size in (effects | {"manager described": 1.0, "resource unit": 0.8}).items():
         cell = frame.groupby(names.split()).ngroup().to_numpy()
-        logit += rng.normal(0, size, cell.max() + 1)[cell]
+        logit -= size * rng.gamma(0.25, 4, cell.max() + 1)[cell]  # most cells are harmless, and a few are not
     logit += rng.logistic(size=ROWS)
     frame = frame.apply(lambda codes: rng.choice(300_000, codes.max() + 1, replace=False)[codes])
     return frame.assign(target=(logit > np.quantile(logit, 0.06)).astype(int))

@@ -1,6 +1,7 @@
 """Growing boosted trees with LightGBM: how many and how large, and their way into a `Forest`."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -72,10 +73,15 @@ class Boosting:
         """Most small tables stop after a hundred rounds or so, and large ones later."""
         return 0.02 + self.seconds_a_round * min(self.most_rounds, 130 + self.rows / 50)
 
-    def settings(self, objective: Objective, randomised: bool) -> dict[str, Any]:
-        """`randomised` trees draw their thresholds by lot (Geurts, Ernst and Wehenkel, 2006), so they err otherwise."""
+    def settings(self, objective: Objective, randomised: bool = False, rising: Sequence[bool] = ()) -> dict[str, Any]:
+        """`randomised` trees draw their thresholds by lot (Geurts, Ernst and Wehenkel, 2006), so they err otherwise.
+
+        Trees may not fall along a `rising` input, or they would use a code's mean target to memorise its rows.
+        """
         settings = _SETTINGS | _loss_of(objective) | {"num_leaves": self.leaves, "learning_rate": self.learning_rate}
         settings["min_data_in_leaf"] = max(1, min(10, self.rows // 30))
+        if any(rising) and objective.loss != "absolute_error":  # for which LightGBM has no such constraint
+            settings["monotone_constraints"] = list(map(int, rising))
         if randomised:
             settings |= {"extra_trees": True, "feature_fraction": 0.7, "bagging_freq": 0}
             settings["min_data_in_leaf"] = min(3, settings["min_data_in_leaf"])

@@ -50,7 +50,7 @@ def test_a_forest_predicts_as_lightgbm_does(objective):
     rng = np.random.default_rng(0)
     x = rng.integers(-20, 20, (1500, 6)).astype(np.float32) / 7
     y = np.digitize(x[:, 0] * x[:, 1] + rng.normal(size=len(x)), [0, 2][: 1 + (objective.outputs > 1)])
-    settings, start = Boosting(600, 6, objective.outputs).settings(objective, False), np.zeros(objective.outputs)
+    settings, start = Boosting(600, 6, objective.outputs).settings(objective), np.zeros(objective.outputs)
     booster = Booster(x[:600:2], y[:600:2], None, start, settings)
     ours = booster.grow(7).logits(x) + booster.grow(8).logits(x)
     rows = lightgbm.Dataset(x[:600:2], y[:600:2], params=settings)

@@ -221,7 +221,8 @@ class TreeTeam(Team):
     def _settings(self, member: int) -> dict[str, Any]:
         randomised = member // _PLAIN_FORESTS % 2 == 1
         seed = np.random.default_rng([self.assignment.config.seed, member]).integers(2**31)
-        return self.plan.settings(self.assignment.task.objective, randomised) | {"seed": int(seed)}
+        rising = np.concatenate([transform.rising for transform in self.feeds[member].encoder.transforms])
+        return self.plan.settings(self.assignment.task.objective, randomised, rising.tolist()) | {"seed": int(seed)}
 
     def _grower(self, member: int) -> _Grower:
         assignment, feed, turn, start = self.assignment, self.feeds[member], self.turns[member], self.starts[member]

@@ -19,17 +19,16 @@ from ..passes import Passes
 from ..ridge import Ridge
 from ..statistics import TrainingRows
 from .input_shape import InputShape
-from .target_statistics import MANY_LEVELS
+from .target_statistics import MANY_LEVELS, VERY_MANY_LEVELS
 from .terms import ByTerms, are_known, known_levels
 
 if TYPE_CHECKING:
     from ....config.sections import Data
 
-_VERY_MANY_LEVELS = 100  # with fewer in every column, a member learns their pairs for itself
 _MOST_COLUMNS, _MOST_OUTPUTS = 10, 4
 _MOST_CELLS = 4_000_000  # rows × terms. Many rows leave room for fewer columns
-_PENALTIES = (0.5, 2.0, 8.0)  # for each term
-_KEPT_SQUARES = 0.98  # of the coefficients'. Most are next to zero, and would only make the model large
+_PENALTIES = (0.4, 1.6, 6.4)  # for each term
+_KEPT_SQUARES = 0.997  # of the coefficients'. Most are next to zero, and would only make the model large
 _GAIN = 2.0  # a score is a small part of the target's spread, and other inputs have a spread of 1
 
 
@@ -72,6 +71,10 @@ class CodePairs(ByTerms):
     def sources(self) -> np.ndarray:
         return self.columns[:1].repeat(self.table.shape[1])
 
+    @property
+    def rising(self) -> np.ndarray:
+        return np.full(len(self.sources), len(self.sources) == 1)
+
     def apply(self, values: np.ndarray, out: np.ndarray, passes: Passes) -> None:
         out[...] = self.looked_up(values).sum(axis=1, dtype=np.float64)
 
@@ -95,8 +98,8 @@ class CodePairs(ByTerms):
 
 
 def _worth_pairing(levels: Sequence[int]) -> bool:
-    """From the columns' counts of levels, the largest first."""
-    return len(levels) > 1 and levels[0] > _VERY_MANY_LEVELS and levels[1] > MANY_LEVELS
+    """From the columns' counts of levels, the largest first. A member learns the pairs of a few levels for itself."""
+    return len(levels) > 1 and levels[0] > VERY_MANY_LEVELS and levels[1] > MANY_LEVELS
 
 
 def _ridge(one_hot: Sparse, penalty: float) -> Ridge:

@@ -19,7 +19,7 @@ from .terms import MOST_TERMS, ByTerms, are_known, known_levels
 if TYPE_CHECKING:
     from ....config.sections import Data
 
-MANY_LEVELS = 12
+MANY_LEVELS, VERY_MANY_LEVELS = 12, 100
 _MOST_OUTPUTS = 8
 _PAIRED_COLUMNS, _MOST_PAIRS = 10, 12
 _PAIR_EVIDENCE = 4.0  # standard errors
@@ -51,6 +51,13 @@ class TargetStatistics(ByTerms):
     @cached_property
     def sources(self) -> np.ndarray:
         return self.terms[:, 0].repeat(self.table.shape[1])
+
+    @property
+    def rising(self) -> np.ndarray:
+        """With few levels, a mean also serves to tell the levels apart, and may then act either way."""
+        counts = dict(zip(self.columns.tolist(), map(len, self.levels), strict=True))
+        of_codes = [counts[first] > VERY_MANY_LEVELS for first in self.terms[:, 0].tolist()]
+        return np.outer(of_codes, [True, True, False]).ravel() if self.table.shape[1] == 3 else super().rising
 
     def apply(self, values: np.ndarray, out: np.ndarray, passes: Passes) -> None:
         out[...] = self.looked_up(values).reshape(len(values), -1)

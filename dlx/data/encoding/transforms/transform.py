@@ -50,6 +50,11 @@ class Transform(ABC):
     def input_shape(self) -> InputShape:
         return InputShape(len(self.sources))
 
+    @property
+    def rising(self) -> np.ndarray:
+        """A mask of the inputs that estimate the one target, so that a prediction should never fall as they rise."""
+        return np.zeros(len(self.sources), bool)
+
     def held_out(self, rows: TrainingRows) -> np.ndarray | None:
         """For a transform that learns from targets: the training rows' inputs, each fitted without its own.
 
