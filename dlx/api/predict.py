@@ -18,6 +18,8 @@ from ..cores import one_blas_thread, usable_threads
 from ..data.loading.frozen import Access, Frozen
 from ..data.loading.streaming import RowStream
 from ..data.parsing.cells import Text
+from ..engine.device import NUMPY, Device
+from ..engine.devices import with_compiled_forests
 from ..errors import InputError
 from ..model.model import Misses, Model
 from ..progress import SILENT, Progress
@@ -29,6 +31,7 @@ from ..store.tables import TableWriter
 
 _ENDS = ("low", "high")
 _PIECE_WORK = 2**27  # multiplications that are worth a thread of their own
+_SECONDS_TO_LOAD_NUMBA = 1.0
 
 
 @dataclass(frozen=True)
@@ -65,6 +68,7 @@ class LoadedModel:
                 f"{others[0]} cannot change once a model is trained. Only these can: {', '.join(allowed)}."
             )
         self.run, self.model, self.settings = run, run.model(), load_config(run.config(), changes).data
+        self._uncompiled_seconds = 0.0
         self.progress, status = progress, run.record.status
         self.warnings = [] if status == "finished" else [f"{run.path} is {status}: this is its best model until then."]
 
@@ -121,9 +125,10 @@ class LoadedModel:
     @one_blas_thread()
     def outputs(self, values: np.ndarray, level: float | None = None) -> Outputs:
         """For rows that have been read. Much work is cut into pieces for threads that never wait for each other."""
+        device = self._device_for(len(values))
 
         def of(values: np.ndarray) -> Outputs:
-            logits = self.model.logits(values)
+            logits = self.model.logits(values, device)
             ends = np.column_stack(self.model.range_of(values, logits, level)) if level else np.zeros((len(values), 0))
             return Outputs(logits, ends)
 
@@ -133,6 +138,11 @@ class LoadedModel:
         pieces = min(pieces, usable_threads())
         with ThreadPoolExecutor(pieces) as threads:
             return Outputs.joined(list(threads.map(of, np.array_split(values, pieces))))
+
+    def _device_for(self, rows: int) -> Device:
+        """NumPy, until it has cost as much time as loading Numba does."""
+        self._uncompiled_seconds += rows * sum(member.uncompiled_seconds for member in self.model.members)
+        return with_compiled_forests() if self._uncompiled_seconds > _SECONDS_TO_LOAD_NUMBA else NUMPY
 
     def _all_outputs(self, stream: RowStream, level: float | None = None) -> Outputs:
         outputs = Outputs.joined([outputs for outputs, _ in self.blocks(stream, level)])

@@ -13,6 +13,7 @@ import numpy as np
 
 from .arrays import Array, Namespace, Operation, Value, run
 from .convolution import Grid, WholeArrays
+from .forest import Forest
 from .formulas.activations import Activation
 from .formulas.channels import Channel, Sweep
 from .formulas.dropout import Dropout, mask
@@ -56,6 +57,9 @@ class Device:
 
     def to_host(self, array: Array) -> np.ndarray:
         return array
+
+    def forest_logits(self, forest: Forest, x: np.ndarray) -> np.ndarray:
+        return forest.logits(x)
 
     def take(self, matrix: Array, rows: np.ndarray, out: Array) -> None:
         matrix.take(rows, axis=0, out=out, mode="clip")  # the default mode copies through a buffer

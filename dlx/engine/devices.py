@@ -16,6 +16,12 @@ def processor(threads: int = 1) -> Device:
     return Processor(threads)
 
 
+def with_compiled_forests() -> Device:
+    from .kernels.forests import CompiledForests
+
+    return CompiledForests()
+
+
 @cache
 def gpu() -> Cuda:
     return Cuda()

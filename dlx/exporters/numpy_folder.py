@@ -29,7 +29,7 @@ _SHIPPED = (
     "data/encoding/transforms/*.py",
     *portable.SHIPPED,
     *(f"engine/{name}.py" for name in ("__init__", "arrays", "convolution", "device", "layout", "network")),
-    *(f"engine/{name}.py" for name in ("objectives", "predictor", "rewriting")),
+    *(f"engine/{name}.py" for name in ("forest", "objectives", "predictor", "rewriting")),
     "engine/formulas/*.py",
     "engine/layers/*.py",
 )

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..data.dataset import sample
 from ..data.encoding.transforms import Images
+from ..engine.devices import with_compiled_forests
 from ..experiment.experiment import Experiment
 from ..model.model import Model
 from ..training.feed import Feed
@@ -34,7 +35,7 @@ def _boundary(experiment: Experiment, feed: Feed, model: Model) -> dict[str, np.
         return {}
     margin = 0.08 * np.ptp(points, axis=0) + 1e-9 * (1 + np.abs(points).max(axis=0))
     axes = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, _GRID).T
-    logits = model.logits(np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2))
+    logits = model.logits(np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2), with_compiled_forests())
     decisions = model.task.encode(model.task.decisions(logits))
     return {
         "grid_axes": axes,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.columns import Inputs
-from ..engine.device import NUMPY
+from ..engine.device import NUMPY, Device
 from ..tasks.task import Task
 from .members.member import Member, runs_of_alike
 from .ranges import Ranges
@@ -60,10 +60,10 @@ class Model:
         ]
         return replace(each[0], columns=tuple(columns))
 
-    def logits(self, values: np.ndarray) -> np.ndarray:
+    def logits(self, values: np.ndarray, device: Device = NUMPY) -> np.ndarray:
         """(rows, outputs) of the averaged prediction, for column values or pixels."""
         groups = zip(self.counted, self._recoders, strict=True)
-        each = [logits for (alike, _), recode in groups for logits in _logits_of(alike, values, recode)]
+        each = [logits for (alike, _), recode in groups for logits in _logits_of(alike, values, recode, device)]
         return self.task.objective.average(each, self.counted_weights)
 
     @property
@@ -101,8 +101,8 @@ class Halves(NamedTuple):
         return [(self.by_odd, ~is_odd), (self.by_even, is_odd)]
 
 
-def _logits_of(alike: Sequence[Member], values: np.ndarray, recode: Recoder) -> np.ndarray:
+def _logits_of(alike: Sequence[Member], values: np.ndarray, recode: Recoder, device: Device) -> np.ndarray:
     def fill(rows: np.ndarray, out: np.ndarray) -> None:
         alike[0].encoder.encode(recode(values[rows]), out)
 
-    return alike[0].logits_of(alike, len(values), fill, NUMPY)
+    return alike[0].logits_of(alike, len(values), fill, device)

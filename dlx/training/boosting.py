@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.forest import Forest
 from ..engine.objectives import LinearOutput, Objective
-from ..model.forest import Forest
 from ..tasks.task import Weights
 
 ROUNDS_AT_ONCE = 10

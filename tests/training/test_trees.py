@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 import dlx
+from dlx.engine.devices import processor
 from dlx.engine.objectives import LinearOutput, SigmoidOutput, SoftmaxOutputs
 from dlx.errors import InputError, Interrupted
 from dlx.store.run import Run
@@ -52,7 +53,7 @@ def test_a_forest_predicts_as_lightgbm_does(objective):
     y = np.digitize(x[:, 0] * x[:, 1] + rng.normal(size=len(x)), [0, 2][: 1 + (objective.outputs > 1)])
     settings, start = Boosting(600, 6, objective.outputs).settings(objective), np.zeros(objective.outputs)
     booster = Booster(x[:600:2], y[:600:2], None, start, settings)
-    ours = booster.grow(7).logits(x) + booster.grow(8).logits(x)
+    ours = booster.grow(7).logits(x) + processor().forest_logits(booster.grow(8), x)
     rows = lightgbm.Dataset(x[:600:2], y[:600:2], params=settings)
     theirs = lightgbm.train(settings | {"boost_from_average": False}, rows, 15).predict(
         x, raw_score=True, num_threads=1

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array, Operation, padded, run
 from ..convolution import Grid
-from ..device import Device, Labels, Span
+from ..device import Labels, Span
 from ..formulas.activations import Activation
 from ..formulas.channels import Sweep
 from ..formulas.dropout import Dropout
@@ -16,6 +16,7 @@ from ..formulas.updates import UpdateRule
 from ..objectives import Objective
 from . import jit, loops, sweeps
 from .convolution import Convolution
+from .forests import CompiledForests
 from .helpers import Helpers
 
 # The least that is worth handing to another thread: multiplications of a product, and values of any other pass.
@@ -23,7 +24,7 @@ _PIECE_WORK, _PIECE_VALUES = 2**21, 2**15
 _SMALL_PRODUCT = 2**19
 
 
-class Processor(Device):
+class Processor(CompiledForests):
     """Large products, updates and batches are cut into up to `threads` pieces.
 
     The cuts depend on sizes alone, so the result is the same whichever thread gets to a piece. BLAS itself should be

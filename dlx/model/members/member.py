@@ -32,6 +32,11 @@ class Member(ABC):
         """Multiplications, or their like, in one row's prediction."""
 
     @property
+    def uncompiled_seconds(self) -> float:
+        """Roughly, what a compiled loop would save on one row."""
+        return 0.0
+
+    @property
     @abstractmethod
     def dtype(self) -> np.dtype:
         """Of its inputs and its logits."""

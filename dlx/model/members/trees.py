@@ -10,12 +10,12 @@ import numpy as np
 from ...data.encoding.encoder import Encoder
 from ...engine.arrays import Graph, Value
 from ...engine.device import Device
+from ...engine.forest import NO_LEAF, Forest
 from ...engine.predictor import Fill
-from ..forest import NO_LEAF, Forest
 from .member import Member
 
 _ENCODED_AT_ONCE = 2**20  # values
-_MULTIPLICATIONS_A_SPLIT = 8  # that take as long
+_MULTIPLICATIONS_A_SPLIT, _SECONDS_A_SPLIT = 4, 6e-10  # compiled, and in NumPy
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +35,12 @@ class TreesMember(Member):
         return _MULTIPLICATIONS_A_SPLIT * int(self.forest.sizes.sum())
 
     @property
+    def uncompiled_seconds(self) -> float:
+        return _SECONDS_A_SPLIT * int(self.forest.sizes.sum())
+
+    @property
     def dtype(self) -> np.dtype:
         return self.start.dtype
-
-    def logits(self, x: np.ndarray) -> np.ndarray:
-        return (self.start + self.forest.logits(x)).astype(self.dtype)
 
     @classmethod
     def logits_of(cls, alike: Sequence[Self], rows: int, fill: Fill, device: Device) -> np.ndarray:
@@ -48,7 +49,7 @@ class TreesMember(Member):
         for start in range(0, rows, step):
             block = np.arange(start, min(rows, start + step))
             fill(block, x := np.empty((len(block), first.encoder.width), first.dtype))
-            logits[:, block] = [member.logits(x) for member in alike]
+            logits[:, block] = [member.start + device.forest_logits(member.forest, x) for member in alike]
         return logits
 
     @property

@@ -16,9 +16,9 @@ from ...data.dataset import Dataset, sample
 from ...data.encoding.fitting import inputs_learn_from_targets, rough_shape
 from ...data.encoding.transforms.target_statistics import MANY_LEVELS
 from ...data.splitting.splits import Split
-from ...engine.device import NUMPY
+from ...engine.devices import processor
+from ...engine.forest import Forest
 from ...model.arrays import saved_under
-from ...model.forest import Forest
 from ...model.members.member import Member
 from ...model.members.trees import TreesMember
 from ..boosting import MOST_ROUNDS, ROUNDS_AT_ONCE, Booster, Boosting
@@ -263,7 +263,7 @@ class _Grower:
 
     def grow(self) -> Forest:
         forest = self.booster.grow(ROUNDS_AT_ONCE)
-        self.logits += forest.logits(self.x)
+        self.logits += processor().forest_logits(forest, self.x)
         self.rounds += ROUNDS_AT_ONCE
         return forest
 
@@ -280,4 +280,4 @@ class _Growing:
 
 
 def _logits(member: TreesMember, feed: Feed, rows: np.ndarray) -> np.ndarray:
-    return member.logits_of([member], len(rows), lambda at, out: feed.fill(rows[at], out), NUMPY)[0]
+    return member.logits_of([member], len(rows), lambda at, out: feed.fill(rows[at], out), feed.device)[0]

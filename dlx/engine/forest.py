@@ -7,8 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .arrays import Value
+
 NO_LEAF = 255  # pads the splits of a tree that has fewer than others
 _ROWS_AT_ONCE, _CELLS_AT_ONCE = 1024, 2**17  # a cell is one row in one tree
+
+
+def moves(leaf: Value, x: Value, threshold: Value, divided: Value) -> Value:
+    """Whether a split takes a row to its new leaf."""
+    return (x > threshold) & (leaf == divided)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +100,7 @@ class _Trees(NamedTuple):
         """(trees, rows) for inputs (width, rows). To try every split on every row is quicker than to follow paths."""
         leaf = np.zeros((len(self.sizes), by_input.shape[1]), np.uint8)
         for split in range(self.sizes.max()):
-            moves = by_input.take(self.reads[:, split], axis=0) > self.thresholds[:, split, None]
-            moves &= leaf == self.divides[:, split, None]
-            np.maximum(leaf, moves.view(np.uint8) * np.uint8(split + 1), out=leaf)
+            x, threshold = by_input.take(self.reads[:, split], axis=0), self.thresholds[:, split, None]
+            moving = moves(leaf, x, threshold, self.divides[:, split, None]).view(np.uint8)
+            np.maximum(leaf, moving * np.uint8(split + 1), out=leaf)  # the new leaf has the highest number so far
         return self.values.take(leaf + np.arange(0, self.values.size, self.values.shape[1])[:, None])
