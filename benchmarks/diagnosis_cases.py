@@ -114,7 +114,7 @@ def _team(frame: pd.DataFrame) -> dict:
         table_recipe(TableSize(TRAIN + DEV, numbers, 0)) | (FOR_CLASSES if frame.target.nunique() < 20 else {})
     )
     unlike = [{key: value for key, value in own.items() if key != "training.epochs"} for own in team["model.variants"]]
-    return team | {"model.variants": unlike[:4], "split.folds": 4}
+    return team | {"model.variants": unlike[:4], "split.folds": 4, "model.trees": False}
 
 
 def _frame(family: str, rng: np.random.Generator) -> pd.DataFrame:

@@ -17,7 +17,6 @@ from dlx.search.runner import Trials, Workers
 from dlx.search.trial import Trial
 
 from . import real_tables
-from .accuracy import relative
 from .common import print_table, seconds
 from .diagnosis import SEARCH_SPACE
 
@@ -27,6 +26,11 @@ POOR = [
     {"regularizer.l2": 1000, "regularizer.keep_prob": 0.5},
     {"training.optimizer": "sgd", "training.learning_rate": 1e-4, "data.normalize": "none", "training.epochs": 20},
 ]
+
+
+def relative(errors: list[float], reference: list[float]) -> float:
+    """The shift keeps errors near zero from dominating the geometric mean."""
+    return statistics.geometric_mean((a + 0.01) / (b + 0.01) for a, b in zip(errors, reference, strict=True))
 
 
 def search(config: Config, budget: float, sampler: optuna.samplers.BaseSampler, batch: int) -> dict:

@@ -10,7 +10,7 @@ import numpy as np
 from .arrays import Value
 
 NO_LEAF = 255  # pads the splits of a tree that has fewer than others
-_ROWS_AT_ONCE, _CELLS_AT_ONCE = 1024, 2**17  # a cell is one row in one tree
+_ROWS_AT_ONCE, _CELLS_AT_ONCE = 1024, 2**16  # a cell is one row in one tree
 
 
 def moves(leaf: Value, x: Value, threshold: Value, divided: Value) -> Value:

@@ -151,12 +151,10 @@ def test_diagnose_finds_a_text_that_was_read_as_categories():
 
 
 def test_tune_trains_its_result_on_the_reading_that_it_chose(monkeypatch):
-    def choose_text(judge, clock):
-        return judge.trials.experiment.config.changed({"data.text": ["review"]}), Tuning(
-            "classification", "error", "", []
-        )
+    def choose_text(tuner):
+        return tuner.config.changed({"data.text": ["review"]}), Tuning("classification", "error", "", [])
 
-    monkeypatch.setattr("dlx.api.tune.tuned_config", choose_text)
+    monkeypatch.setattr("dlx.api.tune.Tuner.run", choose_text)
     assert dlx.tune(None, QUICK | {"data.target": "y"}, data=reviews(900), jobs=1).trained.dev.error < 0.05
 
 

@@ -106,7 +106,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(tmp_path, idle):
 def test_tune_rescues_a_config_with_two_faults():
     settings = ["model.layers=[1]", "training.learning_rate=1e-5", "training.epochs=20", "split.ratios=2:3"]
     result = dlx.tune("builtin:circles?rows=1700", settings, budget=60, jobs=1)
-    assert result.steps and result.trained.dev.error < 0.08 and result.stopped == "No further remedy helps."
+    assert result.steps and result.trained.dev.error < 0.08 and result.stopped.startswith("No further remedy helps.")
+    assert result.unproven["model.ensemble"] == result.trained.members == 8
     assert dlx.train(result.best_config).dev.error == result.trained.dev.error
 
 

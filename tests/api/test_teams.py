@@ -96,7 +96,7 @@ def test_an_interrupted_team_resumes_to_the_same_model(monkeypatch):
 
     def interrupted(self, fitted):
         measured(self, fitted)
-        if fitted.epochs == 3:
+        if fitted.rounds == 3:
             signal.raise_signal(signal.SIGINT)
 
     with monkeypatch.context() as patch, pytest.raises(dlx.Interrupted):
