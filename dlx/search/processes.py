@@ -7,6 +7,7 @@ import signal
 import tempfile
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
@@ -99,6 +100,8 @@ def _claim(waiting: deque[Any]) -> Any:
 
 @cache
 def _executor(workers: int) -> Any:
+    # It takes a worker that has grown by 300 MB for a leaking one, and replaces it between jobs. Nothing is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     return ProcessPoolExecutor(
         workers, timeout=_IDLE_SECONDS, initializer=_get_ready, initargs=(os.getpid(),), env=_ONE_THREAD
     )
