@@ -98,14 +98,14 @@ class TreeTeam(Team):
     def train(cls, teams: Sequence[Self], followers: Sequence[Follower]) -> None:
         for team in teams:
             key = team._digest() if team.assignment.brief else ""
-            if key in _recent:
-                team.restore(_recent[key])
+            if saved := _recent.pop(key, None):
+                team.restore(saved)
             else:
                 team._grow(followers)
             if key and team.status != "running":
-                _recent[key] = _recent.pop(key, {}) or team.saved()
+                _recent[key] = team.saved()
                 for old in list(_recent)[:-_REMEMBERED]:
-                    del _recent[old]
+                    _recent.pop(old, None)
 
     @property
     def feeds(self) -> list[Feed]:
