@@ -16,9 +16,9 @@ from ...data.dataset import Dataset, sample
 from ...data.encoding.fitting import inputs_learn_from_targets, rough_shape
 from ...data.encoding.transforms.target_statistics import MANY_LEVELS
 from ...data.splitting.splits import Split
-from ...engine.device import NUMPY
+from ...engine.devices import processor
+from ...engine.forest import Forest
 from ...model.arrays import saved_under
-from ...model.forest import Forest
 from ...model.members.member import Member
 from ...model.members.trees import TreesMember
 from ..boosting import MOST_ROUNDS, ROUNDS_AT_ONCE, Booster, Boosting, quieten_this_thread
@@ -51,6 +51,14 @@ def inputs_config(config: Config) -> Config:
     )
 
 
+def grow_alike(config: Config, other: Config) -> bool:
+    """Whether both have trees, and the same ones on the same rows and seed."""
+    first, second = (
+        (inputs_config(each), each.members, each.model.loss, each.training.class_weight) for each in (config, other)
+    )
+    return bool(config.model.trees and other.model.trees) and first == second
+
+
 class TreeTeam(Team):
     """The forests grow in step and keep one number of rounds, which all the folds together choose better than each."""
 
@@ -69,6 +77,7 @@ class TreeTeam(Team):
         limits.require_memory(size, f"model.trees: growing {self.size} forests", "Use fewer members, or no trees.")
         self.starts = [self._start(at) for at in range(self.size)]
         self.given_rounds = next(iter(assignment.feeds.start.rounds.get(self.kind, ())), None)
+        self.has_grown = False  # its trees, rather than having been given them
         self._begin()
 
     @classmethod
@@ -89,14 +98,14 @@ class TreeTeam(Team):
     def train(cls, teams: Sequence[Self], followers: Sequence[Follower]) -> None:
         for team in teams:
             key = team._digest() if team.assignment.brief else ""
-            if key in _recent:
-                team.restore(_recent[key])
+            if saved := _recent.pop(key, None):
+                team.restore(saved)
             else:
                 team._grow(followers)
             if key and team.status != "running":
-                _recent[key] = _recent.pop(key, {}) or team.saved()
+                _recent[key] = team.saved()
                 for old in list(_recent)[:-_REMEMBERED]:
-                    del _recent[old]
+                    _recent.pop(old, None)
 
     @property
     def feeds(self) -> list[Feed]:
@@ -165,6 +174,7 @@ class TreeTeam(Team):
 
     def _grow(self, followers: Sequence[Follower]) -> None:
         self._begin()
+        self.has_grown = True
         started, cores = time.perf_counter(), 1 if self.assignment.brief else min(self.size, available_cores())
         with ThreadPoolExecutor(cores, initializer=quieten_this_thread) as threads:
             each: Callable[..., Iterable[Any]] = threads.map if cores > 1 else map
@@ -211,8 +221,9 @@ class TreeTeam(Team):
     def _settings(self, member: int) -> dict[str, Any]:
         randomised = member // _PLAIN_FORESTS % 2 == 1
         seed = np.random.default_rng([self.assignment.config.seed, member]).integers(2**31)
-        given = self.assignment.feeds.start.boosting
-        return self.plan.settings(self.assignment.task.objective, randomised) | {**given, "seed": int(seed)}
+        rising = np.concatenate([transform.rising for transform in self.feeds[member].encoder.transforms])
+        planned = self.plan.settings(self.assignment.task.objective, randomised, rising.tolist())
+        return planned | {**self.assignment.feeds.start.boosting, "seed": int(seed)}
 
     def _grower(self, member: int) -> _Grower:
         assignment, feed, turn, start = self.assignment, self.feeds[member], self.turns[member], self.starts[member]
@@ -253,7 +264,7 @@ class _Grower:
 
     def grow(self) -> Forest:
         forest = self.booster.grow(ROUNDS_AT_ONCE)
-        self.logits += forest.logits(self.x)
+        self.logits += processor().forest_logits(forest, self.x)
         self.rounds += ROUNDS_AT_ONCE
         return forest
 
@@ -270,4 +281,4 @@ class _Growing:
 
 
 def _logits(member: TreesMember, feed: Feed, rows: np.ndarray) -> np.ndarray:
-    return member.logits_of([member], len(rows), lambda at, out: feed.fill(rows[at], out), NUMPY)[0]
+    return member.logits_of([member], len(rows), lambda at, out: feed.fill(rows[at], out), feed.device)[0]
