@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from ..engine.devices import with_compiled_forests
 from ..model.model import Model
 from .model.forecaster import Forecaster, Outlook
 from .model.ranges import LEVELS, Ranges, unit_of
@@ -34,7 +35,9 @@ class Backtests:
 
     @cached_property
     def outlook(self) -> Outlook:
-        return Outlook.over(self.study.history, self.study.plan, self.outcomes.cases, self.members)
+        return Outlook.over(
+            self.study.history, self.study.plan, self.outcomes.cases, self.members, with_compiled_forests()
+        )
 
     @cached_property
     def trusts(self) -> np.ndarray:

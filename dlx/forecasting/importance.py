@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.dataset import sample
+from ..engine.devices import with_compiled_forests
 from ..explaining.explanation import Explanation, Importance
 from ..progress import Progress
 from .backtests import Backtests
@@ -24,8 +25,10 @@ def explanation_of(backtests: Backtests, repeats: int, progress: Progress) -> Ex
     facts, series = facts_of(study.history, plan, outcomes.cases), np.repeat(outcomes.cases.series, study.horizon)
     trust, rng = backtests.trust_at(study.history.length - 1), np.random.default_rng(0)
 
+    device = with_compiled_forests()
+
     def predictions(facts: Facts) -> np.ndarray:
-        outlook = Outlook.of(facts, study.history.schema, backtests.members)
+        outlook = Outlook.of(facts, study.history.schema, backtests.members, device)
         return outlook.predictions(plan, trust).reshape(outcomes.truth.shape)
 
     usual, columns = predictions(facts), []

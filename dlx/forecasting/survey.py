@@ -22,8 +22,8 @@ Values = Callable[[Column], np.ndarray]
 _UNITS = ("year", "half", "quarter", "month", "week", "day", "hour", "minute")  # in the order of names.TIME_UNITS
 _MOST = {"half": 2, "quarter": 4, "month": 12, "week": 53, "day": 366, "hour": 24, "minute": 59}
 _YEARS, _UNIX = (1500, 2300), (3e8, 4e9)
-_SAMPLED_ROWS, _LEAST_MOMENTS = 100_000, 12
-_MOST_KEYS, _MOST_TIMES = 6, 4
+_SAMPLED_ROWS, _LEAST_MOMENTS = 30_000, 12
+_MOST_KEYS, _MOST_CANDIDATES, _MOST_TIMES = 6, 24, 4
 
 
 class Keys(NamedTuple):
@@ -130,10 +130,11 @@ def _keys_of(places: np.ndarray, columns: Sequence[Column], values: Values) -> K
     # A stretch of the latest times shows the keys of most large tables.
     since = min(moments.max() + 1 - _LEAST_MOMENTS, np.quantile(moments, max(0, 1 - _SAMPLED_ROWS / len(moments))))
     sample = np.flatnonzero(moments >= since)
-    candidates = sorted(
-        (column for column in columns if column.kind == "category" or _is_code(column, values(column)[sample])),
-        key=lambda column: column.kind != "category" and not names.says(column.name, names.IDENTIFIER),
+    likeliest = sorted(
+        columns, key=lambda each: each.kind != "category" and not names.says(each.name, names.IDENTIFIER)
     )
+    coded = (column for column in likeliest if column.kind == "category" or _is_code(column, values(column)[sample]))
+    candidates = list(islice(coded, _MOST_CANDIDATES))
 
     def codes(rows: np.ndarray, among: Sequence[Column]) -> dict[str, np.ndarray]:
         return {column.name: np.unique(values(column)[rows], return_inverse=True)[1] for column in among}

@@ -13,7 +13,7 @@ from .history.records import combinations
 from .model.plan import Cases
 from .model.rules import LAST_VALUE, a_season_ago
 from .scores import THE_LAST_VALUE
-from .survey import in_order, layout_of
+from .survey import Layout, in_order, layout_of
 
 _LEAST_MOMENTS, _LEAST_DENSITY, _LEAST_FORESEEN = 12, 0.3, 0.8
 
@@ -35,8 +35,8 @@ class Panel:
         beside = {settings.group: dataset.groups} if settings.group and dataset.groups is not None else {}
         columns += [Column(name, "category") for name in beside]
         if len(experiment.schema.times) == 1 and dataset.times is not None:  # exact, and there even if it is dropped
-            beside[(time := experiment.schema.times[0]).name] = dataset.times
-            columns = [time, *(column for column in columns if column.name != time.name)]
+            beside[(when := experiment.schema.times[0]).name] = dataset.times
+            columns = [when, *(column for column in columns if column.name != when.name)]
         places = {column.name: place for place, column in enumerate(dataset.inputs.columns)}
 
         def values(column: Column) -> np.ndarray:
@@ -44,8 +44,13 @@ class Panel:
                 return beside[column.name].astype(np.float64)
             return in_order(column, dataset.column(rows, places[column.name]))
 
+        time = [column.name for column in experiment.schema.times]
         try:
-            layout = layout_of(columns, values, [column.name for column in experiment.schema.times])
+            # Looking for keys is the dear part, so it waits until the time is seen to tick evenly.
+            timed = layout_of(columns, values, time, keys=[])
+            if not timed or not (time or timed.grid.has_calendar) or not _could_be_series(timed):
+                return None
+            layout = layout_of(columns, values, time)
         except InputError:
             return None
         if not layout or layout.keys.repeats or not layout.is_even or np.isnan(layout.times).any():
@@ -98,3 +103,11 @@ def with_simple_rules(scores: Scores, experiment: Experiment) -> tuple[Scores, l
     figures = f"{metric.label} {metric.show(best.score)} against {metric.show(scores.dev.honest.score)}"
     notes = [f'The simple rule "{name}" beats this model on dev: {figures}. {panel.advice}']
     return replace(scores, baselines=baselines), notes if best.score < scores.dev.honest.score else []
+
+
+def _could_be_series(layout: Layout) -> bool:
+    if not layout.is_even or np.isnan(layout.times).any():
+        return False
+    places, counts = np.unique(layout.grid.places(layout.times), return_counts=True)
+    length = int(np.ptp(places)) + 1
+    return length >= _LEAST_MOMENTS and counts.sum() >= _LEAST_DENSITY * counts.max() * length

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...data.columns import Column, Inputs
+from ...engine.device import NUMPY, Device
 from ...model.arrays import DESCRIPTION, as_bytes, description, from_arrays, saved_under, to_arrays
 from ...model.model import Model
 from ..history.history import History
@@ -27,18 +28,18 @@ class Outlook(NamedTuple):
     factor: np.ndarray
 
     @classmethod
-    def of(cls, facts: Facts, schema: SeriesSchema, members: Model | None) -> Outlook:
+    def of(cls, facts: Facts, schema: SeriesSchema, members: Model | None, device: Device = NUMPY) -> Outlook:
         """With one axis of cases."""
         misses = np.zeros(len(facts.scale))
         if members:
             table = inputs_of(schema, facts).recoder(members.inputs)(facts.table().astype(np.float64))
-            misses = members.task.decisions(members.logits(table))
+            misses = members.task.decisions(members.logits(table, device))
         return cls(facts.guess, misses * facts.scale, facts.scale, facts.factor)
 
     @classmethod
-    def over(cls, history: History, plan: Plan, cases: Cases, members: Model | None) -> Outlook:
+    def over(cls, history: History, plan: Plan, cases: Cases, members: Model | None, device: Device = NUMPY) -> Outlook:
         blocks = (facts_of(history, plan, block) for block in blocks_of(cases, plan, history))
-        by_part = zip(*(cls.of(facts, history.schema, members) for facts in blocks), strict=True)
+        by_part = zip(*(cls.of(facts, history.schema, members, device) for facts in blocks), strict=True)
         return cls(*(np.concatenate(part).reshape(cases.steps.shape) for part in by_part))
 
     def predictions(self, plan: Plan, trust: float | np.ndarray) -> np.ndarray:
