@@ -66,7 +66,7 @@ def _page_visits() -> Case:
     return Case(pd.read_csv(DATA / "series/page_visits.csv.gz", parse_dates=["date"]), "visits", "date", [], 28, 7)
 
 
-# No setting was chosen on these.
+# No setting was chosen on these, but for the log target that page_visits led to.
 UNSEEN: dict[str, Callable[[], Case]] = {
     "page_visits": _page_visits,
     "texas_prices": lambda: _texas("median"),

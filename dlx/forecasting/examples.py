@@ -17,7 +17,7 @@ _WILD = 30.0  # typical misses
 
 def examples_of(history: History, plan: Plan, seed: int, rows: int | None = None) -> Dataset | None:
     """The target is the first guess's miss. Their number follows the history's size, and not the horizon."""
-    if not (cases := _sampled(history, plan, np.random.default_rng(seed), rows)):
+    if not (cases := sampled_cases(history, plan, np.random.default_rng(seed), rows)):
         return None
     tables, targets, weights = [], [], []
     for block in blocks_of(cases, plan, history):
@@ -34,7 +34,7 @@ def examples_of(history: History, plan: Plan, seed: int, rows: int | None = None
     return Dataset(inputs, Regression("miss"), np.concatenate(tables), y, len(y), weights=weight / weight.mean())
 
 
-def _sampled(history: History, plan: Plan, rng: np.random.Generator, rows: int | None) -> Cases | None:
+def sampled_cases(history: History, plan: Plan, rng: np.random.Generator, rows: int | None) -> Cases | None:
     """Origins that have a value, the recent ones more often."""
     first = max(0, history.length - (plan.memory or history.length))
     series, origins = np.nonzero(history.observed[:, first:-1])

@@ -5,15 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from ..checks import names
 from ..config.config import Config
 from ..errors import InputError, listing
 from ..recipes.tables import Recipe
-from .examples import examples_of
+from .examples import examples_of, sampled_cases
+from .model.forecaster import Outlook
 from .reading import FirstReading
 from .study import Study
 from .survey import layout_of
 
 _SCREENED_ROWS, _BINS = 4000, 6
+_PLANNED = frozenset({"holiday", "holidays", "promo", "promotion", "event"})
+_CLEARLY_BETTER = 0.94
 _LEAST_SHARE, _LEAST_F = 0.004, 5.0  # of the misses' variance that a column explains; and that over chance's
 
 MEMBERS: Recipe = {
@@ -38,14 +42,14 @@ MEMBERS: Recipe = {
 def found_layout(config: Config, reading: FirstReading, finds_series: bool) -> dict[str, Any]:
     """split.time and forecast.series, unless the config has them."""
     known = {reading.table.column(name, "forecast.known") for name in config.forecast.known}
-    names = [name for name in reading.names if name != reading.target]
+    others = [name for name in reading.names if name != reading.target]
     times = [reading.table.column(name, "split.time") for name in config.split.time_columns]
     keys = None if finds_series else [reading.table.column(name, "forecast.series") for name in config.forecast.series]
-    columns = [reading.column(name) for name in names if name not in known]
+    columns = [reading.column(name) for name in others if name not in known]
     if not (layout := layout_of(columns, reading.ordered_values, times, keys)):
         raise InputError(
             f"No column of {reading.table.label} looks like a time. Name it with split.time=COLUMN, or its parts with "
-            f"split.time=[year,month]. The columns are: {listing(map(repr, names), 30)}. If the time is a data "
+            f"split.time=[year,month]. The columns are: {listing(map(repr, others), 30)}. If the time is a data "
             "frame's index, call reset_index() first."
         )
     times = [part.column.name for part in layout.parts]
@@ -66,6 +70,8 @@ def forecast_recipe(study: Study) -> Recipe:
     }
     if np.nanmin(history.values) >= 0:
         recipe["model.min_prediction"] = (0.0, "no value is below 0; remove this if a new one could be")
+        if study.metric.name == "mae" and config.data.target_transform == "none" and _suits_logarithms(study):
+            recipe["data.target_transform"] = ("log", "the first guess is clearly better on logarithms, as with spikes")
     small = history.observed.sum() * study.horizon < 6000
     return MEMBERS | recipe | ({"training.batch_size": (64, "")} if small else {})
 
@@ -87,7 +93,20 @@ def worth_giving(study: Study) -> list[str]:
             share, freedom = _explained(misses, values, column.kind == "category")
             if share > max(_LEAST_SHARE, (_LEAST_F * freedom + 10) / distinct):
                 shares[name] = max(share, shares.get(name, 0.0))
-    return sorted(shares, key=shares.__getitem__, reverse=True)
+    # Holidays are too rare to stand out in a sample, so a name that speaks of planning is enough.
+    planned = [column.name for column in schema.past if column.name not in shares and names.says(column.name, _PLANNED)]
+    return sorted(shares, key=shares.__getitem__, reverse=True) + planned
+
+
+def _suits_logarithms(study: Study) -> bool:
+    """Judged before the backtests, so that the choice does not flatter them."""
+    early, errors = study.before_backtests, []
+    if not (cases := sampled_cases(early, study.plan, np.random.default_rng(0), _SCREENED_ROWS)):
+        return False
+    truth = cases.looked_up(early.values, cases.targets)
+    for plan in (study.plan, study.varied({"data.target_transform": "log"}).plan):
+        errors.append(np.nansum(np.abs(Outlook.over(early, plan, cases, None).predictions(plan, 0) - truth)))
+    return bool(errors[1] < _CLEARLY_BETTER * errors[0])
 
 
 def _explained(misses: np.ndarray, values: np.ndarray, are_levels: bool) -> tuple[float, int]:

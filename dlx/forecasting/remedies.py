@@ -106,7 +106,7 @@ def _probes(study: Study) -> Iterator[Probe]:
     least = max(3 * study.horizon, 2 * max(study.plan.patterned, default=1), 12)
     for steps in sorted({max(least, early.length // share) for share in (2, 6)}, reverse=True):
         if steps < 0.75 * min(early.length, config.forecast.history or early.length):
-            yield Probe(f"only the last {grid.counted(steps)} of history", "data_mismatch", {"forecast.history": steps})
+            yield Probe(f"only the last {grid.counted(steps)}", "data_mismatch", {"forecast.history": steps})
     for season in seasons:
         rest = [other for other in seasons if other != season]
         yield Probe(f"no season of {grid.counted(season)}", "high_variance", {"forecast.season": rest})

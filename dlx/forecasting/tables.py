@@ -110,4 +110,4 @@ def _could_be_series(layout: Layout) -> bool:
         return False
     places, counts = np.unique(layout.grid.places(layout.times), return_counts=True)
     length = int(np.ptp(places)) + 1
-    return length >= _LEAST_MOMENTS and counts.sum() >= _LEAST_DENSITY * counts.max() * length
+    return length >= _LEAST_MOMENTS and bool(counts.sum() >= _LEAST_DENSITY * counts.max() * length)

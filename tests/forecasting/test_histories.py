@@ -136,6 +136,12 @@ def test_a_season_is_found_through_many_gaps():
     assert backtests.outcomes.score(backtests.predictions) < 10  # the noise alone is 2.4, and with no season it is 70
 
 
+def test_init_takes_logarithms_only_of_spiky_series():
+    rows = daily(300)
+    spiky = rows.assign(sales=rows.sales * np.where(np.random.default_rng(0).random(len(rows)) < 0.04, 20, 1))
+    assert [load_config(initialised(each).config).data.target_transform for each in (rows, spiky)] == ["none", "log"]
+
+
 def test_easter():
     years = np.arange(1900, 2200)
     found = dates_of(easter(seconds_of((years - 1970).astype("M8[Y]"))))

@@ -29,6 +29,8 @@ def test_from_a_frame_to_an_export_with_known_columns():
     run = dlx.train(dlx.init(past, "sales", horizon=7, overrides={"forecast.known": ["offer"]}))
     with pytest.raises(dlx.InputError, match=r"lists 'offer'.*2024-04-30.*--future"):
         dlx.forecast()
+    with pytest.raises(dlx.InputError, match="no row from 2024-04-30 to 2024-05-06"):
+        dlx.forecast(future=past)
     made = forecast_frame(run, future=future.assign(sales=-1), range=0.8)
     assert list(made) == ["when", "shop", "prediction", "low", "high"]
     misses = np.abs(made.prediction.to_numpy() - future.sales.to_numpy())

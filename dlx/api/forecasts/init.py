@@ -56,6 +56,8 @@ def init_forecast(
         del recipe["model.variants"]
     written = study.config.changed(settings_of(recipe) | chosen | keep_data())
     findings, schema = _findings(study, worth), study.whole.schema
+    if "data.target_transform" in recipe.keys() - chosen.keys():
+        findings.append(f"Wrote data.target_transform: log, since {recipe['data.target_transform'][1]}.")
     heading = "\n".join([f"Train with: {command('train', path.name)}", *findings])
     comments = {key: why for key, (_, why) in recipe.items() if why}
     files.write_text(path, config_text(written, path.parent, heading, comments, {*recipe, *chosen}))
@@ -84,7 +86,7 @@ def _findings(study: Study, worth: list[str]) -> list[str]:
     times = " and ".join(repr(part.column.name) for part in schema.time_parts)
     keys = " and ".join(repr(key.name) for key in schema.keys)
     names = {steps: f" (a {name})" for name, steps in grid.periods.items()}
-    seasons = " and ".join(grid.counted(season) + names.get(season, "") for season in study.plan.seasons)
+    seasons = ", ".join(grid.counted(season) + names.get(season, "") for season in study.plan.seasons)
     ended = history.count - len(history.running(history.length - 1, study.horizon))
     begun = history.observed.cumsum(axis=1, dtype=bool) & history.observed[:, ::-1].cumsum(axis=1, dtype=bool)[:, ::-1]
     gaps = int(begun.sum() - history.observed.sum())

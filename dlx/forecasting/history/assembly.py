@@ -47,10 +47,16 @@ def history_of(sheet: Sheet, schema: SeriesSchema) -> History:
 def with_future(history: History, sheet: Sheet, horizon: int) -> History:
     """With the known columns of the coming steps. A file that lacks some keys holds for every series that it fits."""
     keys = tuple(key for key in history.schema.keys if key.name in sheet.cells)
-    records, varying = _checked(sheet, replace(history.schema, keys=keys)), dict(history.varying)
+    schema, start = replace(history.schema, keys=keys), history.first_place + history.length
+    if (absent := [key.name for key in history.schema.keys if key not in keys]) and Records.of(sheet, schema).repeats():
+        raise InputError(f"{sheet.table.label} has several rows for one time, and lacks the column {absent[0]!r}.")
+    records, varying = _checked(sheet, schema), dict(history.varying)
+    if not ((records.places >= start) & (records.places < start + horizon)).any():
+        first, last = (history.spelled(history.length + step) for step in (0, horizon - 1))
+        raise InputError(f"{sheet.table.label} has no row from {first} to {last}, the times that are forecast.")
     series = matching_series(history.keys, records.keys, history.count)
     for column in history.schema.known:
-        coming = _spread(records, column, history.first_place + history.length, horizon)[series]
+        coming = _spread(records, column, start, horizon)[series]
         varying[column.name] = values = widened(varying[column.name], history.length + horizon)
         np.copyto(values[:, history.length :], coming, where=(series >= 0)[:, None] & ~np.isnan(coming))
     return replace(history, varying=varying, warnings=history.warnings + records.warnings)

@@ -51,8 +51,10 @@ def check_known(history: History, cases: Cases, fix: str, wanted: np.ndarray | b
     for column in history.schema.known:
         values = history.varying[column.name]
         lacking = np.isnan(cases.looked_up(values, cases.targets)) & wanted
-        if not lacking.any() or np.isnan(values[:, : history.length][history.observed]).mean() > 0.1:
-            continue  # it is often empty, as a discount may be
+        has_rows = not (lacking & (cases.targets >= values.shape[1])).any()
+        often_empty = np.isnan(values[:, : history.length][history.observed]).mean() > 0.1  # as a discount may be
+        if not lacking.any() or (has_rows and often_empty):
+            continue
         row, step = np.argwhere(lacking)[0]
         first = f"{history.name(int(cases.series[row]))} on {history.spelled(int(cases.targets[row, step]))}"
         if lacking.all(axis=0).any() or lacking.sum() > np.broadcast_to(wanted, lacking.shape).sum() / 2:
