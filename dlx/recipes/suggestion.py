@@ -15,6 +15,7 @@ from ..data.readers.images import sample_sizes
 from ..experiment.experiment import Experiment
 from ..experiment.folding import why_no_folds
 from ..pretrained import weights
+from .clock import clock_settings
 from .image_choices import crop_and_flip
 from .images import PRETRAINED, convolution_recipe, pretrained_recipe
 from .profiles import ColumnProfile, profile_column
@@ -112,7 +113,7 @@ def _data_settings(experiment: Experiment, profiles: list[ColumnProfile]) -> Rec
     for key, why in _READINGS.items():
         if names := [profile.name for profile in profiles if profile.read_as == key]:
             settings[key] = (names, why)
-    return settings
+    return settings | clock_settings(experiment, dropped)
 
 
 def _recipe(experiment: Experiment, config: Config, profiles: list[ColumnProfile], pretrained: bool | None) -> Recipe:

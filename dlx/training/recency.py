@@ -8,6 +8,9 @@ import numpy as np
 from ..config.config import Config
 from ..config.sections import Data
 from ..data.dataset import Dataset, sample
+from ..data.deriving.derivation import table_for
+from ..data.deriving.settings import with_settings
+from ..data.deriving.steps import steps_of
 from ..data.encoding.fitting import encoded_rows, fit_encoder, unseasonal_inputs
 from ..data.encoding.statistics import TrainingRows
 from ..data.parsing.cells import match_name
@@ -32,8 +35,7 @@ class Recency:
     @classmethod
     def of(cls, dataset: Dataset, rows: np.ndarray, task: Task, config: Config) -> Self:
         """`task` is fitted."""
-        names = [column.name for column in dataset.inputs.columns]
-        time = names.index(name) if (name := match_name(config.split.time_columns[0], names)) else None
+        time = _clock_column(dataset, config)
         trials = _ForwardTrials(dataset, sample(rows, _MOST_ROWS), task, config.data, time)
         if not trials.origins:
             return cls()
@@ -60,6 +62,18 @@ class Recency:
         weights = np.ones(len(dataset.y)) if dataset.weights is None else dataset.weights.copy()
         weights[rows] *= _fading(places_in_time(dataset, rows), self.half_life)
         return replace(dataset, weights=weights)
+
+
+def _clock_column(dataset: Dataset, config: Config) -> int | None:
+    """The place of the time, or of its largest part, in the encoders' table. A formula may stand in for that."""
+    inputs = with_settings(dataset.inputs, config.data)
+    table = table_for(inputs).columns
+    names = [column.name for column in table]
+    if not (name := match_name(config.split.time_columns[0], names)):
+        return None
+    if table[names.index(name)].kind == "unused":
+        name = next(step.name for step in steps_of(inputs) if name in step.sources)
+    return names.index(name)
 
 
 def places_in_time(dataset: Dataset, rows: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import dlx
+from dlx.config.loading import load_config
 from dlx.experiment.finishing import Finishing
 from dlx.store.run import Run
 
@@ -147,3 +148,12 @@ def test_a_trend_is_carried_on_only_where_trends_have_gone_on():
     dlx.export(turning, "onnx", "m.onnx")
     (exported,) = onnxruntime.InferenceSession("m.onnx").run(None, {name: later[name].to_numpy() for name in later})
     np.testing.assert_allclose(exported, held, rtol=1e-4, atol=1e-4)
+
+
+def test_a_time_in_parts_becomes_one_steady_input():
+    days = pd.date_range("2018-01-01", periods=800)
+    parts = pd.DataFrame({"year": days.year, "month": days.month, "day": days.day})
+    parts.assign(y=np.random.default_rng(0).normal(size=800).cumsum()).to_csv("parts.csv", index=False)
+    data = load_config(dlx.init("parts.csv", "y", overrides={"split.time": [*parts]}).config).data
+    (clock,) = map(parts.eval, data.derived.values())
+    assert data.drop == ["year"] and (clock.diff()[1:] > 0).all() and np.corrcoef(clock, range(800))[0, 1] > 0.9999
