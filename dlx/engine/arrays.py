@@ -21,6 +21,13 @@ def run(operations: Iterable[Operation]) -> None:
         operation()
 
 
+def mapped(change: Callable[[Any], Any], value: Any) -> Any:
+    """Nested tuples, named or not, with each of their leaves changed."""
+    if not isinstance(value, tuple):
+        return change(value)
+    return getattr(type(value), "_make", tuple)([mapped(change, each) for each in value])
+
+
 def zeros(xp: Namespace, shape: tuple[int, ...], dtype: Any) -> Array:
     """Zeros that start on a cache line. NumPy's own start anywhere, and then each wide load touches two lines."""
     if xp is not np:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .arrays import Array, zeros
+from .arrays import Array, Operation, run, zeros
 from .batches import Batches
-from .device import Device, Labels, Load
+from .device import Device, Labels
 from .network import Network
 from .optimizer import Optimizer
 from .trainee import Trainee
@@ -34,28 +34,21 @@ class Cohort:
         sizes = {plan.batch_size, plan.rows % plan.batch_size} - {0}  # the last batch may be short
         self.backprops = {rows: Backprop(self, rows) for rows in sizes}
 
-        self._step_values = zeros(xp, (self.batches.steps, len(self.optimizer.now) + 1), plan.dtype)
-        loads, share = [Load(self._step_values[:, :-1], self.optimizer.now)], zeros(xp, (1,), plan.dtype)
+        self._step_values = zeros(xp, (self.batches.steps, len(self.optimizer.now)), plan.dtype)
+        self._loads = [self.batches.loading(self._step_values, self.optimizer.now)]
+        self._shares = zeros(xp, (self.batches.steps,), plan.dtype)  # each step's, of the average
         if plan.averaging:
-            loads.append(Load(self._step_values[:, -1:], share))
-        self._average = device.fused(_move_toward, self.predicting, self.theta, share)
-        self._take_step = {
-            rows: device.stepping([*backprop.loads, *loads], [*backprop.passes, *self.optimizer.operations])
-            for rows, backprop in self.backprops.items()
-        }
+            share = zeros(xp, (1,), plan.dtype)
+            self._loads.append(self.batches.loading(self._shares, share))
+            self._average = device.fused(_move_toward, self.predicting, self.theta, share)
+        self._steps = {rows: self._step(backprop) for rows, backprop in self.backprops.items()}
+        self._chunks: dict[tuple[int, tuple[bool, ...]], Operation] = {}
 
     def train_chunk(self) -> bool:
         """Take some steps. True if they ended an epoch. On a GPU they may still be running when it returns."""
-        plan, state, per_epoch = self.plan, self.members[0].state, self.plan.steps_per_epoch
-        done = state.epoch * per_epoch + state.position // plan.batch_size
+        plan, state = self.plan, self.members[0].state
         rows = self.batches.draw(state.position)
-        firsts = range(0, rows, plan.batch_size)
-        values = [self._values_after(done + batch) for batch in range(len(firsts))]
-        self._step_values[: len(values)] = self.device.xp.asarray(np.array(values, plan.dtype))
-        for batch, first in enumerate(firsts):
-            self._take_step[min(plan.batch_size, rows - first)](batch)
-            if values[batch][-1]:
-                self._average()
+        self._take_steps(state.epoch * plan.steps_per_epoch + state.position // plan.batch_size, rows)
 
         epochs_ended, position = divmod(state.position + rows, plan.rows)
         epoch = state.epoch + epochs_ended
@@ -77,11 +70,30 @@ class Cohort:
             member.state.average = self.weights_of(index) if self.plan.averaging else None
             member.state.moments = self.device.to_host(self.optimizer.moments[:, index]).copy()
 
-    def _values_after(self, done: int) -> tuple[float, ...]:
-        """For the step that follows this many: the optimizer's values, and then its share of the average."""
-        plan = self.plan
-        schedule = plan.schedule.factor(done, plan.steps_per_epoch, plan.epochs)
-        return *self.optimizer.values_at(done + 1, schedule), self._share_of_average(done + 1) if plan.averaging else 0
+    def _take_steps(self, done: int, rows: int) -> None:
+        """On the rows that were drawn, after `done` steps."""
+        plan, per_epoch, xp = self.plan, self.plan.steps_per_epoch, self.device.xp
+        steps = range(done, done + math.ceil(rows / plan.batch_size))
+        values = [self.optimizer.values_at(t + 1, plan.schedule.factor(t, per_epoch, plan.epochs)) for t in steps]
+        self._step_values[: len(steps)] = xp.asarray(np.array(values, plan.dtype))
+        shares = [self._share_of_average(t + 1) if plan.averaging else 0 for t in steps]
+        if plan.averaging:
+            self._shares[: len(steps)] = xp.asarray(np.array(shares, plan.dtype))
+        self._chunk(rows, tuple(map(bool, shares)))()
+
+    def _step(self, backprop: Backprop) -> Operation:
+        work = *self._loads, *backprop.loads, *backprop.passes, *self.optimizer.operations
+        return self.device.in_turn([*work, self.device.fused(_advance, self.batches.cursor)])
+
+    def _chunk(self, rows: int, averaged: tuple[bool, ...]) -> Operation:
+        """The steps on this many rows, of which some are `averaged`. An epoch has only a few kinds of chunk."""
+        if (rows, averaged) not in self._chunks:
+            operations = []
+            for first, averages in zip(range(0, rows, self.plan.batch_size), averaged, strict=True):
+                step = self._steps[min(self.plan.batch_size, rows - first)]
+                operations += [step, self._average] if averages else [step]
+            self._chunks[rows, averaged] = self.device.in_turn(operations)
+        return self._chunks[rows, averaged]
 
     def _share_of_average(self, step: int) -> float:
         """It is a moving average, corrected as Adam's are, so that the starting weights play no part."""
@@ -89,6 +101,10 @@ class Cohort:
         stride = _AVERAGED_EVERY if per_epoch >= _AVERAGED_EVERY else 1
         decay = math.exp(-stride / (self.plan.averaging * per_epoch))
         return 0 if step % stride else (1 - decay) / (1 - decay ** (step // stride))
+
+
+def _advance(cursor: Array) -> None:
+    cursor += 1
 
 
 def _move_toward(average: Array, theta: Array, share: Array) -> None:
@@ -100,20 +116,16 @@ class Backprop:
 
     def __init__(self, cohort: Cohort, rows: int) -> None:
         plan, device, xp, batches = cohort.plan, cohort.device, cohort.device.xp, cohort.batches
-        self.device, settings = device, [member.hyperparameters for member in cohort.members]
-        x_by_step, labels_by_step = batches.by_step(rows)
-        y, weight = y_and_weight = zeros(xp, labels_by_step.shape[1:], plan.dtype)
+        self._cursor, settings = batches.cursor, [member.hyperparameters for member in cohort.members]
+        self.x, self.loads = batches.inputs(rows)
+        (y, weight), loading_labels = batches.labels(rows)
+        self.loads.append(loading_labels)
         self.labels = Labels(y, weight, xp.asarray(np.array([each.label_smoothing for each in settings], plan.dtype)))
-        self.loads = [Load(labels_by_step, y_and_weight)]
-        self.x = batches.x  # a chunk of one batch is read where it lies
-        if rows < batches.rows:
-            self.x = zeros(xp, x_by_step.shape[1:], plan.dtype)
-            self.loads.append(Load(x_by_step, self.x))
 
         keep_probs = np.array([each.keep_probs for each in settings]).T
         self.network = Network(plan.layout, cohort.theta, self.x, device, keep_probs)
         if batches.drops_units:
-            self.loads.append(Load(batches.dropout_keys, self.network.dropout_keys))
+            self.loads.append(batches.loading(batches.dropout_keys, self.network.dropout_keys))
         delta = zeros(xp, self.network.logits.shape, plan.dtype)
         self.passes = [
             *self.network.forward(training=True),
@@ -123,4 +135,5 @@ class Backprop:
 
     def run(self, batch: int) -> None:
         """On the batch with this number in the drawn chunk, with no update."""
-        self.device.stepping(self.loads, self.passes)(batch)
+        self._cursor[...] = batch
+        run([*self.loads, *self.passes])

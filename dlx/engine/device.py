@@ -31,13 +31,6 @@ class Labels(NamedTuple):
     smoothing: Array  # (K,)
 
 
-class Load(NamedTuple):
-    """Something that differs from step to step."""
-
-    by_step: Array  # (steps in a chunk, ...)
-    out: Array  # where the step's operations read it
-
-
 class Span(NamedTuple):
     """A stretch of θ whose parameters are updated alike."""
 
@@ -52,7 +45,8 @@ class Span(NamedTuple):
 class Device:
     xp: Namespace = np
     block_values = 2**16  # activations of one layer in a block of predictions, which should stay in cache
-    chunk_values = 2**16  # inputs for one member in a chunk of batches
+    chunk_values = 2**19  # inputs for one member in a chunk of batches
+    augmented_values = 2**16  # the same, if they are augmented
     chunk_work = 2**28  # multiplications in a chunk's forward passes, so that a signal never waits long
 
     def to_host(self, array: Array) -> np.ndarray:
@@ -64,17 +58,9 @@ class Device:
     def take(self, matrix: Array, rows: np.ndarray, out: Array) -> None:
         matrix.take(rows, axis=0, out=out, mode="clip")  # the default mode copies through a buffer
 
-    def stepping(self, loads: Sequence[Load], operations: Sequence[Operation]) -> Callable[[int], None]:
-        """What takes a chunk's step, given its number: it loads that step's values, and runs the operations."""
-        steps: dict[int, list[Operation]] = {}
-
-        def take_step(number: int) -> None:
-            if number not in steps:
-                steps[number] = [*(self.copy(load.by_step[number], load.out) for load in loads), *operations]
-            for operation in steps[number]:
-                operation()
-
-        return take_step
+    def in_turn(self, operations: Sequence[Operation]) -> Operation:
+        """As one operation."""
+        return partial(run, operations)
 
     def adapted(self, formula: Callable[..., Any]) -> Callable[..., Any]:
         """The formula, in the form that is quickest in NumPy."""
@@ -91,6 +77,7 @@ class Device:
         return partial(out.__setitem__, ..., values)
 
     def gather(self, values: Array, indices: Array, axis: int, out: Array) -> Operation:
+        """Along one axis. The indices may change between calls."""
         return partial(values.take, indices, axis, out, "clip")
 
     def product(self, left: Array, right: Array, out: Array) -> Operation:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .arrays import Array, empty_logits, run, zeros
+from .arrays import Array, empty_logits, zeros
 from .device import NUMPY, Device
 from .layout import Layout
 from .network import Network
@@ -23,7 +23,7 @@ class Predictor:
         self.theta = zeros(device.xp, (1, layout.size), dtype)
         self.x = zeros(device.xp, (1, self.block, layout.inputs), dtype)
         self.network = Network(layout, self.theta, self.x, device)
-        self.forward = self.network.forward(training=False)
+        self.forward = device.in_turn(self.network.forward(training=False))
 
     def logits(self, thetas: Sequence[Array], rows: np.ndarray, fill: Fill) -> np.ndarray:
         """(networks, rows, outputs) on the host. The inputs are made once, for all the networks."""
@@ -35,7 +35,7 @@ class Predictor:
                 for index, theta in enumerate(thetas):
                     if start == 0 or len(thetas) > 1:
                         self.theta[0] = theta
-                    run(self.forward)
+                    self.forward()
                     logits[index, start : start + count] = self.device.to_host(self.network.logits[0, :count])
             return logits if np.vdot(flat := logits.ravel("K"), flat) < _HUGE else _made_finite(logits)
 

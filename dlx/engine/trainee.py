@@ -64,6 +64,7 @@ class Source(Protocol):
     """Turns row numbers into a network's inputs."""
 
     y: np.ndarray  # each row's class number, or standardised target
+    kept: Array  # every row's inputs, on the device. None if they are too many to keep
 
     @property
     def augments(self) -> bool:

@@ -15,7 +15,7 @@ from .fusing import fused
 
 class Cuda(Device):
     block_values = 2**23
-    chunk_values = 2**22
+    chunk_values = augmented_values = 2**22
     chunk_work = 2**34
 
     def __init__(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Namespace, Operation, run
+from ..arrays import Array, Namespace, Operation, mapped, run
 from .source import THREADS, KernelSource
 from .tracing import Argument, Trace, Traced
 
@@ -83,7 +83,7 @@ def _traced(function: Callable[..., Any], described: tuple[Any, ...]) -> KernelS
             return Traced(trace, numbers[-1])
         return leaf
 
-    function(*_mapped(stand_in, described))
+    function(*mapped(stand_in, described))
     return KernelSource(f"dlx_{function.__name__.strip('_')}", trace, arrays, numbers)
 
 
@@ -106,13 +106,7 @@ def _described(arguments: tuple[Any, ...]) -> tuple[Any, ...]:
             return float
         return _ArrayLike(leaf.shape, leaf.dtype) if hasattr(leaf, "strides") else leaf
 
-    return _mapped(described, arguments)
-
-
-def _mapped(change: Callable[[Any], Any], value: Any) -> Any:
-    if not isinstance(value, tuple):
-        return change(value)
-    return getattr(type(value), "_make", tuple)([_mapped(change, each) for each in value])
+    return mapped(described, arguments)
 
 
 def _leaves(value: Any) -> Iterator[Any]:

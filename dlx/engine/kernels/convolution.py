@@ -8,19 +8,22 @@ Behind a pool three quarters of dz is zero, and dW is quicker as a sum of the wi
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from ..arrays import Operation, run, zeros
+from ..arrays import Operation, zeros
 from ..convolution import POOL, TAPS, Grid, flipped
 from . import jit
+from .chains import chained
 from .frames import Frames, find_winners, pool, put_in_frames, room_for_quarters, unpool
 from .helpers import Helpers
 from .jit import flat
+from .recording import copying
 from .tiles import lanes_for, multiplying, winning_patches
+from .ufuncs import bound_ufunc
 
 Loop = Callable[..., None]
 
@@ -58,12 +61,7 @@ class Convolution:
             return self._quarters(), *Frames.of(grid, self.channels_out, self.dtype, runs, grid.pixels())
 
         in_pieces = self._in_pieces(_convolving(multiplying(self.channels_in, self.dtype)), arguments, room)
-
-        def input_gradient() -> None:
-            turned[...] = flipped(self.W)
-            in_pieces()
-
-        return input_gradient
+        return chained([copying(flipped(self.W), turned), in_pieces])
 
     def weight_gradient(self, x: ndarray, dz: ndarray, dW: ndarray) -> Operation:
         by_winners = self.grid.pooled and self.channels_in >= _FEW_CHANNELS
@@ -85,13 +83,8 @@ class Convolution:
                 loop, arguments, lambda: (self._quarters(), *self._x_frames(self.grid.centres()))
             )
 
-        def weight_gradient() -> None:
-            in_pieces()
-            for share in shares[1:]:
-                shares[0] += share
-            ordered[...] = shares[0]
-
-        return weight_gradient
+        adding = [bound_ufunc(np.add, shares[0], share, shares[0]) for share in shares[1:]]
+        return chained([in_pieces, *adding, copying(shares[0], ordered)])
 
     def _in_pieces(
         self, loop: Loop, arguments: Callable[[int, slice], tuple[Any, ...]], room: Callable[[], tuple[ndarray, ...]]
@@ -102,7 +95,7 @@ class Convolution:
             self.helpers.sharing([jit.bind(loop, self.dtype, *arguments(k, at), *room) for at, room in rooms])
             for k in range(self.members)
         ]
-        return partial(run, turns)
+        return chained(turns)
 
     def _winners(self, member: int, at: slice) -> ndarray:
         return _NO_POOL if self.winners is None else self.winners[member, at]

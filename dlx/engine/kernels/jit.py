@@ -21,11 +21,11 @@ from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from ...errors import InputError
-from ..arrays import Operation
 from ..rewriting import closed_over, outside_names, rebuilt
+from .native import Native, unpacking
 from .scalars import replacements
 
-# As a parameter's annotation: a matrix whose rows are contiguous, but may lie apart. Read them through `contiguous`.
+# As a parameter's annotation: an array whose rows are contiguous, but may lie apart. Read them through `contiguous`.
 type Rows = np.ndarray
 type Kernel = Callable[[tuple[Any, ...]], Any]  # takes its arguments as one tuple
 
@@ -35,13 +35,22 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": {"contract"}, "error_mode
 _compiling = threading.Lock()
 
 
-def bind(loop: Any, real: np.dtype, *arguments: Any) -> Operation:
+def bind(loop: Any, real: np.dtype, *arguments: Any) -> Native:
     """The loop on these arguments, as an operation. Its floats, and those of its formulas, are of type `real`."""
-    return partial(kernel(loop, real, *arguments), arguments)
+    return Native.of(*_code_for(loop, real, arguments, _entry_by_words), arguments)
 
 
 def kernel(loop: Any, real: np.dtype, *examples: Any) -> Kernel:
     """For arguments of the same types as the examples. Calls are not checked, which makes them quick."""
+    return _code_for(loop, real, examples, _entry).from_python
+
+
+class _Code(NamedTuple):
+    from_python: Callable[[Any], Any]
+    from_c: int  # an address
+
+
+def _code_for(loop: Any, real: np.dtype, examples: tuple[Any, ...], way_in: Any) -> _Code:
     if numba.config.DISABLE_JIT:
         raise InputError(
             "NUMBA_DISABLE_JIT is set, and dlx cannot train without Numba's compiler. Unset it, and try again."
@@ -52,10 +61,11 @@ def kernel(loop: Any, real: np.dtype, *examples: Any) -> Kernel:
             kinds.append(_Kind(real if isinstance(example, float) else np.dtype(np.intp)))
             continue
         apart = loop.__annotations__.get(name) is Rows
-        assert (example[:1] if apart else example).flags.c_contiguous, f"{loop.__name__}: {name} is not contiguous"
+        line = example[(slice(1),) * (example.ndim - 1)] if apart else example
+        assert line.flags.c_contiguous, f"{loop.__name__}: {name} is not contiguous"
         kinds.append(_Kind(example.dtype, example.ndim, contiguous=not apart))
     with _compiling:
-        return _machine_code(loop, real, tuple(kinds))
+        return _machine_code(loop, real, tuple(kinds), way_in)
 
 
 class _Kind(NamedTuple):
@@ -111,14 +121,17 @@ fetch_add: Callable[[np.ndarray, int, int], int] = _fetch_add  # counters[index]
 
 
 @cache
-def _machine_code(loop: Any, precision: np.dtype, kinds: tuple[_Kind, ...]) -> Kernel:
+def _machine_code(loop: Any, precision: np.dtype, kinds: tuple[_Kind, ...], way_in: Any) -> _Code:
     real: Any = precision.type
-    signature = (types.Tuple([kind.numba_type() for kind in kinds]),)
-    entry = FunctionType(_entry.__code__, globals() | {"_loop": _translated(loop, real)})
+    arguments = types.Tuple([kind.numba_type() for kind in kinds])
+    signature = (arguments if way_in is _entry else types.int64,)
+    names = {"_loop": _translated(loop, real), "_unpacked": unpacking(arguments)}
+    entry = FunctionType(way_in.__code__, globals() | names)
     # Numba's cache would not notice a changed formula in another file, so the name tells all that went in.
     # That includes the processor: after a flush, two kinds of machine that share a cache would write the same file.
     processor = _loader().codegen().magic_tuple()
-    digest = hashlib.sha256(repr((processor, real, kinds, _description(loop, real))).encode()).hexdigest()
+    described = [_description(part, real) for part in (loop, way_in, names["_unpacked"])]
+    digest = hashlib.sha256(repr((processor, real, kinds, described)).encode()).hexdigest()
     entry.__qualname__ = f"{loop.__name__}_{digest[:16]}"
     try:
         stored = FunctionCache(entry)  # beside this file, or in the user's cache folder if the install is read-only
@@ -127,13 +140,19 @@ def _machine_code(loop: Any, precision: np.dtype, kinds: tuple[_Kind, ...]) -> K
 
     with contextlib.suppress(Exception):  # a damaged file is simply made again
         if found := stored.load_overload(signature, _loader()):
-            return found.entry_point
+            return _ways_into(found)
     _announce(kept=isinstance(stored, FunctionCache))
     compiled = numba.njit(signature, **_OPTIONS)(entry).overloads[signature]
     with contextlib.suppress(OSError):  # a full disk
         stored.flush()
         stored.save_overload(signature, compiled)
-    return compiled.entry_point
+    return _ways_into(compiled)
+
+
+def _ways_into(compiled: Any) -> _Code:
+    in_c = compiled.library.get_pointer_to_function(compiled.fndesc.llvm_cfunc_wrapper_name)
+    assert in_c, "Numba made no wrapper for C"
+    return _Code(compiled.entry_point, in_c)
 
 
 @cache
@@ -152,11 +171,18 @@ def _loader() -> Any:
 
 
 _loop: Any = None
+_unpacked: Any = None
 
 
 def _entry(arguments: tuple[Any, ...]) -> Any:
     """What is cached. Unlike a loop made for some formula it is no closure, which Numba could not recognise again."""
     return _loop(*arguments)
+
+
+def _entry_by_words(words: int) -> int:
+    """The same for a `Native`. Every loop is then a C function of one type."""
+    _loop(*_unpacked(words))
+    return np.int32(0)  # type: ignore[return-value]
 
 
 @cache

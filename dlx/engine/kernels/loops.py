@@ -66,6 +66,15 @@ def differentiate(da: ndarray, slope: ndarray, db: Rows) -> None:
                 total[j] += dz
 
 
+def gather(values: Rows, indices: ndarray, out: ndarray) -> None:
+    """From (parts, choices, words) to (parts, indices, words)."""
+    for part in range(len(out)):
+        for i in range(len(indices)):
+            source, line = contiguous(values[part, indices[i]]), out[part, i]
+            for j in range(len(line)):
+                line[j] = source[j]
+
+
 def outer_product(left: Rows, right: Rows, out: Rows) -> None:
     """Each member's matrix lies flat in its row of `out`."""
     rows, columns = left.shape[1], right.shape[1]

@@ -1,12 +1,14 @@
 """The device that training uses by default: compiled loops around NumPy's matrix products."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Operation, padded, run
+from ..arrays import Array, Operation, padded
 from ..convolution import Grid
 from ..device import Labels, Span
 from ..formulas.activations import Activation
@@ -15,13 +17,15 @@ from ..formulas.dropout import Dropout
 from ..formulas.updates import UpdateRule
 from ..objectives import Objective
 from . import jit, loops, sweeps
+from .chains import chained
 from .convolution import Convolution
 from .forests import CompiledForests
 from .helpers import Helpers
+from .recording import copying, recorded
+from .ufuncs import bound_ufunc
 
 # The least that is worth handing to another thread: multiplications of a product, and values of any other pass.
 _PIECE_WORK, _PIECE_VALUES = 2**21, 2**15
-_SMALL_PRODUCT = 2**19
 
 
 class Processor(CompiledForests):
@@ -34,20 +38,41 @@ class Processor(CompiledForests):
     def __init__(self, threads: int = 1) -> None:
         self.helpers = Helpers(threads)
 
+    def in_turn(self, operations: Sequence[Operation]) -> Operation:
+        return chained(operations)
+
+    def fused(self, function: Callable[..., Any], *arguments: Any) -> Operation:
+        return recorded(function, *arguments) or super().fused(function, *arguments)
+
+    def copy(self, values: Array, out: Array) -> Operation:
+        return copying(values, out)
+
+    def gather(self, values: Array, indices: Array, axis: int, out: Array) -> Operation:
+        def in_words(array: Array, choices: int) -> Array:  # so that one loop serves all types
+            return array.reshape(math.prod(values.shape[:axis]), choices, -1, copy=False).view(np.uint32)
+
+        source, lines = in_words(values, values.shape[axis]), in_words(out, len(indices))
+        pieces = self._cut(len(indices), out.size // _PIECE_VALUES if len(lines) == 1 else 1)
+        real = np.dtype(float)
+        return self.helpers.sharing([jit.bind(loops.gather, real, source, indices[at], lines[:, at]) for at in pieces])
+
+    def thin_product(self, left: Array, right: Array, out: Array) -> Operation:
+        return bound_ufunc(np.matmul, left, right, out)
+
+    def dots(self, left: Array, right: Array, out: Array) -> Operation:
+        return bound_ufunc(np.vecdot, left, right, out)
+
     def product(self, left: Array, right: Array, out: Array) -> Operation:
         members, rows, columns = out.shape
         if left.shape[2] == 1:
             flat = out.reshape(members, rows * columns)
             return jit.bind(loops.outer_product, out.dtype, left[:, :, 0], right[:, 0], flat)
         work = rows * columns * left.shape[2]
-        if members == 1 and work < _SMALL_PRODUCT:
-            return partial(np.dot, left[0], right[0], out[0])  # the same BLAS call, with less around it
-
         # Each piece reads one factor whole, so that should be the smaller one.
         pieces = self._cut(max(rows, columns), work // _PIECE_WORK)
         if rows >= columns:
-            return self.helpers.sharing([partial(np.matmul, left[:, at], right, out[:, at]) for at in pieces])
-        return self.helpers.sharing([partial(np.matmul, left, right[..., at], out[..., at]) for at in pieces])
+            return self.helpers.sharing([bound_ufunc(np.matmul, left[:, at], right, out[:, at]) for at in pieces])
+        return self.helpers.sharing([bound_ufunc(np.matmul, left, right[..., at], out[..., at]) for at in pieces])
 
     def activate(self, activation: Activation, z: Array, b: Array) -> Operation:
         return jit.bind(loops.activating(activation), z.dtype, z, b)
@@ -68,7 +93,7 @@ class Processor(CompiledForests):
     ) -> Operation:
         convolution = Convolution(self.helpers, self._cut_images(grid, x, W), grid, W, winners)
         passes = [convolution.weight_gradient(x, dz, dW), *([] if dx is None else [convolution.input_gradient(dz, dx)])]
-        return partial(run, passes)
+        return chained(passes)
 
     def sweep(self, job: Sweep) -> Operation:
         return sweeps.sweep(self.helpers, self._cut(job.z.shape[1], job.z[0].size // _PIECE_VALUES, aligned=False), job)
@@ -84,7 +109,7 @@ class Processor(CompiledForests):
         self, rule: UpdateRule, theta: Array, gradient: Array, moments: Array, spans: Sequence[Span], step: Array
     ) -> list[Operation]:
         tensors = (theta, gradient, *moments, gradient, gradient)[:4]  # a rule ignores the moments it does not keep
-        pieces = []
+        pieces: list[Operation] = []
         for span in spans:
             size = span.at.stop - span.at.start
             for at in self._cut(size, size // _PIECE_VALUES):

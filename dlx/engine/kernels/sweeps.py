@@ -16,7 +16,10 @@ from ..arrays import Operation, zeros
 from ..formulas.channels import Channel, Sweep
 from ..formulas.dropout import Dropout, mask
 from . import jit
+from .chains import chained
 from .helpers import Helpers
+from .recording import copying
+from .ufuncs import bound_ufunc
 
 _STRIP = 512  # values, at least
 _UNROLLED = 64  # values that a compiled loop takes at once
@@ -38,15 +41,10 @@ def sweep(helpers: Helpers, pieces: Sequence[slice], job: Sweep) -> Operation:
     in_pieces = helpers.sharing(
         [jit.bind(loop, dtype, number, at.start * width, at.stop * width, *shared) for number, at in enumerate(pieces)]
     )
-    each_once = job.constants[:, :, None]
-
-    def sweep() -> None:
-        constants[...] = each_once
-        in_pieces()
-        if job.sums is not None:
-            sums.sum(axis=2, out=job.sums)
-
-    return sweep
+    operations = [copying(job.constants[:, :, None], constants), in_pieces]
+    if job.sums is not None:
+        operations.append(bound_ufunc(np.matmul, np.ones((1, sums.shape[2]), dtype), sums, job.sums[:, :, None]))
+    return chained(operations)
 
 
 def _repeats(channels: int) -> int:
