@@ -72,6 +72,7 @@ def steps_only(fit: Fit) -> Epoch:
 
 def with_curves(fit: Fit) -> Epoch:
     training = Lockstep([fit.networks])
+    training.train()
     training.measure()  # before any update
 
     @one_blas_thread()

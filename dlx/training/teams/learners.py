@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from ...config.config import Config
 from ...data.dataset import sample
-from ...data.encoding.fitting import inputs_learn_from_targets
 from ...data.splitting.splits import Split
 from ...engine.unfolding import adopt_statistics
 from ..feed import Feed
@@ -23,7 +22,7 @@ _WATCHED_ROWS = 64  # in a brief fit: enough to notice divergence
 def build_learners(assignment: Assignment) -> list[Learner]:
     config, split, task, feeds = assignment.config, assignment.split, assignment.task, assignment.feeds
     configs, start = config.member_configs, feeds.start
-    if not assignment.brief and split.fold is not None and inputs_learn_from_targets(feeds.dataset.inputs, config.data):
+    if not assignment.brief:
         feeds.prepare(configs, split, task)
 
     learners: list[Learner] = []
