@@ -60,7 +60,7 @@ def untrained(sizes: tuple[int, ...], batch: int, rows: int, **settings: object)
 
 
 def steps_only(fit: Fit) -> Epoch:
-    cohort = Cohort(fit.networks.learners, fit.networks.feed.device)
+    cohort = Cohort(fit.networks.learners, fit.networks.feeds[0].device)
 
     @one_blas_thread()
     def epoch() -> None:

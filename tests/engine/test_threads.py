@@ -55,7 +55,7 @@ def test_a_failure_in_a_helper_reaches_the_caller():
 def test_small_networks_start_no_thread(monkeypatch):
     monkeypatch.setattr(helpers.Helpers, "_start_helpers", None)
     task = on_arrays(*array_problem(5000, 64), training__epochs=1, model__layers=[64, 64])
-    assert fit(*task, threads=8).networks.epochs == 1
+    assert fit(*task, threads=8).networks.rounds == 1
 
 
 def test_the_callers_blas_setting_is_obeyed_and_given_back():
