@@ -38,7 +38,7 @@ def dlx_epoch(pixels: np.ndarray, y: np.ndarray, stages: list[list[int]], thread
     dataset = Dataset(Inputs((), pixels.shape[1:]), target, pixels, y, len(y), np.zeros(0))
     split = Split(rows, rows[:0], rows[:BATCH], rows[:0], rows)
     built = untrained_fit(load_config(settings), split, Feeds(dataset, threads=threads))
-    cohort = Cohort(built.networks.learners, built.networks.feed.device)
+    cohort = Cohort(built.networks.learners, built.networks.feeds[0].device)
 
     @one_blas_thread()
     def epoch() -> None:

@@ -1,6 +1,6 @@
 """What a model's inputs are: each column's kind, and how its cells are spelt."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -24,6 +24,12 @@ UNSEEN = -1
 FIX_CELL = "Correct it, or leave the cell empty."
 
 Describe = Callable[[Sequence[str]], np.ndarray]  # a pretrained model's features (texts, width)
+
+
+def _forms(value: str) -> tuple[str, str, str]:
+    """Under which a value may match a level, the strictest first."""
+    key = category_key(value := value.strip())
+    return value, key, unpadded(key)
 
 
 @dataclass(frozen=True)
@@ -64,19 +70,26 @@ class Column:
         return require_usable(number_cells(text, numbers, FIX_CELL))
 
     def codes_of(self, values: Sequence[str]) -> np.ndarray:
-        return np.array([self._code_of(value.strip()) for value in values], np.intp)
+        return self._codes_by(map(_forms, values))
 
     def is_marker(self, value: str) -> bool:
         """A config reads 000 as the number 0, so leading zeros do not count."""
         return unpadded(category_key(value)) in map(unpadded, self.markers)
 
-    def _code_of(self, value: str) -> int:
-        if self.markers and self.is_marker(value):
-            value = ""
-        if value in self._exact:
-            return self._exact[value]
-        key = category_key(value)
-        return self.codes.get(key, self._unpadded.get(unpadded(key), UNSEEN))
+    def renumbering(self, other: Column) -> np.ndarray:
+        """The code here of each of the other's levels. A last entry is for a level that is unseen already."""
+        return np.append(self._codes_by(other._forms_of_levels), UNSEEN)
+
+    def _codes_by(self, forms: Iterable[tuple[str, str, str]]) -> np.ndarray:
+        if self.markers:
+            forms = (_forms("") if self.is_marker(each[0]) else each for each in forms)
+        exact, by_key, by_number = self._exact.get, self.codes.get, self._unpadded.get
+        return np.array([exact(value, by_key(key, by_number(number, UNSEEN))) for value, key, number in forms], np.intp)
+
+    @cached_property
+    def _forms_of_levels(self) -> list[tuple[str, str, str]]:
+        """Found once, since every fold asks, and the threads that fit them would queue for the interpreter."""
+        return list(map(_forms, self.levels))
 
     @cached_property
     def _exact(self) -> dict[str, int]:
@@ -217,9 +230,8 @@ class Inputs:
     def recoder(self, wanted: Inputs) -> Callable[[np.ndarray], np.ndarray]:
         """Renumbers a block's categories in place, as `wanted` numbers them. It may know fewer levels."""
         pairs = enumerate(zip(self.columns, wanted.columns, strict=True))
-        # The last entry is for a level that is unseen already.
         tables = {
-            index: np.append(new.codes_of(old.levels), UNSEEN)
+            index: new.renumbering(old)
             for index, (old, new) in pairs
             if old.kind == "category" and (old.levels, old.markers) != (new.levels, new.markers)
         }

@@ -48,7 +48,7 @@ def _derived(dataset: Dataset, inputs: Inputs) -> Dataset:
             matrix.set_column(place, dataset.column(rows, place, column.stand_ins), exact=False)
         elif column.markers and column.kind == "category":
             columns[place] = _with_empty_level(column)
-            recoded = np.append(columns[place].codes_of(column.levels), UNSEEN)
+            recoded = columns[place].renumbering(column)
             matrix.set_column(place, recoded[values_of(column.name).astype(np.intp)], exact=True)
     for place, step in enumerate(steps, count):
         if step.kind == "category":

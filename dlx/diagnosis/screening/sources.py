@@ -9,7 +9,6 @@ import numpy as np
 from ...checks.faults.fault import Fault
 from ...config.formulas import spelt
 from ...config.sections import Data
-from ...data.columns import UNSEEN
 from ...data.dataset import Dataset
 from ...data.deriving.settings import with_settings
 from .bins import equal_bins
@@ -59,7 +58,7 @@ def sources_of(dataset: Dataset, rows: np.ndarray, settings: Data, faults: Seque
         column = columns[place]
         values, term = dataset.column(rows, place, column.stand_ins), spelt(column.name)
         if column.kind == "category" and column.markers:
-            values = np.append(column.codes_of(column.levels), UNSEEN)[values.astype(np.intp)]
+            values = column.renumbering(column)[values.astype(np.intp)]
         elif column.name in flipped:
             sign = -1 if 2 * np.sum(values < 0) > np.sum(~np.isnan(values)) else 1
             values, term = sign * np.abs(values), f"{'-' * (sign < 0)}abs({term})"

@@ -23,7 +23,7 @@ from .learners import build_learners
 from .lockstep import train_in_lockstep
 from .team import Assignment, DevLogits, Follower, Team, overall_status
 
-_LONG_STEP = 3e6  # multiplications: with fewer, threads mostly wait for the interpreter
+_LONG_EPOCH = 2e6  # multiplications: with fewer, threads mostly wait for the interpreter
 
 
 class NetworkTeam(Team):
@@ -78,7 +78,9 @@ class NetworkTeam(Team):
 
     @property
     def rounds(self) -> int:
-        return max(learner.state.epoch for learner in self.learners)
+        """Up to the first divergence, if there was one."""
+        diverged = [learner.state.epoch for learner in self.learners if learner.record.status == "diverged"]
+        return min(diverged, default=max(learner.state.epoch for learner in self.learners))
 
     @property
     def memory(self) -> int:
@@ -175,6 +177,7 @@ class NetworkTeam(Team):
         return [self.assignment.task.evening_factors(folds) for folds in zip(*by_choice, strict=True)]
 
     def _cores(self) -> int:
-        """Large networks train on a core each."""
-        long_steps = self.plan.device == "cpu" and max(each.plan.step_work for each in self.learners) > _LONG_STEP
-        return min(self.size, available_cores()) if long_steps and not self.assignment.brief else 1
+        """Members train on a core each."""
+        long_epochs = max(each.plan.rows * each.plan.layout.cost for each in self.learners) > _LONG_EPOCH
+        shared = long_epochs and self.plan.device == "cpu" and not self.assignment.brief
+        return min(self.size, available_cores()) if shared else 1

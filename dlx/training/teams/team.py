@@ -133,8 +133,8 @@ class Team(ABC):
 
     @property
     def best_round(self) -> int:
-        """The middle member's."""
-        return sorted(self.kept_rounds)[self.size // 2]
+        """The middle member's, unless another had diverged before that."""
+        return min(sorted(self.kept_rounds)[self.size // 2], self.rounds)
 
     @property
     def rounds(self) -> int:

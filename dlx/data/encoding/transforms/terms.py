@@ -58,7 +58,7 @@ class ByTerms(Transform):
         codes = {}
         for index, levels in zip(self.columns.tolist(), self.levels, strict=True):
             column = rows.inputs.columns[index]
-            recoded = np.append(replace(column, levels=tuple(levels)).codes_of(column.levels), UNSEEN)
+            recoded = replace(column, levels=tuple(levels)).renumbering(column)
             codes[index] = recoded[rows.codes(index)].astype(np.int64)
         keys = (_keys(term, codes[a], codes[b]) for term, (a, b) in enumerate(terms.tolist()))
         found = [np.unique(of_term, return_inverse=True) for of_term in keys]
