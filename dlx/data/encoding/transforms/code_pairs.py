@@ -19,7 +19,7 @@ from ..passes import Passes
 from ..ridge import Ridge
 from ..statistics import TrainingRows
 from .input_shape import InputShape
-from .target_statistics import MANY_LEVELS, VERY_MANY_LEVELS
+from .target_statistics import VERY_MANY_LEVELS
 from .terms import ByTerms, are_known, known_levels
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class CodePairs(ByTerms):
 
     @classmethod
     def rough_shape(cls, inputs: Inputs, settings: Data) -> InputShape:
-        levels = sorted((len(column.levels) for column in inputs.columns), reverse=True)
+        levels = [len(column.levels) for column in inputs.columns]
         return InputShape(int(settings.target_statistics and _worth_pairing(levels)))
 
     @cached_property
@@ -98,8 +98,8 @@ class CodePairs(ByTerms):
 
 
 def _worth_pairing(levels: Sequence[int]) -> bool:
-    """From the columns' counts of levels, the largest first. A member learns the pairs of a few levels for itself."""
-    return len(levels) > 1 and levels[0] > VERY_MANY_LEVELS and levels[1] > MANY_LEVELS
+    """From the columns' counts of levels. Pairs of fewer are seen often enough for their target statistics."""
+    return sum(count > VERY_MANY_LEVELS for count in levels) > 1
 
 
 def _ridge(one_hot: Sparse, penalty: float) -> Ridge:
