@@ -23,7 +23,7 @@ from ..inspection.examination import dev_slices, examine
 from ..inspection.health import divergence_cause
 from ..progress import SILENT, Progress
 from ..recipes.profiles import plain_ids
-from ..report import refresh
+from ..report import preload, refresh
 from ..scoring.scores import Scores
 from ..store.directory import Destination, RunSource
 from ..store.run import DEV_MODEL, PLOTS, InRun, Run
@@ -114,6 +114,8 @@ def _complete(
     experiment: Experiment, open_run: Callable[[], Run], threads: int, progress: Progress, found: list[leaks.Leak]
 ) -> Trained:
     """Train from the run's checkpoint, or from the start if it has none, and write its results."""
+    if experiment.config.members > 1:  # their steps leave the interpreter free
+        preload()
     with Recorder(experiment, open_run) as recorder:
         callbacks = [recorder, ShowProgress(progress)]
         fitted = fit(
