@@ -1,5 +1,6 @@
 """Growing boosted trees with LightGBM: how many and how large, and their way into a `Forest`."""
 
+import importlib
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -93,6 +94,15 @@ def _loss_of(objective: Objective) -> dict[str, Any]:
         return {"objective": "l1" if objective.loss == "absolute_error" else "l2"}
     outputs = objective.outputs
     return {"objective": "multiclass", "num_class": outputs} if outputs > 1 else {"objective": "binary"}
+
+
+def why_no_lightgbm() -> str:
+    """Empty if it loads. Its wheels leave OpenMP to the system."""
+    try:
+        importlib.import_module("lightgbm")
+    except OSError:
+        return "LightGBM cannot load without OpenMP (install libgomp1 on Debian, or libomp on macOS)"
+    return ""
 
 
 def quieten_this_thread() -> None:

@@ -1,4 +1,4 @@
-"""Runs that 0.4.0 wrote. Never rewrite them: they stand for those that users have kept."""
+"""Runs that 0.4.0 and 0.5.0 wrote. Never rewrite them: they stand for those that users have kept."""
 
 import shutil
 
@@ -38,3 +38,15 @@ def test_an_interrupted_team_ends_where_it_would_have():
     dlx.resume("interrupted")
     expected = pd.read_csv("team.csv").iloc[:, 1:]
     np.testing.assert_allclose(dlx.predict("interrupted", "later.csv").probabilities, expected, atol=0.01)
+
+
+def test_trees_derived_inputs_and_pairs_of_codes_predict_as_they_did():
+    assert_predicts_as_it_did("trees", "requests.csv", "trees.csv")
+    assert dlx.resume("trees").kinds["trees"].weight == read_json("trees/metrics.json")["kinds"]["trees"]["weight"]
+
+
+def test_a_forecast_opens_whole():
+    dlx.forecast("forecast", output="again.csv", range=0.8)
+    pd.testing.assert_frame_equal(pd.read_csv("again.csv"), pd.read_csv("forecast.csv"), rtol=1e-4)
+    assert dlx.resume("forecast").dev.score == read_json("forecast/metrics.json")["dev"]["score"]
+    assert dlx.diagnose("forecast", quick=True).verdict == read_json("forecast/diagnosis.json")["verdict"]

@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import lightgbm
 import numpy as np
@@ -156,3 +157,9 @@ def test_lightgbm_is_imported_only_to_fit():
         f"import dlx, sys; dlx.predict({str(trained(steps()).run)!r}, 'new.csv'); sys.exit('lightgbm' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_system_without_openmp_gets_a_clear_error(monkeypatch):
+    monkeypatch.setattr("dlx.training.boosting.importlib", Mock(import_module=Mock(side_effect=OSError)))
+    with pytest.raises(InputError, match=r"libgomp1.*model\.trees=false"):
+        trained(steps())

@@ -18,10 +18,11 @@ from ...data.encoding.transforms.target_statistics import MANY_LEVELS
 from ...data.splitting.splits import Split
 from ...engine.devices import processor
 from ...engine.forest import Forest
+from ...errors import InputError
 from ...model.arrays import saved_under
 from ...model.members.member import Member
 from ...model.members.trees import TreesMember
-from ..boosting import MOST_ROUNDS, ROUNDS_AT_ONCE, Booster, Boosting, quieten_this_thread
+from ..boosting import MOST_ROUNDS, ROUNDS_AT_ONCE, Booster, Boosting, quieten_this_thread, why_no_lightgbm
 from ..feed import Feed
 from ..meter import Meter
 from ..stopping import Epoch, Figures, Measurement
@@ -68,6 +69,8 @@ class TreeTeam(Team):
     def __init__(self, assignment: Assignment) -> None:
         config, split, task = inputs_config(assignment.config), assignment.split, assignment.task
         super().__init__(assignment)
+        if why := why_no_lightgbm():
+            raise InputError(f"model.trees: {why}. To do without trees, set model.trees=false.")
         self.turns = [split.turn(at) for at in range(assignment.config.members)]
         if not assignment.brief and inputs_learn_from_targets(assignment.feeds.dataset.inputs, config.data):
             assignment.feeds.prepare([config] * split.folds, split, task)
