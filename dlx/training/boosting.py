@@ -27,7 +27,7 @@ _SETTINGS: dict[str, Any] = {
     "bagging_freq": 1,
     "lambda_l2": 1.0,
 }
-_FEW_INPUTS = 4  # of which a tree needs all
+_FEW_INPUTS, _FEW_ROWS = 4, 30  # of which a tree needs all
 _TREE_FIELDS = re.compile(r"^(?:split_feature|threshold|left_child|leaf_value)=(.*)$", re.MULTILINE)
 
 
@@ -81,6 +81,8 @@ class Boosting:
         """
         settings = _SETTINGS | _loss_of(objective) | {"num_leaves": self.leaves, "learning_rate": self.learning_rate}
         settings["min_data_in_leaf"] = max(1, min(10, self.rows // 30))
+        if self.rows < _FEW_ROWS:
+            settings["bagging_freq"] = 0
         if any(rising) and objective.loss != "absolute_error":  # for which LightGBM has no such constraint
             settings["monotone_constraints"] = list(map(int, rising))
         if randomised:
