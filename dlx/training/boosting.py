@@ -74,20 +74,14 @@ class Boosting:
         """Most small tables stop after a hundred rounds or so, and large ones later."""
         return 0.02 + self.seconds_a_round * min(self.most_rounds, 130 + self.rows / 50)
 
-    def settings(self, objective: Objective, randomised: bool = False, rising: Sequence[bool] = ()) -> dict[str, Any]:
-        """`randomised` trees draw their thresholds by lot (Geurts, Ernst and Wehenkel, 2006), so they err otherwise.
-
-        Trees may not fall along a `rising` input, or they would use a code's mean target to memorise its rows.
-        """
+    def settings(self, objective: Objective, rising: Sequence[bool] = ()) -> dict[str, Any]:
+        """Trees may not fall along a `rising` input, or they would use a code's mean target to memorise its rows."""
         settings = _SETTINGS | _loss_of(objective) | {"num_leaves": self.leaves, "learning_rate": self.learning_rate}
         settings["min_data_in_leaf"] = max(1, min(10, self.rows // 30))
         if self.rows < _FEW_ROWS:
             settings["bagging_freq"] = 0
         if any(rising) and objective.loss != "absolute_error":  # for which LightGBM has no such constraint
             settings["monotone_constraints"] = list(map(int, rising))
-        if randomised:
-            settings |= {"extra_trees": True, "feature_fraction": 0.7, "bagging_freq": 0}
-            settings["min_data_in_leaf"] = min(3, settings["min_data_in_leaf"])
         return settings | ({"feature_fraction": 1.0} if self.inputs <= _FEW_INPUTS else {})
 
 

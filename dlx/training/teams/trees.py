@@ -30,7 +30,6 @@ from .team import Assignment, DevLogits, Follower, Team
 
 _MEASURED_ROWS, _MOST_JUDGED_ROWS = 2048, 50_000  # of train, and of a member's dev
 _PATIENCE, _LEAST_GAIN = 3, 0.001  # measurements, in which the dev loss must fall by this share
-_PLAIN_FORESTS = 8  # a larger team gains more from randomised ones than from more of the same
 _REMEMBERED = 8  # teams
 
 # Most trials differ only in their networks, and would grow the same trees again.
@@ -222,10 +221,9 @@ class TreeTeam(Team):
         return logits.astype(self.assignment.config.training.dtype)
 
     def _settings(self, member: int) -> dict[str, Any]:
-        randomised = member // _PLAIN_FORESTS % 2 == 1
         seed = np.random.default_rng([self.assignment.config.seed, member]).integers(2**31)
         rising = np.concatenate([transform.rising for transform in self.feeds[member].encoder.transforms])
-        planned = self.plan.settings(self.assignment.task.objective, randomised, rising.tolist())
+        planned = self.plan.settings(self.assignment.task.objective, rising.tolist())
         return planned | {**self.assignment.feeds.start.boosting, "seed": int(seed)}
 
     def _grower(self, member: int) -> _Grower:
