@@ -36,7 +36,7 @@ def test_a_team_on_folds_is_judged_by_its_average_on_rows_that_no_member_saw():
 def test_trees_are_a_remedy_where_no_network_finds_the_steps():
     settings = {"model.layers": [8], "training.epochs": 8, "training.learning_rate": 0.01}
     run = dlx.train(table(2000, lambda a: np.random.default_rng(1).normal(size=80)[(40 * a).astype(int)]), settings)
-    found = dlx.diagnose(run, jobs=1, budget=10)
+    found = dlx.diagnose(run, jobs=1)
     (trees,) = (remedy for remedy in found.remedies if remedy.change == {"model.trees": True})
     assert trees.helps and trees.after < 0.7 * trees.before
     assert load_config(found.next_config).model.trees is True
