@@ -124,7 +124,7 @@ def _complete(
         finishing = Finishing(experiment, fitted)
         results.write_model(recorder.run, fitted, model := finishing.dev_model)
         if finishing.trains_again:
-            recorder.checkpoints.save(fitted)
+            recorder.checkpoints.save()
             progress.say("Dev is scored. Training again with it, since it holds the newest rows.")
             model = finishing.model([ShowProgress(progress)], threads)
             recorder.run.write_model(finishing.dev_model, DEV_MODEL)

@@ -52,4 +52,4 @@ def retrained(run: Run, trials: Trials, reading: Diagnosis, clock: Clock) -> Dia
     memorising = curve_findings(scores, history) if diagnosis.verdict == "high_variance" else []
     diagnosis = replace(diagnosis, method=judge.method, findings=memorising + run.read(Inspection).findings)
     diagnosis = replace(diagnosis, data_faults=[fault.described for fault in situation.faults])
-    return diagnosis if diverged else with_subsets(run, trials, diagnosis, clock, probing.effort, epochs)
+    return diagnosis if diverged else with_subsets(run, trials, diagnosis, beliefs, clock, probing.effort, epochs)

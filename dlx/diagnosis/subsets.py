@@ -25,10 +25,12 @@ _MOST_DEV = 20_000
 _NOT_DECOMPOSED = "There was no time to split the error into bias and variance. The verdict does not rest on that."
 
 
-def with_subsets(run: Run, trials: Trials, diagnosis: Diagnosis, clock: Clock, effort: float, epochs: int) -> Diagnosis:
+def with_subsets(
+    run: Run, trials: Trials, diagnosis: Diagnosis, dev_beliefs: np.ndarray, clock: Clock, effort: float, epochs: int
+) -> Diagnosis:
     """The diagnosis with as much of this as there is time for, from one member. Also writes mislabelled.csv."""
     experiment, dataset = trials.experiment, trials.experiment.dataset
-    rows, beliefs = experiment.split.dev, run.dev_model().task.beliefs(run.dev_predictions().logits)
+    rows, beliefs = experiment.split.dev, dev_beliefs
     config, parts = experiment.config.alone(0), experiment.parts
     split = replace(parts, dev=sample(parts.dev, _MOST_DEV), fold=None)
     quarters = splits.disjoint_subsets(dataset, split, _NETWORKS, config.seed)

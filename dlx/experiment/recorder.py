@@ -28,11 +28,11 @@ class Recorder(Callback, ExitStack):
     def start(self, fits: Sequence[Fit]) -> None:
         (self.fit,) = fits
         self.run = self._open_run()
-        self.checkpoints = Checkpoints(self.run, sum(team.memory for team in self.fit.teams.values()))
+        self.checkpoints = Checkpoints(self.run, self.fit)
         self.enter_context(self.run.training())
         self.enter_context(self._recording_the_ending())
         self.run.bring_up_to_date(self._experiment.schema, self._experiment.stored_split)
-        self.checkpoints.restore(self.fit)
+        self.checkpoints.restore()
         self._deferring = self.enter_context(ExitStack())
         self._signals = self._deferring.enter_context(deferred_signals())
 
@@ -42,7 +42,7 @@ class Recorder(Callback, ExitStack):
     def should_stop(self, training: Training) -> bool:
         if self._signals or self.checkpoints.due:
             training.save_states()
-            self.checkpoints.save(self.fit)
+            self.checkpoints.save()
         if self._signals:
             write_model(self.run, self.fit, self.fit.model())
             raise Interrupted(signal_number=self._signals[0])

@@ -120,11 +120,11 @@ class _Following(Callback):
 
     def start(self, fits: Sequence[Fit]) -> None:
         (self.fit,) = fits
-        self.checkpoints = Checkpoints(self.run, sum(team.memory for team in self.fit.teams.values()))
-        self.checkpoints.restore(self.fit)
+        self.checkpoints = Checkpoints(self.run, self.fit)
+        self.checkpoints.restore()
 
     def should_stop(self, training: Training) -> bool:
         if self.checkpoints.due:
             training.save_states()
-            self.checkpoints.save(self.fit)
+            self.checkpoints.save()
         return False

@@ -72,8 +72,15 @@ class Judge:
         return self.seconds(config, epochs)
 
     def trials_for(self, config: Config, seeds: int) -> list[Trial]:
-        numbered = enumerate(self.splits * seeds)
-        return [Trial(config.model_copy(update={"seed": config.seed + index}), split) for index, split in numbered]
+        parts = [(self.config_on_split(config, index), split) for index, split in enumerate(self.splits)]
+        return [
+            Trial(part.model_copy(update={"seed": config.seed + index}), split)
+            for index, (part, split) in enumerate(parts * seeds)
+        ]
+
+    def config_on_split(self, config: Config, index: int) -> Config:
+        """What is trained on one of the splits, to stand for `config`."""
+        return config
 
     def score(
         self, configs: Sequence[Config], seeds: int, label: str, until: float = 1, deadline: float = math.inf

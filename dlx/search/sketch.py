@@ -12,7 +12,6 @@ from ..config.config import Config
 from ..data.dataset import sample
 from ..data.splitting import splits
 from .judge import Judge
-from .trial import Trial
 
 _LEAST_TRAIN, _LEAST_DEV = 1000, 4000  # rows
 _ROWS_FOR_ONE_SPLIT = 12_000  # of train and dev. With fewer, both halves judge
@@ -51,23 +50,16 @@ class Sketch(Judge):
         )
         return f"{', '.join(parts)}, judged on {len(self.rows):,} rows"
 
-    def trials_for(self, config: Config, seeds: int) -> list[Trial]:
-        reduced = [self._reduced(config, member) for member in range(len(self.splits))]
-        numbered = enumerate(list(zip(reduced, self.splits, strict=True)) * seeds)
-        return [
-            Trial(member.model_copy(update={"seed": config.seed + index}), split) for index, (member, split) in numbered
-        ]
-
     def seconds(self, config: Config, epochs: float | None = None) -> float:
         return super().seconds(config, epochs and epochs * self.epochs_share)
 
-    def _reduced(self, config: Config, member: int) -> Config:
+    def config_on_split(self, config: Config, index: int) -> Config:
         """Each split gets another of the members, unless a change is about the members themselves."""
         same_members = (config.model.ensemble, config.model.variants) == (
             self.config.model.ensemble,
             self.config.model.variants,
         )
-        config = config.alone(member % config.members) if same_members else config.changed({"split.folds": 1})
+        config = config.alone(index % config.members) if same_members else config.changed({"split.folds": 1})
         lengths = {
             f"training.{key}": math.ceil(config.get(f"training.{key}") * self.epochs_share)
             for key in ("epochs", "step_every")

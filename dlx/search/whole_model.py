@@ -22,12 +22,8 @@ class WholeModelJudge(Judge):
         members = min(_MEMBERS, experiment.config.members)
         self.method = f"{len(self.rows):,} rows, each predicted by a team of {members} that had trained on none of them"
 
-    def trials_for(self, config: Config, seeds: int) -> list[Trial]:
-        teams = [_smaller_team(config, part) for part in range(len(self.splits))]
-        numbered = enumerate(list(zip(teams, self.splits, strict=True)) * seeds)
-        return [
-            Trial(team.model_copy(update={"seed": config.seed + index}), split) for index, (team, split) in numbered
-        ]
+    def config_on_split(self, config: Config, index: int) -> Config:
+        return _smaller_team(config, index)
 
     def training_seconds(self, config: Config, epochs: float | None = None) -> float:
         return self.trials.seconds(Trial(config, self.trials.experiment.split), epochs)

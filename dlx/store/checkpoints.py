@@ -13,27 +13,28 @@ _ASSUMED_BYTES_PER_SECOND = 2e8
 
 
 class Checkpoints:
-    def __init__(self, run: Run, expected_bytes: int) -> None:
-        self.path = run / CHECKPOINT
+    def __init__(self, run: Run, fit: Fit) -> None:
+        self.path, self.fit = run / CHECKPOINT, fit
+        expected_bytes = sum(team.memory for team in fit.teams.values())
         self._wait_after(expected_bytes / _ASSUMED_BYTES_PER_SECOND)
 
     @property
     def due(self) -> bool:
         return time.monotonic() >= self.next_time
 
-    def save(self, fit: Fit) -> None:
+    def save(self) -> None:
         """The members' states must be up to date."""
         started = time.monotonic()
-        files.write_bundle(self.path, {"format": FORMAT} | fit.saved(), durable=True)
+        files.write_bundle(self.path, {"format": FORMAT} | self.fit.saved(), durable=True)
         self._wait_after(time.monotonic() - started)
 
-    def restore(self, fit: Fit) -> None:
+    def restore(self) -> None:
         """If there is a checkpoint."""
         if not self.path.exists():
             return
         with files.reading(self.path):
-            layout = fit.networks.plan.layout if fit.networks else None
-            fit.restore(migrations.checkpoint(files.read_bundle(self.path), layout))
+            layout = self.fit.networks.plan.layout if self.fit.networks else None
+            self.fit.restore(migrations.checkpoint(files.read_bundle(self.path), layout))
 
     def discard(self) -> None:
         self.path.unlink(missing_ok=True)
